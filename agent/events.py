@@ -1,0 +1,40 @@
+"""What goes into the engine and what comes out of it."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from agent.config import LinkName
+
+Json = dict[str, Any]
+Value = float | str | bool | None  # None says that the signal has no value any more
+Readings = dict[str, Value]  # by field path; a bare scalar's path is ""
+
+
+class Now(NamedTuple):
+    mono: float  # seconds, for durations
+    wall: float  # epoch seconds, for stamps
+
+
+class Message(NamedTuple):
+    topic: str
+    payload: bytes
+    retain: bool
+    at: Now
+
+
+class Publication(NamedTuple):
+    topic: str
+    payload: bytes
+    retain: bool
+    links: tuple[LinkName, ...]
+    durable: bool = False  # each one must arrive, in order; of the others, only a topic's latest matters
+
+
+@dataclass
+class Output:
+    """What a driver must do for the engine, in this order."""
+
+    alarms: list[Json] = field(default_factory=list)  # record these; each is the new state of its stream and kind
+    discarded: list[tuple[str, Json]] = field(default_factory=list)  # keep a copy of these checkpoint pieces
+    publications: list[Publication] = field(default_factory=list)
+    log: list[tuple[int, str]] = field(default_factory=list)  # a `logging` level and one printable line

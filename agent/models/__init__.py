@@ -1,0 +1,1 @@
+"""Two online learners in arrays of fixed capacity. They need numpy alone."""
