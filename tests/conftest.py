@@ -1,3 +1,39 @@
 import os
 
+import pytest
+
+from tests.support import Agent, Mosquitto, Watcher
+
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture
+def started():
+    """Takes anything with `stop()`, and stops it after the test."""
+    running = []
+
+    def keep(thing):
+        running.append(thing)
+        return thing
+
+    yield keep
+    for thing in reversed(running):
+        thing.stop()
+
+
+@pytest.fixture
+def mosquitto(tmp_path, started):
+    return started(Mosquitto(tmp_path))
+
+
+@pytest.fixture
+def watcher(mosquitto, started):
+    return started(Watcher(mosquitto.port))
+
+
+@pytest.fixture
+def start_agent(tmp_path, mosquitto, started):
+    def start(streams, *args, folder="agent", **settings):
+        return started(Agent(tmp_path / folder, mosquitto.port, streams, *args, **settings))
+
+    return start

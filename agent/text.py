@@ -1,0 +1,31 @@
+"""Times, durations and foreign text, as people read and write them."""
+
+import re
+from datetime import UTC, datetime
+
+UNITS_S = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def iso(epoch_s: float) -> str:
+    moment = datetime.fromtimestamp(epoch_s, UTC)
+    return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds").replace("+00:00", "Z")
+
+
+def printable(text: str) -> str:
+    """`text` with its control characters spelled out, so that it cannot steer a terminal or forge a log line."""
+    return text if text.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def duration(seconds: float) -> str:
+    for unit, size in ("days", 86400), ("h", 3600), ("min", 60):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:.0f} s"
+
+
+def parse_duration(text: str) -> float:
+    """Seconds, from text such as `30s`, `5m` or `1.5 h`."""
+    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) *([a-z]+)", text.strip())
+    if not match or match[2] not in UNITS_S:
+        raise ValueError(f"{text!r} is not a duration; write a number and a unit, such as 30s, 5m, 2h or 7d")
+    return float(match[1]) * UNITS_S[match[2]]
