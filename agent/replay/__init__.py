@@ -1,0 +1,1 @@
+"""The engine's second driver: recorded history in, the daemon's verdicts out."""

@@ -1,0 +1,88 @@
+"""Captures: one MQTT message a line, in the JSON that `mosquitto_sub -F %j` prints."""
+
+import base64
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TextIO
+
+from agent.errors import UsageError
+from agent.events import Json, Message, Now
+from agent.replay.files import LATEST_S, bounded_lines, open_text
+
+# mosquitto_sub copies a payload's bytes into the line as they are, text or not.
+RAW_BYTES = "surrogateescape"
+
+
+def capture_line(message: Message) -> str:
+    """The message as one line, without the line end."""
+    record: Json = {"tst": message.at.wall, "topic": message.topic, "retain": int(message.retain)}
+    try:
+        record["payload"] = message.payload.decode()
+    except UnicodeDecodeError:
+        record["payload_b64"] = base64.b64encode(message.payload).decode()
+    return json.dumps(record, separators=(",", ":"))
+
+
+def read_capture(path: Path) -> Iterator[Message]:
+    with open_text(path, errors=RAW_BYTES) as file:
+        yield from messages(file)
+
+
+def messages(file: TextIO) -> Iterator[Message]:
+    """The file's messages in order. `mono` is the stamp, moved on by however far the recorder's clock stepped back."""
+    latest_s = stepped_back_s = 0.0
+    for number, line in enumerate(bounded_lines(file), 1):
+        if line.isspace():
+            continue
+        try:
+            topic, payload, retain, wall = _fields(json.loads(line, strict=False))
+        except (ValueError, RecursionError) as error:
+            if number > 1 and isinstance(error, json.JSONDecodeError) and not line.endswith("\n"):
+                return  # the recorder was stopped in the middle of its last line
+            cause = "it is not JSON" if isinstance(error, json.JSONDecodeError | RecursionError) else error
+            raise UsageError(
+                f"{file.name}, line {number}: {cause}. A capture has one message a line, "
+                "as `mosquitto_sub -F %j` prints them"
+            ) from None
+        stepped_back_s += max(latest_s - wall, 0.0)
+        latest_s = wall
+        yield Message(topic, payload, retain, Now(wall + stepped_back_s, wall))
+
+
+def _fields(record: Any) -> tuple[str, bytes, bool, float]:
+    if not isinstance(record, dict) or not isinstance(record.get("topic"), str) or not record["topic"]:
+        raise ValueError('it has no "topic"')
+    record["topic"].encode()  # no broker passes on a topic that is not text
+    retain = record.get("retain") in (1, "1", "true")
+    return record["topic"], _payload(record), retain, _stamp(record.get("tst"))
+
+
+def _payload(record: Json) -> bytes:
+    if "payload_b64" in record:
+        try:
+            return base64.b64decode(record["payload_b64"], validate=True)
+        except (TypeError, ValueError):
+            raise ValueError('"payload_b64" is not base64') from None
+    if "payload" not in record:
+        raise ValueError('it has no "payload"')
+    payload = record["payload"]
+    if payload is None:
+        return b""
+    # With `-F %J`, a JSON payload is nested instead of quoted.
+    text = payload if isinstance(payload, str) else json.dumps(payload, ensure_ascii=False)
+    return text.encode(errors=RAW_BYTES)
+
+
+def _stamp(tst: Any) -> float:
+    try:
+        if isinstance(tst, str) and ":" in tst:
+            # mosquitto 2.0 prints local time, then a stray Z, then the true offset.
+            moment = datetime.fromisoformat(tst.replace("Z+", "+").replace("Z-", "-"))
+            tst = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        if 0 <= float(tst) < LATEST_S:
+            return float(tst)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise ValueError('"tst" is neither an ISO 8601 time nor epoch seconds')
