@@ -1,0 +1,72 @@
+"""Reads a config file: `syntax` parses it, `reader` types its values, and `checks` sees that they make sense."""
+
+import os
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from agent.config import Broker, Config, Tls
+from agent.errors import UsageError
+from agent.loader.checks import mistakes_in
+from agent.loader.mistakes import Mistake, describe
+from agent.loader.reader import Reader
+from agent.loader.syntax import parse
+
+MAX_BYTES = 1024 * 1024
+
+
+def load(path: Path) -> Config:
+    """The config at `path`, its paths made absolute. A UsageError lists the mistakes by line, key and fix."""
+    reader = Reader()
+    try:
+        config = reader.config(parse(_text(path)))
+    except Mistake as fatal:
+        raise UsageError(describe(path, [*reader.mistakes, fatal])) from None
+    if config is None:
+        raise UsageError(describe(path, reader.mistakes))
+    if mistakes := [Mistake(reader.line_of(key), key, fix) for key, fix in mistakes_in(config)]:
+        raise UsageError(describe(path, mistakes))
+    folder = path.absolute().parent
+    return replace(
+        config,
+        state_dir=config.state_dir and str(folder / os.path.expanduser(config.state_dir)),  # noqa: PTH111
+        broker=with_absolute_paths(config.broker, folder),
+        upstream=config.upstream and with_absolute_paths(config.upstream, folder),
+    )
+
+
+def with_absolute_paths(broker: Broker, folder: Path) -> Broker:
+    """A relative name means the systemd credential of that name if there is one, else a file in `folder`."""
+
+    def find(name: str | None) -> str | None:
+        if name is None:
+            return None
+        name = os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+        credentials = os.environ.get("CREDENTIALS_DIRECTORY")
+        return str(
+            Path(credentials, name) if credentials and os.access(Path(credentials, name), os.F_OK) else folder / name
+        )
+
+    tls = broker.tls
+    if isinstance(tls, Tls):
+        tls = replace(tls, ca_file=find(tls.ca_file), cert_file=find(tls.cert_file), key_file=find(tls.key_file))
+    return replace(broker, password_file=find(broker.password_file), tls=tls)
+
+
+def _text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        advice = (
+            "; name one with -c, or draft one with `rulewatch scan`" if isinstance(error, FileNotFoundError) else ""
+        )
+        raise UsageError(f"cannot read the config {path}: {error.strerror}{advice}") from None
+    if len(content) > MAX_BYTES:
+        raise UsageError(f"{path}: a config may have at most 1 MB; `fleet` describes many like devices in a few lines")
+    try:
+        return content.decode()
+    except UnicodeDecodeError as error:
+        raise Mistake(
+            content.count(b"\n", 0, error.start) + 1, (), "this is not UTF-8; save the file as UTF-8"
+        ) from None

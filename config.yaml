@@ -1,0 +1,25 @@
+# `rulewatch scan` drafts a file like this from your broker, and `rulewatch check -c config.yaml` validates it.
+# docs/configuration.md explains every key.
+
+id: pi1                          # results appear under rulewatch/pi1/
+
+broker:
+  host: localhost
+  port: 1883
+  # username: rulewatch
+  # password_file: mqtt-password # beside this file, or a systemd credential
+  # tls: true
+
+# timezone: Europe/Berlin        # for daily and weekly rhythms
+# allow_commands: true           # obey ack, shelve, accept, freeze, resume and reset
+# homeassistant: true            # show each stream as a device in Home Assistant
+
+streams:                         # a stream is a set of signals that belong together
+  pump:
+    topics: [plant/pump]         # every usable field of these messages is a signal
+
+  # boiler:
+  #   period: 30s                # joins several topics into one row per period
+  #   signals:
+  #     flow_temp: {topic: tele/boiler/SENSOR, field: DS18B20.Temperature, unit: °C, valid: [-20, 120]}
+  #     power: {topic: shellies/em/emeter/0/power, unit: W}
