@@ -1,0 +1,54 @@
+"""JSON: parsing it as devices write it, and naming its values by path."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from agent.decode.fields import is_identity
+from agent.decode.results import Oversize, Unreadable, check_count, check_name
+from agent.decode.values import DecimalMark, label, scalar, value_of
+from agent.events import Readings
+
+_strict = msgspec.json.Decoder().decode
+_allowing_overflow = msgspec.json.Decoder(float_hook=float).decode
+# Strings are matched only to step over them. `ovf` is what Arduino prints for a float that is too large.
+_STRING_OR_NOT_FINITE = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|[-+]?\b(?:nan|inf|infinity|ovf)\b', re.I | re.DOTALL)
+
+
+def parse(text: str) -> Any:
+    try:
+        try:
+            return _strict(text)
+        except msgspec.DecodeError:
+            # One failed sensor, printed as `nan`, must not take the healthy fields with it.
+            return _allowing_overflow(_STRING_OR_NOT_FINITE.sub(lambda match: match[1] or "null", text))
+    except msgspec.DecodeError as error:
+        raise Unreadable(f"it is not valid JSON ({error})") from None
+    except RecursionError:
+        raise _too_deep() from None
+
+
+def flatten(document: Any, max_depth: int, decimal_mark: DecimalMark) -> Readings:
+    """Every value of an object or array, under the keys and indexes that lead to it, joined by dots."""
+    readings: Readings = {}
+    _walk(document, "", max_depth, decimal_mark, readings)
+    return readings
+
+
+def _walk(node: Any, prefix: str, depth_left: int, decimal_mark: DecimalMark, readings: Readings) -> None:
+    if not depth_left:
+        raise _too_deep()
+    check_count(len(readings) + len(node))
+    for key, item in node.items() if type(node) is dict else enumerate(node):
+        path, kind = check_name(f"{prefix}{key}"), type(item)
+        if kind is str:
+            readings[path] = label(item) if is_identity(path) else scalar(item, decimal_mark)
+        elif (kind is dict or kind is list) and item:
+            _walk(item, f"{path}.", depth_left - 1, decimal_mark, readings)
+        else:
+            readings[path] = value_of(item)
+
+
+def _too_deep() -> Oversize:
+    return Oversize("its JSON is nested deeper than limits.json_depth")

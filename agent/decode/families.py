@@ -1,0 +1,203 @@
+"""All that is known of device families, as one table. Patterns match a whole topic, and earlier rows win."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from agent.topics import matches
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    data: str = ""  # topics with readings; the group `device` is what one device's topics share
+    skipped: str = ""  # commands, logs and inventories
+    notices: tuple[tuple[str, ...], ...] = ()  # the pattern of an availability topic, then the filters it speaks for
+    companions: tuple[str, ...] = ()  # further filters to subscribe to, made from the groups of `data`
+    marks: tuple[str, ...] = ()  # text fields that give the family away on any topic
+    identity: tuple[str, ...] = ()  # fields that name the device
+    values: str = ""  # a pattern for the fields that are readings, if not all are
+    no_values: str = ""  # what to tell the user when a message has none of them
+    repeat_s: float = 0  # the same readings again within this long are the same transmission
+    protobuf: bool = False
+
+
+_ENTITY = "(?:sensor|binary_sensor|text_sensor|switch|number|select|climate|cover|fan|light|lock|valve)"
+_NO_CODEC = "the network server decoded nothing; give the device a payload formatter (codec) there"
+
+FAMILIES = (
+    Family(
+        "Sparkplug B",
+        data=r"(?P<device>spBv1\.0/(?P<group>[^/]+)/(?:[ND](?:BIRTH|DATA|DEATH)|\+)/(?P<node>[^/]+)(?P<rest>/[^/]+)?)",
+        skipped=r"spBv1\.0/(?:STATE/.*|[^/]+/[ND]CMD/.*)",
+        companions=(
+            "spBv1.0/{group}/NBIRTH/{node}",
+            "spBv1.0/{group}/NDEATH/{node}",
+            "spBv1.0/{group}/DBIRTH/{node}{rest}",
+            "spBv1.0/{group}/DDEATH/{node}{rest}",
+        ),
+        protobuf=True,
+    ),
+    Family("rulewatch", skipped=r"rulewatch/[^/]+/(?:status|(?:alarms|summaries|values|request|response)/.+)"),
+    Family(
+        "Zigbee2MQTT",
+        data=r"(?P<device>(?P<base>zigbee2mqtt[^/]*)/.+)",
+        skipped=r"zigbee2mqtt[^/]*/(?:bridge/.*|.+/[sg]et/[^/]+)"
+        r"|.+/bridge/(?:info|devices|groups|logging|event|extensions|definitions|health|(?:request|response)/.+)",
+        notices=((r"(.+)/bridge/state", "{0}/#"), (r"(zigbee2mqtt[^/]*/.+)/availability", "{0}")),
+        companions=("{device}/availability", "{base}/bridge/state"),
+    ),
+    Family(
+        "Tasmota",
+        data=r"(?P<base>(?:[^/]+/)*?)(?:tele|stat)/(?P<device>.+)/[^/]+",
+        skipped=r"(?:.+/)?(?:cmnd/.+|tele/(?:.+/)?(?:INFO\d|HASS_STATE)|stat/(?:.+/)?(?:RESULT|STATUS\d*|LOGGING))"
+        r"|tasmota/discovery/.+",
+        notices=((r"((?:[^/]+/)*?)tele/(.+)/LWT", "{0}tele/{1}/#", "{0}stat/{1}/#"),),
+        companions=("{base}tele/{device}/LWT",),
+    ),
+    Family(
+        "Tasmota",  # with the device's name before the prefix
+        data=r"(?P<device>.+)/(?:tele|stat)/[^/]+",
+        notices=((r"(.+)/tele/LWT", "{0}/#"),),
+        companions=("{device}/tele/LWT",),
+    ),
+    Family(
+        "Shelly",
+        data=r"(?P<device>shellies/[^/]+)/.+",
+        skipped=r"shellies/(?:[^/]+/)?(?:announce|info|settings)",
+        companions=("{device}/online",),
+    ),
+    Family(
+        "Shelly",  # generation 2 and later
+        data=r"(?P<device>.+)/(?:events/rpc|status/[a-z0-9]+:\d+)",
+        skipped=r".+/(?:(?<!events/)rpc|command/[a-z0-9]+:\d+)|shelly[^/]*/(?:announce|status/[a-z]+)",
+        companions=("{device}/online",),
+    ),
+    Family(
+        "rtl_433",
+        data=r"(?P<device>(?:[^/]+/)*?(?i:rtl[_-]?433).*?)(?:/(?!events$)[^/]+)?",
+        skipped=r"rtl_433/[^/]+/states",
+        marks=("time", "model"),
+        identity=("model", "id", "channel", "type"),
+        values=r"(?!(?:time|mic|mod|freq[12]?|noise|protocol|subtype|sequence_num)$).*",
+        repeat_s=3,
+    ),
+    Family(
+        "Home Assistant",
+        data=r"(?P<device>(?:[^/]*(?:homeassistant|hass|statestream)[^/]*|ha(?:[_-][^/]*)?)/[a-z_]+/[^/]+)/[^/]+",
+    ),
+    Family("ESPHome", data=rf"(?P<device>.+)/{_ENTITY}/[^/]+/state", companions=("{device}/status",)),
+    Family("ESPHome", skipped=r"esphome/(?:discover|ping)(?:/.+)?"),
+    Family(
+        "Homie",
+        data=r"(?P<device>homie/(?:5/)?[^/]+)/[^/]+/[^/]+",
+        skipped=r".+/\$.*",
+        notices=((r"(.+)/\$(?:state|online)", "{0}/#"),),
+        companions=("{device}/$state",),
+    ),
+    Family(
+        "The Things Stack",
+        data=r"(?P<device>v3/[^/]+/devices/[^/]+)/up",
+        skipped=r"v3/[^/]+/devices/[^/]+/(?:join|(?:down|service|location)/.+)",
+        identity=("end_device_ids.device_id",),
+        values=r"uplink_message\.decoded_payload\..*",
+        no_values=_NO_CODEC,
+    ),
+    Family(
+        "ChirpStack",
+        data=r"(?P<device>application/[^/]+/device/[^/]+)/event/up",
+        skipped=r"application/[^/]+/device/[^/]+/(?:command/.+|event/(?!up$|status$).+)"
+        r"|(?:[^/]+/)?gateway/[0-9a-f]{16}/(?:event|command|state)/.+",
+        identity=("deviceInfo.devEui", "deviceInfo.deviceName"),
+        values=r"object\..*",
+        no_values=_NO_CODEC,
+    ),
+    Family(
+        "ChirpStack",
+        data=r"(?P<device>application/[^/]+/device/[^/]+)/event/status",
+        identity=("deviceInfo.devEui", "deviceInfo.deviceName"),
+        values=r"margin|batteryLevel",
+    ),
+    Family(
+        "Victron",
+        data=r"(?P<device>N/[^/]+/[^/]+/\d+)/.+",
+        skipped=r"[WR]/[0-9a-f]{12}/.+|[WR]/[^/]+/[^/]+/\d+/.+"
+        r"|N/[^/]+/(?:keepalive|heartbeat|full_publish_completed|settings/.+|[^/]+/\d+/Mgmt/.+)",
+        values=r"value",
+    ),
+    Family("thin-edge.io", skipped=r"te/(?:[^/]*/){4}(?:a|e|cmd|twin|status)/.*"),
+    Family(
+        "",  # conventions that many share
+        data=r"(?P<device>.*)",
+        skipped=r".+/(?:set|get|cmd|command|config|debug)",
+        notices=((r"(.+)/(?:availability|available|status|online|LWT|lwt)", "{0}/#"),),
+        companions=("{device}/availability",),
+    ),
+)
+GENERIC = FAMILIES[-1]
+
+# The later words are Homie's. A sleeping device is expected back, so its values still hold.
+NOTICE_WORDS = {"online": True, "offline": False, "ready": True, "sleeping": True, "lost": False, "disconnected": False}
+_PLAIN_WORDS = {word: NOTICE_WORDS[word] for word in ("online", "offline")}
+# A machine's `status` may well be "ready" or "true", so these count only where the topic can mean nothing else.
+_WORDS_BY_LEVEL = {"$state": NOTICE_WORDS} | {
+    level: _PLAIN_WORDS | {"true": True, "false": False} for level in ("online", "$online")
+}
+
+
+class Route(NamedTuple):
+    """What a topic's name says about its messages."""
+
+    family: Family
+    device: str
+    skipped: bool
+    speaks_for: tuple[str, ...]  # not empty if the topic may carry availability notices
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.DOTALL)
+
+
+_DATA = [(_compiled(family.data), family) for family in FAMILIES if family.data]
+_SKIPPED = [(_compiled(family.skipped), family) for family in FAMILIES if family.skipped]
+_NOTICES = [(_compiled(pattern), filters) for family in FAMILIES for pattern, *filters in family.notices]
+
+
+def route(topic: str) -> Route:
+    match, family = _family_of(topic)
+    return Route(family, match["device"], why_skipped(topic) is not None, _speaks_for(topic))
+
+
+def why_skipped(topic: str) -> str | None:
+    """Why this topic never gives readings, or None if it can."""
+    for pattern, family in _SKIPPED:
+        if pattern.fullmatch(topic):
+            return f"it carries {family.name} commands, logs or settings, not readings".replace("  ", " ")
+    return None
+
+
+def notice_words(topic: str) -> dict[str, bool]:
+    return _WORDS_BY_LEVEL.get(topic.rpartition("/")[2], _PLAIN_WORDS)
+
+
+def companions(topic_filter: str) -> list[str]:
+    """The filters that bring the availability notices, births and deaths for this one's devices."""
+    found: list[str] = []
+    stem = topic_filter.removesuffix("#")
+    # A final `#` may stand for any of the levels that a family's pattern names.
+    for tail in [""] if stem == topic_filter else ["+", "+/+", "+/+/+"]:
+        match, family = _family_of(stem + tail)
+        if family is not GENERIC or not tail:
+            found += [template.format(**match.groupdict("")) for template in family.companions]
+    return [extra for extra in dict.fromkeys(found) if not matches(topic_filter, extra)]
+
+
+def _family_of(topic: str) -> tuple[re.Match[str], Family]:
+    return next((match, family) for pattern, family in _DATA if (match := pattern.fullmatch(topic)))
+
+
+def _speaks_for(topic: str) -> tuple[str, ...]:
+    for pattern, filters in _NOTICES:
+        if match := pattern.fullmatch(topic):
+            return tuple(template.format(*match.groups()) for template in filters)
+    return ()

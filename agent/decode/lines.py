@@ -1,0 +1,85 @@
+"""Influx line protocol, and the `name=value` lists of home-made firmware."""
+
+import re
+
+from agent.decode.results import Sample, Unreadable, check_count, check_name
+from agent.decode.stamps import epoch
+from agent.decode.values import DecimalMark, finite, label, scalar
+from agent.events import Readings, Value
+
+MAX_TAGS = 32
+
+# Every repeat is possessive, so that no input makes a pattern try again.
+_NAME = r"(?:[^\\,= \n]++|\\.)++"
+_VALUE = r'"(?:[^"\\]++|\\.)*+"|[^\s,"]++'
+_LINE = re.compile(
+    rf"({_NAME})((?:,{_NAME}={_NAME})*+) ++({_NAME}=(?:{_VALUE})(?:,{_NAME}=(?:{_VALUE}))*+)"
+    r"(?: ++(-?[0-9]{1,19}))?[ \r]*+(?:\n|\Z)"
+)
+_GAP = re.compile(r"(?:\s++|#[^\n]*+)*+")
+_TAG = re.compile(rf",({_NAME})=({_NAME})")
+_FIELD = re.compile(rf"({_NAME})=({_VALUE})")
+_NAME_ESCAPE = re.compile(r"\\([,= ])")
+_TEXT_ESCAPE = re.compile(r'\\(["\\])')
+_BOOLEANS = dict.fromkeys(("t", "T", "true", "True", "TRUE"), True)
+_BOOLEANS |= dict.fromkeys(("f", "F", "false", "False", "FALSE"), False)
+
+_PAIR = re.compile(r"([^\W\d][\w.-]*+)=((?:[^\s,;&=]|,(?=[0-9]))*+)(?:[\s,;&]++|\Z)")
+
+
+def influx(text: str, topic: str) -> list[Sample] | None:
+    """A sample a line, or None if the text does not begin as line protocol."""
+    found: list[Sample] = []
+    fields = position = 0
+    while (gap := _GAP.match(text, position)) and gap.end() < len(text):
+        line = _LINE.match(text, gap.end())
+        if not line:
+            if not found:
+                return None
+            raise Unreadable("one of its lines is not Influx line protocol")
+        measurement, tag_set, field_set, stamp = line.groups()
+        tags = {"_measurement": _name(measurement)}
+        tags |= {_name(key): _name(value) for key, value in _TAG.findall(tag_set)}
+        if len(tags) > MAX_TAGS + 1:
+            raise Unreadable(f"a line has more than {MAX_TAGS} tags")
+        readings = {_name(key): _value(value) for key, value in _FIELD.findall(field_set)}
+        fields += len(readings)
+        check_count(fields)
+        sample = Sample(readings, tags, epoch(int(stamp)) if stamp else None, topic)
+        last = found[-1] if found else None
+        # Some writers give each field of one point its own line.
+        if last and (last.tags, last.stamp) == (tags, sample.stamp) and last.readings.keys().isdisjoint(readings):
+            last.readings.update(readings)
+        else:
+            found.append(sample)
+        position = line.end()
+    return found or None
+
+
+def pairs(text: str, decimal_mark: DecimalMark) -> Readings | None:
+    """The values of text such as `t=21.5;h=40`, or None if it is something else."""
+    readings: Readings = {}
+    position = 0
+    while position < len(text):
+        pair = _PAIR.match(text, position)
+        if not pair:
+            return None
+        readings[check_name(pair[1])] = scalar(pair[2], decimal_mark)
+        check_count(len(readings))
+        position = pair.end()
+    return readings
+
+
+def _name(text: str) -> str:
+    return check_name(_NAME_ESCAPE.sub(r"\1", text) if "\\" in text else text)
+
+
+def _value(text: str) -> Value:
+    if text[0] == '"':
+        return label(_TEXT_ESCAPE.sub(r"\1", text[1:-1]))
+    if text in _BOOLEANS:
+        return _BOOLEANS[text]
+    try:
+        return finite(float(text[:-1] if text[-1] in "iu" else text))
+    except ValueError:
+        raise Unreadable("it looks like Influx line protocol, but a value is no number, boolean or string") from None

@@ -1,0 +1,26 @@
+"""Radio sensors send each packet several times, in case one is lost."""
+
+from agent.decode.fields import is_bookkeeping
+from agent.decode.results import Sample
+
+MAX_SENDERS = 512
+
+
+class Repeats:
+    def __init__(self) -> None:
+        # By a hash of the sender: a hash of its last readings, their arrival, and the receiver's stamp on them.
+        self._last: dict[int, tuple[int, float, float]] = {}
+
+    def is_repeat(self, sample: Sample, heard_s: float, mono_s: float, window_s: float) -> bool:
+        """`heard_s` tells apart equal readings that were heard far apart but delivered together."""
+        sender = hash((sample.topic, *sample.tags.values()))
+        # Hashed as text, because -1.0 and -2.0 have the same hash.
+        content = hash(repr([item for item in sample.readings.items() if not is_bookkeeping(item[0])]))
+        last = self._last.get(sender)
+        if last and last[0] == content and abs(mono_s - last[1]) < window_s and abs(heard_s - last[2]) < window_s:
+            return True
+        self._last.pop(sender, None)
+        self._last[sender] = content, mono_s, heard_s
+        if len(self._last) > MAX_SENDERS:
+            del self._last[next(iter(self._last))]
+        return False

@@ -1,0 +1,50 @@
+"""The part of Sparkplug B's protobuf schema that is read. Importing this module imports protobuf."""
+
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message, message_factory
+
+from agent.decode.results import Unreadable
+
+# Each field is a number, a name and a type; `*` marks a list. Text is declared as bytes, so that it cannot fail here.
+_MESSAGES = {
+    "Payload": "1 timestamp uint64, 2 metrics *Metric",
+    "Metric": "1 name bytes, 2 alias uint64, 3 timestamp uint64, 4 datatype uint32, 5 is_historical bool,"
+    "7 is_null bool, 9 properties PropertySet, 10 int_value uint32, 11 long_value uint64, 12 float_value float,"
+    "13 double_value double, 14 boolean_value bool, 15 string_value bytes, 18 template_value Template",
+    "PropertySet": "1 keys *bytes, 2 values *PropertyValue",
+    "PropertyValue": "3 int_value uint32, 4 long_value uint64, 8 string_value bytes",
+    "Template": "2 metrics *Metric, 5 is_definition bool",
+}
+
+
+def _payload_class() -> Any:
+    kinds = descriptor_pb2.FieldDescriptorProto
+    file = descriptor_pb2.FileDescriptorProto(name="sparkplug_b.proto")
+    for message_name, fields in _MESSAGES.items():
+        described = file.message_type.add(name=message_name)
+        for number, name, kind in map(str.split, fields.split(",")):
+            field = described.field.add(name=name, number=int(number))
+            field.label = kinds.LABEL_REPEATED if kind.startswith("*") else kinds.LABEL_OPTIONAL
+            kind = kind.removeprefix("*")
+            if kind in _MESSAGES:
+                field.type, field.type_name = kinds.TYPE_MESSAGE, f".{kind}"
+            else:
+                field.type = getattr(kinds, f"TYPE_{kind.upper()}")
+            if message_name == "Metric" and name.endswith("_value"):
+                field.oneof_index = 0
+        if message_name == "Metric":
+            described.oneof_decl.add(name="value")
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Payload"))
+
+
+Payload = _payload_class()
+
+
+def parse(payload: bytes) -> Any:
+    try:
+        return Payload.FromString(payload)
+    except message.DecodeError:
+        raise Unreadable("it is not a Sparkplug B payload") from None
