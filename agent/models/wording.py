@@ -1,0 +1,21 @@
+"""Numbers as a person would write them."""
+
+import math
+
+
+def number(x: float, digits: int = 3) -> str:
+    """`digits` significant digits, but every digit before the point: 0.0123, 41.3, 1013, 2.5e+12."""
+    if x == 0:
+        return "0"
+    if not 1e-5 <= abs(x) < 1e9:
+        return f"{x:.{digits}g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(x))))
+    text = f"{x:.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def digits_for(x: float, resolution: float) -> int:
+    """The significant digits that show `x` to within `resolution`, so that 230.04 and 230.41 do not both read 230."""
+    if not (0 < resolution < abs(x) < math.inf):
+        return 3
+    return min(12, max(3, math.floor(math.log10(abs(x))) - math.floor(math.log10(resolution)) + 1))
