@@ -1,0 +1,127 @@
+"""Rules, alarms and status as people read them. Text from sensors is shown as text, never as markup or escapes."""
+
+import io
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from agent.events import Json
+from agent.text import duration, printable
+
+PIPE_WIDTH = 1000  # a pipe gets each record on one line, for grep
+COLOURS = {"warning": "yellow", "major": "red", "critical": "bold red"}
+
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(errors="backslashreplace")  # rules hold signs such as ≈, which not every locale has
+stdout = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else PIPE_WIDTH)
+stderr = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def plain(value: object, style: str = "") -> Text:
+    return Text(printable(str(value)), style)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], numbers: Sequence[str] = ()) -> Table:
+    """Cells wrap and are never cut off. The columns named in `numbers` are set to the right."""
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="dim")
+    for header in headers:
+        grid.add_column(header, justify="right" if header in numbers else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*(cell if isinstance(cell, Text) else plain("" if cell is None else cell) for cell in row))
+    return grid
+
+
+def show_rules(snapshot: Json, limit: int | None = None) -> None:
+    """At most `limit` descriptive rules a stream and predictive rules a signal; all of them for None or 0."""
+    if not snapshot["streams"]:
+        stdout.print("No stream has had a message yet, so there are no rules.")
+    for name, stream in snapshot["streams"].items():
+        stdout.print(plain(name, "bold"), f"({stream['rows']:,} rows)")
+        _show_descriptive(stream["descriptive"], limit or None)
+        for signal, rules in stream["predictive"].items():
+            _show_predictive(signal, rules, limit or None)
+        stdout.print()
+
+
+def _show_descriptive(rules: list[Json], limit: int | None) -> None:
+    if not rules:
+        stdout.print("\n  No descriptive rules so far.")
+        return
+    rows = [(f"{rule['precision']:.0%}", f"{rule['recall']:.0%}", rule["text"]) for rule in rules[:limit]]
+    headers = "precision", "recall", f"what goes together{_part(rules, limit)}"
+    _show_indented(table(headers, rows, headers[:2]))
+
+
+def _show_predictive(signal: str, rules: list[Json], limit: int | None) -> None:
+    most_used = sorted(rules, key=lambda rule: -rule["share"])[:limit]
+    rows = [(f"{rule['share']:.0%}", _number(rule["error"]), rule["text"]) for rule in most_used]
+    if rows:
+        headers = "share", "error", f"what {printable(signal)} should be{_part(rules, limit)}"
+        _show_indented(table(headers, rows, headers[:2]))
+
+
+def _show_indented(grid: Table) -> None:
+    stdout.print(Padding(grid, (1, 0, 0, 2), expand=False))
+
+
+def _part(rules: list[Json], limit: int | None) -> str:
+    return f" (top {limit} of {len(rules)})" if limit and len(rules) > limit else ""
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None else f"{value:.3g}"
+
+
+def show_alarms(records: Iterable[Json]) -> None:
+    """Each record as a heading with its explanation below, which stays readable on a narrow terminal."""
+    for record in records:
+        raised = record["state"] == "raised"
+        notes = [record["severity"] if raised else record.get("reason")]
+        notes.append("acknowledged" if record.get("acknowledged") and record.get("event") != "acknowledged" else None)
+        notes.append(f"shelved until {_moment(until)}" if (until := record.get("shelved_until")) else None)
+        heading = Text("  ").join(
+            [
+                plain(_moment(record["time"]), "dim"),
+                plain(record.get("event", record["state"]), COLOURS.get(record["severity"], "") if raised else "green"),
+                plain(f"{record['stream']}/{record['kind']}", "bold"),
+                plain(", ".join(filter(None, notes))),
+            ]
+        )
+        stdout.print(heading)
+        stdout.print(Padding(plain(record["text"]), (0, 0, 0, 2), expand=False))
+
+
+def _moment(iso_time: str) -> str:
+    return f"{iso_time[:19].replace('T', ' ')}Z"
+
+
+def show_status(status: Json) -> None:
+    alarms = status["alarms"]
+    stdout.print(
+        plain(status["id"], "bold"),
+        plain(f"is {status['state']}: version {status['version']}, up {duration(status['uptime_s'])},"),
+        plain(f"{alarms or 'no'} alarm{'' if alarms == 1 else 's'} raised", "red" if alarms else "green"),
+    )
+    streams = status["streams"]
+    rows = [
+        (
+            name,
+            f"warmup {stream['progress']:.0%}" if stream["phase"] == "warmup" else stream["phase"],
+            f"{stream['rows']:,}",
+            len(stream["signals"]),
+            None if stream["score"] is None else f"{stream['score']:.2f}",
+            plain(", ".join(stream["alarms"]), "red"),
+            stream["waiting_for"],
+        )
+        for name, stream in streams.items()
+    ]
+    headers = "stream", "phase", "rows", "signals", "score", "alarms", "waiting for"
+    _show_indented(table(headers, rows, numbers=("rows", "signals", "score")))
+    counters = ", ".join(f"{name} {count:,}" for name, count in status["counters"].items() if count)
+    stdout.print()
+    stdout.print(plain(f"Counted: {counters or 'nothing yet'}"))
