@@ -1,0 +1,1 @@
+"""A simulated plant, and a throwaway broker and daemon to watch it."""
