@@ -1,0 +1,1 @@
+"""Talking to MQTT brokers: `client` for short-lived tools, `link` for the daemon."""
