@@ -1,0 +1,146 @@
+"""Fast Generalised Rule Induction (Stahl, Le, Badii and Gaber 2021): mine a window, then let new rows judge."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from agent.models.columns import Column, Floats
+from agent.models.fgri.describe import describe
+from agent.models.fgri.grid import Grid
+from agent.models.fgri.heads import propose
+from agent.models.fgri.induction import Induction
+from agent.models.fgri.library import LIVE, Library
+from agent.models.fgri.reliable import Reliable
+from agent.models.fgri.schedule import Schedule
+from agent.models.fgri.settings import PRESETS, Settings
+from agent.models.fgri.terms import UNUSED, Rows, as_rows
+from agent.models.fgri.window import LONG_ROWS, PROBE_ROWS, Window, dependence
+from agent.models.state import State, Stateful
+
+BLOCK = 128  # everything but buffering happens at multiples of this row, so batching cannot change the result
+MAX_SIGNALS = 256
+
+
+class FGRI(Stateful):
+    """Descriptive rules, IF body THEN head, over any of a stream's signals."""
+
+    saved = ("window", "library", "schedule", "born")
+
+    def __init__(self, columns: list[Column], settings: Settings = PRESETS["default"]) -> None:
+        if len(columns) > MAX_SIGNALS:
+            raise ValueError(f"FGRI takes at most {MAX_SIGNALS} signals, not {len(columns)}")
+        self.columns, self.settings = columns, settings
+        self.categorical = np.array([column.categorical for column in columns], bool)
+        self.may_head = np.array([not settings.heads or column.name in settings.heads for column in columns], bool)
+        self.window, self.library, self.schedule = Window(len(columns)), Library(len(columns), settings), Schedule()
+        self.born = 0  # rules that came to life since the last regular round
+
+    @property
+    def rows(self) -> int:
+        return self.window.recent.written
+
+    @property
+    def revision(self) -> int:
+        """Changes when the rules on show do, or which of them are the first ten."""
+        return self.library.revision
+
+    @property
+    def nbytes(self) -> int:
+        window = self.window
+        return sum(a.nbytes for a in (window.recent.values, window.long.values, window.memory, self.library.records))
+
+    def learn(self, X: ArrayLike) -> None:
+        """X is (n, d): NaN is missing, and a category is its index in the column's labels."""
+        X = np.asarray(X, float)
+        if X.ndim != 2 or X.shape[1] != len(self.columns):
+            raise ValueError(f"expected rows of shape (n, {len(self.columns)}), not {X.shape}")
+        done = 0
+        while done < len(X):
+            part = X[done : done + BLOCK - self.rows % BLOCK]
+            self.window.recent.extend(as_rows(part))
+            done += len(part)
+            if self.rows % BLOCK == 0 and len(self.columns) > 1:
+                self._end_block()
+
+    def rules(self) -> list[dict[str, Any]]:
+        """Best first."""
+        return describe(self.library.shown(), self.columns, self.window.long.last())
+
+    def reliable(self) -> Reliable:
+        return Reliable(self.library.shown())
+
+    def _end_block(self) -> None:
+        window, now = self.window, self.rows
+        block, revision = window.recent.last(BLOCK), self.revision
+        window.keep(block)
+        born, refuted = self.library.judge(block, now, window.span)
+        self.born += born
+        mined = self._mine_as_paper() if self.settings.paper else self._mine_when_due(refuted)
+        if born or mined or self.revision != revision:
+            thinned = window.stride > 1 or window.slow
+            self.library.choose((window.long if thinned else window.recent).last())
+
+    def _mine_as_paper(self) -> bool:
+        """The window grows until the Hoeffding bound lets rules be made from it, and then starts afresh."""
+        long = self.window.long
+        if long.size & (long.size - 1):  # try at each doubling
+            return False
+        full = long.size == LONG_ROWS
+        if self._mine(long.last(), self.window.memory.astype(float), break_ties=full) or full:
+            long.size = 0
+        return True
+
+    def _mine_when_due(self, refuted: bool) -> bool:
+        window, schedule, now = self.window, self.schedule, self.rows
+        if refuted and schedule.notice_refutation(now):
+            window.cut()
+        elif now % PROBE_ROWS == 0 and schedule.settled(now) and window.shifted():
+            schedule.changed_at = now
+        if since := schedule.rows_since_change(now, BLOCK):
+            rows = window.recent.last(since)
+            self._mine(rows, dependence(rows))
+            return True
+        if now < schedule.due or window.long.size < BLOCK:
+            return False
+        self._mine(window.long.last(), window.measure())
+        if window.stride > 1 and schedule.rounds % 3 == 0:  # short events slip through a thinned window
+            self._mine(window.recent.last(), dependence(window.recent.last()))
+        schedule.plan(now, paid=self.born > 0.1 * np.count_nonzero(self.library.rules["phase"] == LIVE))
+        self.born = 0
+        return True
+
+    def _mine(self, rows: Rows, memory: Floats, break_ties: bool = False) -> int:
+        """Returns the number of rules put on trial."""
+        grid = Grid(rows, self.categorical)
+        heads = propose(grid, self.may_head, self.settings, self.schedule.rounds)
+        self.schedule.rounds += 1
+        mined = Induction(grid, memory, self.settings, break_ties).rules(heads, self.may_head)
+        return self.library.admit(mined, rows, self.window, self.rows)
+
+    def reshaped(
+        self, columns: list[Column], sources: Sequence[int | None], settings: Settings | None = None
+    ) -> "FGRI":
+        """A model of other columns that keeps all that still applies. `sources`: each one's old index, or None."""
+        model = FGRI(columns, settings or self.settings)
+        old = np.array([UNUSED if source is None else source for source in sources], np.intp)
+        model.window = self.window.reshaped(old)
+        model.library = self.library.reshaped(old, model.may_head, model.settings)
+        model.library.choose(model.window.long.last())
+        model.schedule.restore(self.schedule.state())
+        if None in sources or model.settings != self.settings:
+            model.schedule.pause = 2 * BLOCK
+            model.schedule.due = min(model.schedule.due, self.rows + 2 * BLOCK)
+        return model
+
+    def state(self) -> State:
+        settings = asdict(self.settings) | {"heads": list(self.settings.heads)}
+        return super().state() | {"columns": [asdict(column) for column in self.columns], "settings": settings}
+
+    @classmethod
+    def from_state(cls, state: State) -> "FGRI":
+        model = cls([Column(**column) for column in state["columns"]], Settings(**state["settings"]))
+        model.restore(state)
+        return model

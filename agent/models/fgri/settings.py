@@ -1,0 +1,41 @@
+"""What a user may choose, and what each preset means."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    preset: str = "default"
+    max_rules: int = 200
+    heads: tuple[str, ...] = ()  # names of the signals that may stand in a head; empty: any
+    max_head_terms: int = 2
+    max_body_terms: int = 3
+    rank: str = "f1"
+
+    def __post_init__(self) -> None:
+        for name, choices in (
+            ("preset", ("default", "paper")),
+            ("rank", ("f1", "coverage", "precision", "interestingness")),
+        ):
+            if getattr(self, name) not in choices:
+                raise ValueError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
+        for name, most in ("max_rules", 2000), ("max_head_terms", 4), ("max_body_terms", 6):
+            if not 1 <= getattr(self, name) <= most:
+                raise ValueError(f"{name} must be from 1 to {most}, not {getattr(self, name)}")
+        object.__setattr__(self, "heads", tuple(self.heads))
+
+    @property
+    def paper(self) -> bool:
+        return self.preset == "paper"
+
+    @property
+    def min_precision(self) -> float:
+        return 0.8 if self.paper else 0.7
+
+    @property
+    def slots(self) -> int:
+        """Room for terms on either side of a rule."""
+        return max(self.max_head_terms, self.max_body_terms)
+
+
+PRESETS = {name: Settings(preset=name) for name in ("default", "paper")}
