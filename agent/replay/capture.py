@@ -11,6 +11,7 @@ from agent.errors import UsageError
 from agent.events import Json, Message, Now
 from agent.replay.files import LATEST_S, bounded_lines, open_text
 
+MAX_LINE_CHARS = 16 * 1024 * 1024  # the largest packet, with every byte escaped, still fits
 # mosquitto_sub copies a payload's bytes into the line as they are, text or not.
 RAW_BYTES = "surrogateescape"
 
@@ -33,7 +34,7 @@ def read_capture(path: Path) -> Iterator[Message]:
 def messages(file: TextIO) -> Iterator[Message]:
     """The file's messages in order. `mono` is the stamp, moved on by however far the recorder's clock stepped back."""
     latest_s = stepped_back_s = 0.0
-    for number, line in enumerate(bounded_lines(file), 1):
+    for number, line in enumerate(bounded_lines(file, MAX_LINE_CHARS), 1):
         if line.isspace():
             continue
         try:

@@ -1,0 +1,57 @@
+"""The options that say how to read a CSV file."""
+
+import argparse
+
+from agent.replay.table import Options
+from agent.text import parse_duration
+
+
+def add_table_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--ignore",
+        metavar="COLUMN",
+        action="append",
+        default=[],
+        help="leave out a column, or all that match a pattern such as 'rssi_*'; repeat for more",
+    )
+    group = parser.add_argument_group(
+        "reading a CSV file", "These are found from the file wherever it leaves no doubt."
+    )
+    group.add_argument(
+        "--time", metavar="COLUMN", action="append", default=[], help="the time column; twice for date and time"
+    )
+    group.add_argument("--date-order", choices=("dmy", "mdy", "ymd"), help="for dates such as 01/02/2024")
+    group.add_argument("--timezone", metavar="ZONE", help="of times that name none (default: the config's, or UTC)")
+    group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, . or ,")
+    group.add_argument(
+        "--missing", metavar="VALUE", action="append", default=[], help="a value that means none, such as -200"
+    )
+    group.add_argument("--encoding", default="utf-8-sig", help="such as cp1252 or utf-16 (default: UTF-8)")
+    group.add_argument(
+        "--period",
+        type=_period,
+        help="time between rows, such as 5m, for Home Assistant history or a file without times",
+    )
+
+
+def table_options(args: argparse.Namespace, timezone: str = "UTC", decimal: str | None = None) -> Options:
+    return Options(
+        ignore=tuple(args.ignore),
+        time=tuple(args.time),
+        date_order=args.date_order,
+        timezone=args.timezone or timezone,
+        decimal=args.decimal or decimal,
+        missing=tuple(args.missing),
+        encoding=args.encoding,
+        period_s=args.period,
+    )
+
+
+def _period(text: str) -> float:
+    try:
+        seconds = parse_duration(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    if not 0.001 <= seconds <= 7 * 86400:
+        raise argparse.ArgumentTypeError("must be from 1ms to 7d")
+    return seconds

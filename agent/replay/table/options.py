@@ -1,0 +1,18 @@
+"""What a user can say about a history file where its contents leave a doubt."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+
+@dataclass(frozen=True)
+class Options:
+    ignore: tuple[str, ...] = ()  # column names, or shell patterns
+    time: tuple[str, ...] = ()  # the columns that together give a row's time
+    date_order: DateOrder | None = None
+    timezone: str = "UTC"  # of times that name none
+    decimal: str | None = None
+    missing: tuple[str, ...] = ()  # further spellings of "no value", such as -200
+    encoding: str = "utf-8-sig"
+    period_s: float | None = None  # between rows, where the file has no rows in time of its own
