@@ -1,6 +1,7 @@
 """YAML nodes to settings. The types in `agent.config` say how each piece of text is to be read."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 import yaml
@@ -82,9 +83,13 @@ class Reader:
         for name, (at, value) in entries.items():
             if name in fields:
                 values[name] = self._read(value, fields[name].type, (*key, name), at)
-            else:
-                # What follows a colon is a value that lacks its space, and may be a password.
-                self._note(at, (*key, name.partition(":")[0]), _unknown_key(name, list(fields)))
+                continue
+            # What follows a colon is a value that lacks its space, and is not echoed.
+            word = name.partition(":")[0]
+            if word.lower() in SECRET_KEYS:
+                self._note(at, (*key, word), "a password goes in a file of its own; name that in `password_file`")
+                return None  # with a comma in it, the rest of the password would be reported as an unknown key
+            self._note(at, (*key, word), "needs a space after the colon" if ":" in name else _unknown(word, fields))
         unknown = [name.partition(":")[0] for name in entries if name not in fields]
         for name, field in fields.items():
             if field.required and name not in values and not (unknown and did_you_mean(name, unknown)):
@@ -174,12 +179,7 @@ def _in_range(number: float, kind: types.IntType | types.FloatType) -> float:
     return int(number)
 
 
-def _unknown_key(name: str, known: list[str]) -> str:
-    name, colon, _ = name.partition(":")
-    if name.lower() in SECRET_KEYS:
-        return "a password does not go in the config; put it in a file, and name that in the broker's `password_file`"
-    if colon:
-        return "needs a space after the colon"
+def _unknown(name: str, known: Collection[str]) -> str:
     advice = []
     if homes := _homes(name, types.type_info(Config), ()):
         advice.append(f"it belongs {' or '.join(homes)}, so check the indent")

@@ -22,13 +22,17 @@ ADVICE = {
 
 def parse(text: str) -> yaml.Node:
     try:
-        root: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
-    except yaml.MarkedYAMLError as error:
-        raise _explained(error) from None
+        parser = yaml.BaseLoader(text)
     except yaml.reader.ReaderError as error:
         raise Mistake(text.count("\n", 0, error.position) + 1, (), "remove the control character here") from None
+    try:
+        root = parser.get_single_node()
+    except yaml.MarkedYAMLError as error:
+        raise _explained(error) from None
     except RecursionError:
-        raise Mistake(1, (), "the file is nested too deeply to be a config") from None
+        raise Mistake(parser.line + 1, (), "this is nested too deeply to be a config") from None
+    except (ValueError, OverflowError):
+        raise Mistake(parser.line + 1, (), "not valid YAML; this escape names no character, so remove it") from None
     if root is None:
         raise Mistake(1, (), "the file is empty; it needs `id` and `streams`, and `rulewatch scan` drafts both")
     return root
