@@ -1,8 +1,8 @@
 """From a message to its meaning: the topic says what to expect, and the payload's first character how to read it."""
 
 import re
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
 
 import msgspec
 
@@ -31,7 +31,7 @@ MAX_ROUTES = 4096
 
 _Name = Annotated[str, msgspec.Meta(max_length=MAX_NAME_CHARS)]
 _Numbers = Annotated[dict[_Name, float], msgspec.Meta(min_length=1, max_length=MAX_FIELDS)]
-_flat_numbers = msgspec.json.Decoder(_Numbers).decode
+_flat_numbers: Callable[[bytes], Any] = msgspec.json.Decoder(_Numbers).decode
 _NOTICE = re.compile(r'"?(\w+)"?|\{\s*"(?:state|status|online)"\s*:\s*"?(\w+)"?\s*\}')
 _NUMBER_LIST = re.compile(r"[-+]?[0-9.]++(?:[,;\s]++[-+]?[0-9.]++)++")
 _MARKED = [family for family in FAMILIES if family.marks]
@@ -94,11 +94,11 @@ class Decoder(Stateful):
         readings = documents.flatten(document, self._max_depth, self._decimal_mark)
         if family is GENERIC:
             for marked in _MARKED:
-                if all(mark in readings for mark in marked.marks) and "id" in readings:
+                if all(mark in readings for mark in marked.marks) and isinstance(readings[marked.marks[0]], str):
                     family = marked
         if family.values:
             return self._unwrap(topic, readings, family, mono_s)
-        if may_be_flat and type(document) is dict and all(type(item) in (float, int) for item in document.values()):
+        if may_be_flat and type(document) is dict and set(map(type, document.values())) <= {float, int}:
             self._flat.add(topic)
         return (Sample(readings, NO_TAGS, None, topic),) if readings else ()
 

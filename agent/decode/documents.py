@@ -7,11 +7,11 @@ import msgspec
 
 from agent.decode.fields import is_identity
 from agent.decode.results import Oversize, Unreadable, check_count, check_name
-from agent.decode.values import DecimalMark, label, scalar, value_of
+from agent.decode.values import DecimalMark, finite, label, scalar, value_of
 from agent.events import Readings
 
 _strict = msgspec.json.Decoder().decode
-_allowing_overflow = msgspec.json.Decoder(float_hook=float).decode
+_allowing_overflow = msgspec.json.Decoder(float_hook=lambda digits: finite(float(digits))).decode
 # Strings are matched only to step over them. `ovf` is what Arduino prints for a float that is too large.
 _STRING_OR_NOT_FINITE = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|[-+]?\b(?:nan|inf|infinity|ovf)\b', re.I | re.DOTALL)
 
@@ -42,7 +42,9 @@ def _walk(node: Any, prefix: str, depth_left: int, decimal_mark: DecimalMark, re
     check_count(len(readings) + len(node))
     for key, item in node.items() if type(node) is dict else enumerate(node):
         path, kind = check_name(f"{prefix}{key}"), type(item)
-        if kind is str:
+        if kind is float:  # `parse` leaves only finite ones
+            readings[path] = item
+        elif kind is str:
             readings[path] = label(item) if is_identity(path) else scalar(item, decimal_mark)
         elif (kind is dict or kind is list) and item:
             _walk(item, f"{path}.", depth_left - 1, decimal_mark, readings)

@@ -14,15 +14,21 @@ class Family:
     skipped: str = ""  # commands, logs and inventories
     notices: tuple[tuple[str, ...], ...] = ()  # the pattern of an availability topic, then the filters it speaks for
     companions: tuple[str, ...] = ()  # further filters to subscribe to, made from the groups of `data`
-    marks: tuple[str, ...] = ()  # text fields that give the family away on any topic
+    marks: tuple[str, ...] = ()  # fields that give the family away on any topic; the first is text
     identity: tuple[str, ...] = ()  # fields that name the device
     values: str = ""  # a pattern for the fields that are readings, if not all are
     no_values: str = ""  # what to tell the user when a message has none of them
     repeat_s: float = 0  # the same readings again within this long are the same transmission
     protobuf: bool = False
+    # For drafting a config:
+    wrapper: str = ""  # the start of every field path, which a signal's name can do without
+    units: str = ""  # the units that the family always uses, as `quantity:unit`
+    housekeeping: str = ""  # a pattern for further signals that are not worth watching
 
 
 _ENTITY = "(?:sensor|binary_sensor|text_sensor|switch|number|select|climate|cover|fan|light|lock|valve)"
+_ELECTRIC = "power:W voltage:V current:A"
+_TASMOTA_EXTRAS = r"sleep|vcc|energy\.(today|yesterday|period)(\..*)?|.*\.dew_point"
 _NO_CODEC = "the network server decoded nothing; give the device a payload formatter (codec) there"
 
 FAMILIES = (
@@ -46,6 +52,9 @@ FAMILIES = (
         r"|.+/bridge/(?:info|devices|groups|logging|event|extensions|definitions|health|(?:request|response)/.+)",
         notices=((r"(.+)/bridge/state", "{0}/#"), (r"(zigbee2mqtt[^/]*/.+)/availability", "{0}")),
         companions=("{device}/availability", "{base}/bridge/state"),
+        units=f"temperature:°C local_temperature:°C pressure:hPa energy:kWh {_ELECTRIC}",
+        housekeeping=r"action(_.*)?|elapsed|color\..*|.*_(calibration|precision|sensitivity|timeout|behavior|lock)"
+        r"|power_outage_(memory|count)|indicator_mode|countdown",
     ),
     Family(
         "Tasmota",
@@ -54,30 +63,38 @@ FAMILIES = (
         r"|tasmota/discovery/.+",
         notices=((r"((?:[^/]+/)*?)tele/(.+)/LWT", "{0}tele/{1}/#", "{0}stat/{1}/#"),),
         companions=("{base}tele/{device}/LWT",),
+        units=f"total:kWh {_ELECTRIC}",
+        housekeeping=_TASMOTA_EXTRAS,
     ),
     Family(
         "Tasmota",  # with the device's name before the prefix
         data=r"(?P<device>.+)/(?:tele|stat)/[^/]+",
         notices=((r"(.+)/tele/LWT", "{0}/#"),),
         companions=("{device}/tele/LWT",),
+        units=f"total:kWh {_ELECTRIC}",
+        housekeeping=_TASMOTA_EXTRAS,
     ),
     Family(
         "Shelly",
         data=r"(?P<device>shellies/[^/]+)/.+",
         skipped=r"shellies/(?:[^/]+/)?(?:announce|info|settings)",
         companions=("{device}/online",),
+        units=f"energy:Wmin returned_energy:Wmin total:Wh total_returned:Wh {_ELECTRIC}",
+        housekeeping=r"(input_event|longpush|overtemperature|overpower_value|temperature_status)(\..*)?",
     ),
     Family(
         "Shelly",  # generation 2 and later
         data=r"(?P<device>.+)/(?:events/rpc|status/[a-z0-9]+:\d+)",
         skipped=r".+/(?:(?<!events/)rpc|command/[a-z0-9]+:\d+)|shelly[^/]*/(?:announce|status/[a-z]+)",
         companions=("{device}/online",),
+        wrapper="params.",
+        units=f"apower:W total:Wh freq:Hz {_ELECTRIC}",
     ),
     Family(
         "rtl_433",
         data=r"(?P<device>(?:[^/]+/)*?(?i:rtl[_-]?433).*?)(?:/(?!events$)[^/]+)?",
         skipped=r"rtl_433/[^/]+/states",
-        marks=("time", "model"),
+        marks=("model", "id", "time"),
         identity=("model", "id", "channel", "type"),
         values=r"(?!(?:time|mic|mod|freq[12]?|noise|protocol|subtype|sequence_num)$).*",
         repeat_s=3,
@@ -85,6 +102,7 @@ FAMILIES = (
     Family(
         "Home Assistant",
         data=r"(?P<device>(?:[^/]*(?:homeassistant|hass|statestream)[^/]*|ha(?:[_-][^/]*)?)/[a-z_]+/[^/]+)/[^/]+",
+        housekeeping=r"supported_.*|(min|max)(_.*)?|.*step|.*_(modes|list)(\..*)?|options\..*|attribution|restored",
     ),
     Family("ESPHome", data=rf"(?P<device>.+)/{_ENTITY}/[^/]+/state", companions=("{device}/status",)),
     Family("ESPHome", skipped=r"esphome/(?:discover|ping)(?:/.+)?"),
@@ -101,6 +119,7 @@ FAMILIES = (
         skipped=r"v3/[^/]+/devices/[^/]+/(?:join|(?:down|service|location)/.+)",
         identity=("end_device_ids.device_id",),
         values=r"uplink_message\.decoded_payload\..*",
+        wrapper="uplink_message.decoded_payload.",
         no_values=_NO_CODEC,
     ),
     Family(
@@ -110,6 +129,7 @@ FAMILIES = (
         r"|(?:[^/]+/)?gateway/[0-9a-f]{16}/(?:event|command|state)/.+",
         identity=("deviceInfo.devEui", "deviceInfo.deviceName"),
         values=r"object\..*",
+        wrapper="object.",
         no_values=_NO_CODEC,
     ),
     Family(
@@ -117,6 +137,7 @@ FAMILIES = (
         data=r"(?P<device>application/[^/]+/device/[^/]+)/event/status",
         identity=("deviceInfo.devEui", "deviceInfo.deviceName"),
         values=r"margin|batteryLevel",
+        housekeeping="margin",
     ),
     Family(
         "Victron",
@@ -128,10 +149,10 @@ FAMILIES = (
     Family("thin-edge.io", skipped=r"te/(?:[^/]*/){4}(?:a|e|cmd|twin|status)/.*"),
     Family(
         "",  # conventions that many share
-        data=r"(?P<device>.*)",
+        data=r"(?P<device>(?P<parent>.*/)?[^/]*)",
         skipped=r".+/(?:set|get|cmd|command|config|debug)",
         notices=((r"(.+)/(?:availability|available|status|online|LWT|lwt)", "{0}/#"),),
-        companions=("{device}/availability",),
+        companions=("{device}/availability", "{parent}availability", "{parent}status"),
     ),
 )
 GENERIC = FAMILIES[-1]
@@ -185,11 +206,11 @@ def companions(topic_filter: str) -> list[str]:
     found: list[str] = []
     stem = topic_filter.removesuffix("#")
     # A final `#` may stand for any of the levels that a family's pattern names.
-    for tail in [""] if stem == topic_filter else ["+", "+/+", "+/+/+"]:
+    for tail in [""] if stem == topic_filter else ["+", "+/+", "+/+/+", "+/state"]:
         match, family = _family_of(stem + tail)
         if family is not GENERIC or not tail:
             found += [template.format(**match.groupdict("")) for template in family.companions]
-    return [extra for extra in dict.fromkeys(found) if not matches(topic_filter, extra)]
+    return [extra for extra in dict.fromkeys(found) if "/" in extra and not matches(topic_filter, extra)]
 
 
 def _family_of(topic: str) -> tuple[re.Match[str], Family]:

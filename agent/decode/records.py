@@ -1,7 +1,8 @@
 """SenML (RFC 8428) and Kepware: lists of records, in which a value is known by its name and not by its place."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from operator import itemgetter
+from typing import Any
 
 from agent.decode.results import NO_TAGS, Sample, Unreadable, check_count, check_name
 from agent.decode.stamps import epoch
@@ -11,17 +12,13 @@ from agent.events import Json, Value
 _SENML_VALUES = frozenset(("v", "vb", "vs", "vd", "s"))
 
 
-class Record(NamedTuple):
-    time: float  # in the format's own unit
-    name: str
-    value: Value
-    unit: str = ""
+Record = tuple[float, str, Value, str]  # time (in the format's own unit), name, value, unit
 
 
 def named_records(document: Any) -> Iterable[Record] | None:
     """The document's records, or None if it has neither shape."""
     if type(document) is dict:
-        items = document.get("values")
+        items = document.get("values", [])
         if _are_objects(items) and all("id" in item and "v" in item for item in items):
             return _kepware(items, document.get("timestamp"))
     elif _are_objects(document):
@@ -34,14 +31,18 @@ def named_records(document: Any) -> Iterable[Record] | None:
 def samples(records: Iterable[Record], topic: str) -> list[Sample]:
     """The records in order of time. A name that comes again starts the next sample."""
     found: list[Sample] = []
+    times: list[float] = []
     units: dict[str, str] = {}
-    for time, name, value, unit in sorted(records, key=lambda record: record.time):
+    for time, name, value, unit in sorted(records, key=itemgetter(0)):
         if not found or name in found[-1].readings:
             found.append(Sample({}, NO_TAGS, None, topic, units))
+            times.append(time)
         found[-1].readings[check_name(name)] = value
-        found[-1].stamp = epoch(time)
+        times[-1] = time
         if unit:
             units[name] = unit
+    for sample, time in zip(found, times, strict=True):
+        sample.stamp = epoch(time)
     return found
 
 
@@ -55,7 +56,7 @@ def _are_objects(items: Any) -> bool:
 def _kepware(items: list[Json], sent: object) -> Iterable[Record]:
     for item in items:
         value = value_of(item["v"]) if item.get("q", True) else None
-        yield Record(epoch(item.get("t", sent)) or 0.0, _text(item["id"]), value)
+        yield epoch(item.get("t", sent)) or 0.0, _text(item["id"]), value, ""
 
 
 def _senml(pack: list[Json]) -> Iterable[Record]:
@@ -78,7 +79,7 @@ def _senml(pack: list[Json]) -> Iterable[Record]:
         name = check_name(_text(base["bn"])) + _text(item.get("n", ""))
         unit = label(_text(item.get("u", base["bu"]))) or ""
         # A small time is relative to now: it orders the records, and `epoch` makes no stamp of it.
-        yield Record(_sum(base["bt"], item.get("t", 0)) or 0.0, name, value, unit)
+        yield _sum(base["bt"], item.get("t", 0)) or 0.0, name, value, unit
 
 
 def _sum(base: object, offset: object) -> float | None:

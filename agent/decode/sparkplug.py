@@ -157,7 +157,7 @@ def _records(message: Any, birth: Birth, is_birth: bool) -> Iterator[Record]:
                     unit = label(item.string_value.decode(errors="replace")) or ""
         # In a birth, a metric's own time is that of its last change, which may be long ago.
         time = message.timestamp if is_birth else metric.timestamp or message.timestamp
-        yield Record(time, name, _value(getattr(metric, slot), slot, datatype) if good and slot else None, unit)
+        yield time, name, _value(getattr(metric, slot), slot, datatype) if good and slot else None, unit
 
 
 def _value(raw: Any, slot: str, datatype: int | None) -> Value:

@@ -19,7 +19,7 @@ def epoch(stamp: object, zoneless: bool = False) -> float | None:
         if moment.tzinfo is None and not zoneless:
             return None
         stamp = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    if isinstance(stamp, int | float):
+    if isinstance(stamp, (int, float)):
         for per_second in 1, 10**3, 10**6, 10**9:
             if EARLIEST_S * per_second <= stamp < LATEST_S * per_second:
                 return stamp / per_second

@@ -77,8 +77,8 @@ def label(text: str) -> str | None:
 
 def value_of(item: object, decimal_mark: DecimalMark = None) -> Value:
     """Any parsed item as a value. Containers have none."""
-    if isinstance(item, bool):
-        return item
-    if isinstance(item, int | float):
+    if type(item) is float or type(item) is int:
         return finite(item)
+    if type(item) is bool:
+        return item
     return scalar(item, decimal_mark) if isinstance(item, str) else None
