@@ -1,0 +1,57 @@
+"""ADWIN (Bifet and Gavaldà 2007) on each rule's absolute error (section 3.6), in arrays of fixed size."""
+
+import numpy as np
+
+from agent.models.columns import Floats, Ints
+from agent.models.tsk.arrays import TINY, PerTarget
+
+BUCKETS = 12
+LEAST_ROWS = 10  # on either side of a cut
+
+
+class Adwin(PerTarget):
+    """A target's rules share the bounds of their buckets, newest first. Older buckets span more rows."""
+
+    saved = ("sums", "spans")
+
+    def __init__(self, targets: int, rules: int) -> None:
+        self.sums = np.zeros((targets, BUCKETS, 3, rules), np.float32)  # of 1, e and e², weighted by firing
+        self.spans = np.zeros((targets, BUCKETS))
+
+    def add(self, sums: Floats, rows: int) -> None:
+        """Opens a bucket with these sums (T, 3, R), and joins the two that are shortest for their age."""
+        targets = np.arange(len(sums))
+        ages = self.spans.cumsum(axis=1) + rows
+        pair = np.argmin((self.spans[:, :-1] + self.spans[:, 1:]) / ages[:, 1:], axis=1)
+        source = np.arange(BUCKETS) - (np.arange(BUCKETS) <= pair[:, None])
+        for buckets in self.sums, self.spans:
+            buckets[targets, pair + 1] += buckets[targets, pair]
+            buckets[:] = buckets[targets[:, None], source]
+        self.sums[:, 0] = 0
+        self.sums[:, 0, :, : sums.shape[2]] = sums
+        self.spans[:, 0] = rows
+
+    def rises(self, rules: int, delta: float, ratio: float) -> list[tuple[int, int, int]]:
+        """(target, rule, rows since the change) wherever the error has risen. Any change drops the older buckets."""
+        running = self.sums[..., :rules].cumsum(axis=1, dtype=np.float64)
+        n, total, squares = running[:, -1:].transpose(2, 0, 1, 3)
+        n1, sum1 = running[:, :, 0], running[:, :, 1]
+        n0 = n - n1
+        enough = np.minimum(n0, n1) >= LEAST_ROWS
+        n, n0, n1 = (np.maximum(count, LEAST_ROWS) for count in (n, n0, n1))
+        old, new = (total - sum1) / n0, sum1 / n1
+        # ε_cut = sqrt(2/m · σ² · ln(2/δ')) + 2/(3m) · ln(2/δ'). That is for errors in [0, 1]: σ stands in for the range.
+        sigma = np.sqrt(np.maximum(squares / n - (total / n) ** 2, 0))
+        reach = (1 / n0 + 1 / n1) * np.log(2 * np.log(n) / delta)
+        excess = enough * np.abs(new - old) / (sigma * (np.sqrt(2 * reach) + 2 / 3 * reach) + TINY)
+        excess *= (new < old) | (new > ratio * old)
+        risen = []
+        for t, rule in zip(*np.nonzero(excess.max(axis=1) > 1), strict=True):
+            cut = int(excess[t, :, rule].argmax())
+            self.sums[t, cut + 1 :, :, rule] = 0
+            if new[t, cut, rule] > old[t, cut, rule]:
+                risen.append((int(t), int(rule), int(self.spans[t, : cut + 1].sum())))
+        return risen
+
+    def clear(self, t: int, rules: Ints | list[int]) -> None:
+        self.sums[t][..., rules] = 0

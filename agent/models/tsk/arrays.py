@@ -1,0 +1,56 @@
+"""The layout that all parts share: one target on the first axis, rows of data on the last.
+
+Shapes use T targets, F input columns, P terms of a consequent (the constant, then the inputs), R rules,
+S fuzzy sets, n rows of a call or block, and N rows of the window.
+"""
+
+import copy
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agent.models.columns import Ints
+from agent.models.state import Stateful
+
+Reals = NDArray[np.floating[Any]]  # single precision over the window, double elsewhere
+TINY = 1e-30  # keeps a denominator positive
+
+
+class PerTarget(Stateful):
+    """Everything in `saved` is an array with one entry a target, or another PerTarget."""
+
+    def take(self, targets: Ints) -> Self:
+        """A copy that holds only these targets."""
+        part = copy.copy(self)
+        for name in self.saved:
+            value = getattr(self, name)
+            setattr(part, name, value.take(targets) if isinstance(value, PerTarget) else value[targets])
+        return part
+
+    def put(self, targets: Ints, part: Self) -> None:
+        for name in self.saved:
+            value = getattr(self, name)
+            if isinstance(value, PerTarget):
+                value.put(targets, getattr(part, name))
+            else:
+                value[targets] = getattr(part, name)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(getattr(self, name).nbytes for name in self.saved)
+
+
+def pick(values: NDArray[Any], index: NDArray[np.integer[Any]]) -> NDArray[Any]:
+    """values[t, index[t, ...]] for each t."""
+    return values[np.arange(len(values)).reshape((-1,) + (1,) * (index.ndim - 1)), index]
+
+
+def diagonal(matrices: Reals) -> Reals:
+    """A writable view of each matrix's diagonal."""
+    view: Reals = np.einsum("...ii->...i", matrices)
+    return view
+
+
+def matvec(matrices: Reals, vectors: Reals) -> Reals:
+    return (matrices @ vectors[..., None])[..., 0]

@@ -1,0 +1,114 @@
+"""The IF parts. Rules grow from one default rule by splitting into a literal and its negation (section 3.2)."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from agent.models.columns import Flags, Floats, Ints
+from agent.models.tsk.arrays import PerTarget, Reals
+from agent.models.tsk.partition import s_shape
+
+# Literal 2s is "x is in set s" and 2s + 1 its negation. Set 0 holds everything.
+TRUE, FALSE = 0, 1
+OPEN = (-np.inf, np.inf)
+
+
+class Premises(PerTarget):
+    """A rule is a list of literals, oldest first, padded with TRUE. A free slot holds FALSE, so it never fires.
+
+    A set rises and then falls. `middles` says where each transition passes 1/2 (infinite for an open shoulder),
+    and `widths` how long it is.
+    """
+
+    saved = ("literals", "column", "middles", "widths", "usual")
+
+    def __init__(self, targets: int, rules: int, literals: int) -> None:
+        self.literals = np.zeros((targets, rules, literals), np.int16)
+        self.literals[:, 1:, 0] = FALSE
+        self.column = np.zeros((targets, rules), np.intp)
+        self.middles = np.full((targets, rules, 2), OPEN)
+        self.widths = np.ones((targets, rules, 2))
+        self.usual = np.ones((targets, rules), np.float32)  # the membership of a missing value
+
+    @property
+    def active(self) -> Flags:
+        used: Flags = self.literals[:, :, 0] != FALSE
+        return used
+
+    @property
+    def lengths(self) -> Ints:
+        counts: Ints = (self.literals > FALSE).sum(axis=2)
+        return counts
+
+    def incidence(self, sets: int) -> Floats:
+        """(T, R, 2S): 1 where the rule has the literal."""
+        targets, rules, _ = self.literals.shape
+        table = np.zeros((targets, rules, 2 * sets))
+        table[np.arange(targets)[:, None, None], np.arange(rules)[:, None], self.literals] = 1
+        table[:, :, : FALSE + 1] = 0
+        return table
+
+    def split(self, t: int, rule: int, column: int, middles: Floats, widths: Floats, usual: float) -> int:
+        """Adds the literal to `rule`, and returns the new rule that has its negation."""
+        literals = self.literals[t]
+        other = int(np.argmax(literals[:, 0] == FALSE))
+        new = int(np.argmin(np.bincount(literals.ravel() >> 1, minlength=len(literals) + 1)[1:])) + 1
+        self.column[t, new], self.usual[t, new] = column, usual
+        self.middles[t, new], self.widths[t, new] = middles, widths
+        length = np.count_nonzero(literals[rule])
+        literals[other] = literals[rule]
+        literals[rule, length], literals[other, length] = 2 * new, 2 * new + 1
+        return other
+
+    def retract(self, t: int, rule: int) -> Ints:
+        """Removes a rule (section 3.6). Returns its heirs: its sibling, or else the sibling's descendants."""
+        literals = self.literals[t]
+        place = np.count_nonzero(literals[rule]) - 1
+        last = literals[rule, place]
+        heirs = np.flatnonzero(literals[:, place] == last ^ 1)
+        literals[heirs, place:-1] = literals[heirs, place + 1 :]
+        literals[heirs, -1] = TRUE
+        literals[rule] = TRUE
+        literals[rule, 0] = FALSE
+        self.column[t, last >> 1], self.usual[t, last >> 1] = 0, 1
+        self.middles[t, last >> 1], self.widths[t, last >> 1] = OPEN, 1
+        return heirs
+
+
+class Inference:
+    """Premises laid out for firing, without their free slots. Build it again when they change."""
+
+    def __init__(self, premises: Premises) -> None:
+        targets = len(premises.literals)
+        self.rules = int(np.flatnonzero(premises.active.any(axis=0))[-1]) + 1
+        self.sets = sets = int(premises.literals.max()) // 2 + 1
+        literals = premises.literals[:, : self.rules, : max(1, premises.lengths.max())].astype(np.intp)
+        # Rows of the table of memberships (2, T, S) that each literal reads.
+        index = (literals & 1) * (targets * sets) + np.arange(targets)[:, None, None] * sets + (literals >> 1)
+        self._index = np.ascontiguousarray(index.transpose(2, 0, 1))
+        self._column = premises.column[:, :sets].copy()
+        self._usual = premises.usual[:, :sets, None].copy()
+        self._rise, self._fall = premises.middles[:, :sets, None].transpose(3, 0, 1, 2).copy()
+        self._up, self._down = 1 / premises.widths[:, :sets, None].transpose(3, 0, 1, 2)
+        self._falls = bool(np.isfinite(self._fall).any())
+
+    def memberships(self, x: Floats, gaps: bool, dtype: DTypeLike = np.float64) -> Reals:
+        """(T, S, n), from the inputs (F, n), which hold NaN only if `gaps`."""
+        values = x.take(self._column, axis=0)
+        falling = (self._fall - values) * self._down if self._falls else None
+        values -= self._rise
+        values *= self._up
+        if falling is not None:
+            np.minimum(values, falling, out=values)
+        degrees = s_shape(values.astype(dtype, copy=False))
+        return np.where(np.isnan(degrees), self._usual, degrees) if gaps else degrees
+
+    def firing(self, memberships: Reals) -> Reals:
+        """Ψ (T, R, n) by the product t-norm (equation 2). Siblings are complements, so equation 4 divides by 1."""
+        table = np.concatenate((memberships, 1 - memberships)).reshape(-1, memberships.shape[2])
+        if table.shape[1] < 8:  # few rows: fewer calls count for more than a smaller temporary
+            product: Reals = np.multiply.reduce(table.take(self._index, axis=0))
+            return product
+        product = table.take(self._index[0], axis=0)
+        for level in self._index[1:]:
+            product *= table.take(level, axis=0)
+        return product

@@ -1,0 +1,158 @@
+"""Rules as a person reads them, in the sensors' own units."""
+
+from typing import Any
+
+import numpy as np
+
+from agent.models.columns import Column, Floats, Ints
+from agent.models.tsk.arrays import TINY
+from agent.models.tsk.premises import FALSE, Inference, Premises
+from agent.models.tsk.rulebase import RuleBase
+from agent.models.tsk.window import Window
+from agent.models.wording import digits_for, number
+
+Json = dict[str, Any]
+LABELS = ("very low", "low", "medium", "high", "very high")
+MOST_TERMS = 5  # in a rule's text
+ROWS = 1024
+
+
+def describe(rules: RuleBase, window: Window, t: int, which: Ints, columns: list[Column], target: Column) -> list[Json]:
+    """The rules `which` of target t. The numbers are exact; the text rounds them and leaves out what matters little."""
+    own = rules.take(np.array([t]))
+    step = 1 + window.learned // ROWS
+    x, trust = window.x[:, : window.learned : step], window.trust[t, : window.learned : step]
+    seen = own.evaluate(Inference(own.premises), x, True)
+    described = []
+    for rule in which:
+        literals = [_literal(own.premises, code, columns, x) for code in own.premises.literals[0, rule] if code > FALSE]
+        then, formula = _consequent(own, rule, seen.terms[0], seen.firing[0, rule] * trust, columns)
+        premise = " AND ".join(_phrases(literals))
+        text = f"{target.name} ≈ {formula}"
+        described.append(
+            {
+                "text": f"IF {premise} THEN {text}" if premise else text,
+                "if": literals,
+                "then": then,
+                "share": float(own.share[0, rule]),
+                "error": float(np.sqrt(own.mse[0, rule])),
+            }
+        )
+    return described
+
+
+def _literal(premises: Premises, code: int, columns: list[Column], x: Floats) -> Json:
+    fuzzy_set, negated = divmod(int(code), 2)
+    index = premises.column[0, fuzzy_set]
+    column = columns[index]
+    (rise, fall), (up, down) = premises.middles[0, fuzzy_set].tolist(), premises.widths[0, fuzzy_set].tolist()
+    if column.labels is not None:
+        return {"signal": column.name, "equals": _label(column, round(rise + 0.5)), "negated": bool(negated)}
+    corners = [rise - up / 2, rise + up / 2, fall - down / 2, fall + down / 2]
+    if negated and fall == np.inf:  # "not high" reads better as "low", and is the same set
+        corners, rise, fall, negated = [-np.inf, -np.inf, *corners[:2]], -np.inf, rise, False
+    values = x[index][~np.isnan(x[index])]
+    below, above = (float(np.count_nonzero(values < edge) / max(len(values), 1)) for edge in (rise, fall))
+    if fall == np.inf:
+        label = "very high" if below > 0.85 else "high" if below > 0.3 else "not low"
+    elif rise == -np.inf:
+        label = "very low" if above < 0.15 else "low" if above < 0.7 else "not high"
+    else:
+        label = LABELS[min(int((below + above) / 2 * len(LABELS)), len(LABELS) - 1)]
+    return {
+        "signal": column.name,
+        "label": label,
+        "negated": bool(negated),
+        "set": [corner if np.isfinite(corner) else None for corner in corners],
+        "unit": column.unit,
+    }
+
+
+def _label(column: Column, index: int) -> str | bool:
+    labels = column.labels or []
+    return labels[index] if index < len(labels) else f"#{index}"
+
+
+def _word(label: str | bool) -> str:
+    return label if isinstance(label, str) else ("off", "on")[label]
+
+
+def _phrases(literals: list[Json]) -> list[str]:
+    """One phrase a literal, except that the one-sided sets of a signal are told as one range."""
+    phrases: dict[object, str] = {}
+    ranges: dict[str, tuple[float, float]] = {}
+    for place, literal in enumerate(literals):
+        name, verb = literal["signal"], "is not" if literal["negated"] else "is"
+        if "equals" in literal:
+            phrases[place] = f"{name} {verb} {_word(literal['equals'])}"
+            continue
+        a, b, c, d = literal["set"]
+        low, high = -np.inf if a is None else (a + b) / 2, np.inf if c is None else (c + d) / 2
+        resolution = (d - c if a is None else b - a) / 10
+        key, label = place, literal["label"]
+        if not literal["negated"]:
+            known = ranges.get(name, (low, high))
+            if max(low, known[0]) < min(high, known[1]):
+                key = name
+                ranges[name] = merged = max(low, known[0]), min(high, known[1])
+                if merged == known != (low, high):
+                    continue
+                label = label if merged == (low, high) else "in between"
+                low, high = merged
+        ends = [number(end, digits_for(end, resolution)) for end in (low, high) if np.isfinite(end)]
+        span = " to ".join(ends) if len(ends) == 2 else f"{'above' if high == np.inf else 'below'} {ends[0]}"
+        span = f"{span} {literal['unit']}".strip()
+        phrases[key] = f"{name} {verb} {label} ({span})"
+    return list(phrases.values())
+
+
+def _consequent(rules: RuleBase, rule: int, z: Floats, cover: Floats, columns: list[Column]) -> tuple[Json, str]:
+    then = rules.consequents
+    weights = then.weights[0, rule] * then.unit[0, 0]
+    slopes, centre = weights * then.gain[0, :, 0], then.centre[0, :, 0]
+    used = [p for p in range(1, len(weights)) if slopes[p]]
+    names = {p: _term(columns[then.inputs[0, p]]) for p in used}
+    constant = then.level[0, 0] + weights[0]
+    exact = {"intercept": float(constant - slopes @ centre), "coefficients": {names[p]: float(slopes[p]) for p in used}}
+
+    cover = cover / (cover.sum() + TINY)
+    mean = z @ cover
+    covariance = ((z - mean[:, None]) * cover) @ (z - mean[:, None]).T
+    error = float(np.sqrt(rules.mse[0, rule]))
+    kept, short = _shorten(covariance, weights, used, error)
+    gain = then.gain[0, kept, 0]
+    usual = centre[kept] + mean[kept] / gain
+    intercept = constant + weights[1:] @ mean[1:]
+    resolution = max(error / 2, 1e-3 * then.unit[0, 0])
+    parts = []
+    for p, slope, value in zip(kept, short * gain, usual, strict=True):
+        shown = number(slope, max(2, digits_for(slope, resolution / (abs(value) + TINY)) - 1))
+        intercept -= float(shown) * value  # makes up for the rounding
+        parts.append(f"{shown}·{names[p]}")
+    if not parts or abs(intercept) > resolution / 10:
+        parts.append(number(intercept, digits_for(intercept, resolution)))
+    signed = [f"− {part[1:]}" if part.startswith("-") else f"+ {part}" for part in parts[1:]]
+    return exact, " ".join([f"−{parts[0][1:]}" if parts[0].startswith("-") else parts[0], *signed])
+
+
+def _shorten(covariance: Floats, weights: Floats, terms: list[int], error: float) -> tuple[list[int], Floats]:
+    """The few terms, and their weights, that say nearly the same as all of them over the rule's own rows."""
+    left = covariance.copy()
+    negligible = max(0.1 * error**2, 1e-4 * weights @ covariance @ weights)
+    kept: list[int] = []
+    while terms and len(kept) < MOST_TERMS:
+        gains = (left @ weights)[terms] ** 2 / (left.diagonal()[terms] + 1e-6)
+        if gains.max() <= negligible:
+            break
+        kept.append(best := terms[int(gains.argmax())])
+        left -= np.outer(left[best], left[best]) / left[best, best]
+    return kept, np.linalg.solve(covariance[np.ix_(kept, kept)], (covariance @ weights)[kept])
+
+
+def _term(column: Column) -> str:
+    """A categorical input counts 1 unless it has its first label."""
+    if column.labels is None:
+        return column.name
+    if len(column.labels) == 2:
+        return f"[{column.name} is {_word(column.labels[1])}]"
+    return f"[{column.name} is not {_word(_label(column, 0))}]"

@@ -1,0 +1,48 @@
+"""What a rule system may use, and how it learns."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Settings:
+    # Least squares is the default learner; "global" and "local" are the paper's, named after their split tests.
+    learner: Literal["least-squares", "global", "local"] = "least-squares"
+    max_rules: int = 32
+    max_literals: int = 8  # in one premise
+    max_inputs: int = 16  # in one target's consequents; with more on offer they are chosen online
+    window: int = 8192  # rows kept: the newest, and an ever thinner sample of the older ones
+    min_block: int = 2  # rows between updates: at first,
+    max_block: int = 256  # and once there is a long record; at most a quarter of the window
+    reach: float = 0.25  # how far inputs and predictions may leave the range seen, in widths of that range
+
+    drift_delta: float = 0.002  # ADWIN's tolerance of false alarms
+    drift_ratio: float = 1.5  # how many times its former size a rule's error must reach; inf turns retraction off
+
+    # The default learner alone.
+    forgetting: float = 0.9999  # what is left of a rule's record after one more row that it covers
+    review_growth: float = 0.25  # the rules are reviewed whenever the record has grown by this share
+    searches: int = 4  # rules of one target that a review tries to split
+
+    # The paper's learner alone, in the paper's letters.
+    k: int = 5  # fuzzy sets a feature
+    alpha: float = 0.15  # overlap of neighbouring sets
+    upsilon: float = 0.2  # the least peak membership that a premise may keep on one feature
+    lambda_: float = 0.999  # what is left of the histogram's counts after one more row
+    delta: float = 0.01  # Hoeffding test: 1 − confidence,
+    tau: float = 0.05  # and the tie-break
+    eta: float = 0.1  # learning rate, before it is divided by the number of inputs
+    grace: int = 80  # rows between split tests
+
+    def __post_init__(self) -> None:
+        if min(self.max_rules, self.max_literals, self.max_inputs, self.min_block, self.searches) < 1:
+            raise ValueError("max_rules, max_literals, max_inputs, min_block and searches must be at least 1")
+        if not self.min_block <= self.max_block <= self.window // 4:
+            raise ValueError("max_block must lie between min_block and a quarter of window")
+
+
+PRESETS = {
+    "default": Settings(),
+    "paper-global": Settings("global", max_inputs=64, window=512, min_block=1, max_block=1, drift_ratio=1.0),
+    "paper-local": Settings("local", max_inputs=64, window=512, min_block=1, max_block=1, drift_ratio=1.0),
+}
