@@ -8,7 +8,7 @@ import msgspec
 
 from agent.config import Limits
 from agent.decode import documents, lines, records
-from agent.decode.families import FAMILIES, GENERIC, Family, Route, notice_words, route
+from agent.decode.families import FAMILIES, GENERIC, MARKED, Family, Route, notice_words, route
 from agent.decode.repeats import Repeats
 from agent.decode.results import (
     MAX_FIELDS,
@@ -34,7 +34,6 @@ _Numbers = Annotated[dict[_Name, float], msgspec.Meta(min_length=1, max_length=M
 _flat_numbers: Callable[[bytes], Any] = msgspec.json.Decoder(_Numbers).decode
 _NOTICE = re.compile(r'"?(\w+)"?|\{\s*"(?:state|status|online)"\s*:\s*"?(\w+)"?\s*\}')
 _NUMBER_LIST = re.compile(r"[-+]?[0-9.]++(?:[,;\s]++[-+]?[0-9.]++)++")
-_MARKED = [family for family in FAMILIES if family.marks]
 _VALUES = {family.values: re.compile(family.values, re.DOTALL).fullmatch for family in FAMILIES}
 
 
@@ -93,7 +92,7 @@ class Decoder(Stateful):
             return records.samples(named, topic)
         readings = documents.flatten(document, self._max_depth, self._decimal_mark)
         if family is GENERIC:
-            for marked in _MARKED:
+            for marked in MARKED:
                 if all(mark in readings for mark in marked.marks) and isinstance(readings[marked.marks[0]], str):
                     family = marked
         if family.values:

@@ -24,9 +24,12 @@ class Family:
     wrapper: str = ""  # the start of every field path, which a signal's name can do without
     units: str = ""  # the units that the family always uses, as `quantity:unit`
     housekeeping: str = ""  # a pattern for further signals that are not worth watching
+    advice: str = ""
 
 
 _ENTITY = "(?:sensor|binary_sensor|text_sensor|switch|number|select|climate|cover|fan|light|lock|valve)"
+# Statestream's topics have the shape of ESPHome's, so only the usual names of its base topic tell them apart.
+_STATESTREAM = r"(?:[^/]*(?:homeassistant|hass|statestream)[^/]*|ha(?:[_-][^/]*)?|home|states)"
 _ELECTRIC = "power:W voltage:V current:A"
 _TASMOTA_EXTRAS = r"sleep|vcc|energy\.(today|yesterday|period)(\..*)?|.*\.dew_point"
 _NO_CODEC = "the network server decoded nothing; give the device a payload formatter (codec) there"
@@ -43,6 +46,7 @@ FAMILIES = (
             "spBv1.0/{group}/DDEATH/{node}{rest}",
         ),
         protobuf=True,
+        advice="Aliased data is read from the node's next birth on; `sparkplug_rebirth: true` would ask for one.",
     ),
     Family("rulewatch", skipped=r"rulewatch/[^/]+/(?:status|(?:alarms|summaries|values|request|response)/.+)"),
     Family(
@@ -98,10 +102,12 @@ FAMILIES = (
         identity=("model", "id", "channel", "type"),
         values=r"(?!(?:time|mic|mod|freq[12]?|noise|protocol|subtype|sequence_num)$).*",
         repeat_s=3,
+        advice="Many such sensors take a new id with a new battery.",
     ),
     Family(
         "Home Assistant",
-        data=r"(?P<device>(?:[^/]*(?:homeassistant|hass|statestream)[^/]*|ha(?:[_-][^/]*)?)/[a-z_]+/[^/]+)/[^/]+",
+        data=rf"(?P<device>{_STATESTREAM}/(?:{_ENTITY}|input_[a-z]+|weather|water_heater|humidifier)/[^/]+)/[^/]+",
+        skipped=rf"{_STATESTREAM}/(?:automation|script|update|button|calendar|media_player|device_tracker)/[^/]+/[^/]+",
         housekeeping=r"supported_.*|(min|max)(_.*)?|.*step|.*_(modes|list)(\..*)?|options\..*|attribution|restored",
     ),
     Family("ESPHome", data=rf"(?P<device>.+)/{_ENTITY}/[^/]+/state", companions=("{device}/status",)),
@@ -145,6 +151,7 @@ FAMILIES = (
         skipped=r"[WR]/[0-9a-f]{12}/.+|[WR]/[^/]+/[^/]+/\d+/.+"
         r"|N/[^/]+/(?:keepalive|heartbeat|full_publish_completed|settings/.+|[^/]+/\d+/Mgmt/.+)",
         values=r"value",
+        advice="Data flows only while some other client sends keep-alives.",
     ),
     Family("thin-edge.io", skipped=r"te/(?:[^/]*/){4}(?:a|e|cmd|twin|status)/.*"),
     Family(
@@ -156,6 +163,7 @@ FAMILIES = (
     ),
 )
 GENERIC = FAMILIES[-1]
+MARKED = [family for family in FAMILIES if family.marks]
 
 # The later words are Homie's. A sleeping device is expected back, so its values still hold.
 NOTICE_WORDS = {"online": True, "offline": False, "ready": True, "sleeping": True, "lost": False, "disconnected": False}

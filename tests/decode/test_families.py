@@ -16,19 +16,43 @@ def decode(topic, payload, decoder=None, at_s=0.0):
 
 @pytest.mark.parametrize(
     "topic",
-    """zigbee2mqtt/a/b/get zigbee2mqtt/valve/set/mode z2m/bridge/devices cmnd/plug/POWER plug/cmnd/POWER tele/plug/INFO1
-    stat/plug/RESULT tasmota/discovery/AB/sensors node/switch/relay/command shellies/announce shellies/em/relay/0/command
-    pm/rpc pm/command/switch:0 shellypro-1/status/wifi homie/tank/level/percent/set homie/tank/$stats/uptime
-    homie/5/tank/$description v3/a@ttn/devices/d/down/push application/1/device/2/command/down
-    application/1/device/2/event/join R/0a1b2c3d4e5f/keepalive spBv1.0/g/DCMD/n/d spBv1.0/STATE/host
-    rulewatch/pi2/alarms/pump/stuck te/device/main///a/pump""".split(),
+    [
+        "zigbee2mqtt/a/b/get",
+        "zigbee2mqtt/valve/set/mode",
+        "z2m/bridge/devices",
+        "cmnd/plug/POWER",
+        "plug/cmnd/POWER",
+        "tele/plug/INFO1",
+        "stat/plug/RESULT",
+        "tasmota/discovery/AB/sensors",
+        "node/switch/relay/command",
+        "shellies/announce",
+        "shellies/em/relay/0/command",
+        "pm/rpc",
+        "pm/command/switch:0",
+        "shellypro-1/status/wifi",
+        "homie/tank/level/percent/set",
+        "homie/tank/$stats/uptime",
+        "ha/automation/lights/state",
+        "homie/5/tank/$description",
+        "v3/a@ttn/devices/d/down/push",
+        "application/1/device/2/command/down",
+        "application/1/device/2/event/join",
+        "R/0a1b2c3d4e5f/keepalive",
+        "spBv1.0/g/DCMD/n/d",
+        "spBv1.0/STATE/host",
+        "rulewatch/pi2/alarms/pump/stuck",
+        "te/device/main///a/pump",
+    ],
 )
 def test_commands_logs_and_inventories_give_nothing(topic):
     assert decode(topic, {"value": 1}) == ()
     assert "not readings" in why_skipped(topic)
 
 
-@pytest.mark.parametrize("topic", "plant/status pm/events/rpc W/pump plant/settings line/set/temp $SYS/load a".split())
+@pytest.mark.parametrize(
+    "topic", ["plant/status", "pm/events/rpc", "W/pump", "plant/settings", "line/set/temp", "$SYS/load", "a"]
+)
 def test_topics_that_only_resemble_them_are_read(topic):
     assert decode(topic, {"value": 1})[0].readings == {"value": 1}
 

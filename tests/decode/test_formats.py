@@ -114,13 +114,29 @@ def test_a_device_time_is_found_in_any_spelling(stamp):
 
 @pytest.mark.parametrize(
     "field",
-    "linkquality Wifi.RSSI UptimeSec DS18B20-1.Id update.state params.ts fw_version deviceId aenergy.minute_ts "
-    "uplink_message.decoded_payload.history.0.air_temp Time ENERGY.TotalStartTime free_heap wifi_signal".split(),
+    [
+        "linkquality",
+        "Wifi.RSSI",
+        "UptimeSec",
+        "DS18B20-1.Id",
+        "update.state",
+        "params.ts",
+        "fw_version",
+        "deviceId",
+        "aenergy.minute_ts",
+        "uplink_message.decoded_payload.history.0.air_temp",
+        "Time",
+        "ENERGY.TotalStartTime",
+        "free_heap",
+        "wifi_signal",
+    ],
 )
 def test_bookkeeping_is_known_by_name(field):
     assert is_bookkeeping(field)
 
 
-@pytest.mark.parametrize("field", "humid cycle_time grid.power signal fluid Glycol/Supply volts conversion x0".split())
+@pytest.mark.parametrize(
+    "field", ["humid", "cycle_time", "grid.power", "signal", "fluid", "Glycol/Supply", "volts", "conversion", "x0"]
+)
 def test_measurements_are_not_taken_for_bookkeeping(field):
     assert not is_bookkeeping(field)

@@ -1,0 +1,214 @@
+"""`rulewatch scan`: listen, list the signals, and draft a config."""
+
+import argparse
+import itertools
+import json
+import os
+import re
+import shlex
+import socket
+import sys
+import time
+import zoneinfo
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TextIO
+
+from msgspec.structs import replace
+from rich.console import Console
+from rich.status import Status
+from rich.text import Text
+
+from agent.cli.options import add_broker_options, broker_from, seconds
+from agent.cli.terminal import plain, stderr, stdout, table
+from agent.config import Broker, Config, Stream
+from agent.decode import companions
+from agent.errors import RunError, UsageError
+from agent.events import Message
+from agent.loader.checks import mistakes_in
+from agent.replay.capture import capture_line, read_capture
+from agent.scan import listing
+from agent.scan.draft import draft
+from agent.scan.plan import Plan, plan
+from agent.scan.survey import MAX_SIGNALS, MAX_SOURCES, Survey
+from agent.topics import disjoint, matches
+
+MAX_TABLE_ROWS = 500
+MAX_PROBLEMS_SHOWN = 10
+STDOUT = Path("-")
+
+EXAMPLES = """examples:
+  rulewatch scan --host localhost --seconds 300
+  rulewatch scan --topic 'plant/#' --record plant.jsonl -o plant.yaml
+  rulewatch scan --from plant.jsonl --json
+
+It publishes nothing. Ctrl-C ends the listening early, and keeps what was heard."""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = EXAMPLES
+    parser.add_argument("--topic", action="append", metavar="FILTER", help="may be repeated; default: #")
+    parser.add_argument("--seconds", type=seconds, default=60, metavar="N", help="how long to listen; default: 60")
+    parser.add_argument("--from", dest="capture", type=Path, metavar="CAPTURE", help="read a capture, not a broker")
+    parser.add_argument("--record", type=Path, metavar="CAPTURE", help="also save the messages, for scan or replay")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="where the config goes, or - for stdout; default: config.yaml, or config-2.yaml if that exists",
+    )
+    parser.add_argument("--force", action="store_true", help="overwrite the files named by --output and --record")
+    parser.add_argument("--json", action="store_true", help="list the signals as JSON; drafts a config only with -o")
+    parser.add_argument("--decimal-mark", choices=(".", ","), metavar="MARK", help=". or , for numbers such as 1,250")
+    add_broker_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    broker = broker_from(args)
+    filters = _filters(args.topic or ["#"])
+    output = args.output or (None if args.json else _free_name())
+    _check_files(args, output)
+    survey = Survey(args.decimal_mark)
+    if args.capture:
+        messages = (
+            m for m in read_capture(args.capture) if not args.topic or any(matches(f, m.topic) for f in filters)
+        )
+        _take(messages, survey, args)
+    else:
+        with stderr.status("Connecting") as progress, suppress(KeyboardInterrupt):
+            _take(_listen(broker, filters, args.seconds, survey, progress), survey, args)
+    planned = plan(survey)
+    if args.json:
+        print(json.dumps(listing.as_json(survey, planned), allow_nan=False))
+    else:
+        _show_signals(planned, stderr if output == STDOUT else stdout)
+    _show_summary(survey)
+    if output and planned.streams:
+        settings = Config(id=_agent_id(), streams={}, broker=broker, timezone=_zone(), decimal_mark=args.decimal_mark)
+        _save(draft(settings, planned), output, args.force and args.output is not None, len(planned.streams))
+    elif output:
+        _say("Nothing to watch was heard, so no config was written. Try more --seconds, or another --topic.")
+
+
+def _filters(asked: list[str]) -> list[str]:
+    for _, fix in mistakes_in(Config(id="scan", streams={"scan": Stream(topics=tuple(asked))})):
+        raise UsageError(f"--topic: {fix}")
+    return disjoint([*asked, *(extra for each in asked for extra in companions(each))])
+
+
+def _free_name() -> Path:
+    names = (Path("config.yaml" if number == 1 else f"config-{number}.yaml") for number in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def _check_files(args: argparse.Namespace, output: Path | None) -> None:
+    """Refuses now what would fail after minutes of listening."""
+    if args.json and output == STDOUT:
+        raise UsageError("--json and `-o -` both want stdout; give -o a file name")
+    written = [path for path in (output, args.record) if path and path != STDOUT]
+    named = [os.path.realpath(path) for path in (*written, args.capture) if path]
+    if len(set(named)) < len(named):
+        raise UsageError("--from, --record and --output must name different files")
+    for path in written:
+        if os.path.lexists(path) and not args.force:
+            raise UsageError(f"{path} exists; choose another name, or add --force to overwrite it")
+        if not os.access(path.parent, os.W_OK | os.X_OK) or path.is_dir():
+            raise UsageError(f"cannot write {path}; name a file in a folder that you may write to")
+
+
+def _listen(broker: Broker, filters: list[str], listen_s: float, survey: Survey, progress: Status) -> Iterator[Message]:
+    from agent.broker.client import Client  # reading a capture needs no MQTT
+
+    # At QoS 1 a broker queues its retained messages behind their acknowledgements, and drops most of a large store.
+    with Client(replace(broker, qos=0)) as client:
+        client.subscribe(filters)
+        _say(f"Listening for {listen_s:g} s. Ctrl-C ends it early.")
+        end_s = time.monotonic() + listen_s
+        while (left_s := end_s - time.monotonic()) > 0:
+            progress.update(f"{left_s:.0f} s left: {survey.messages:,} messages, {survey.signal_count:,} signals")
+            try:
+                yield from client.receive(min(left_s, 0.25))
+            except RunError as error:
+                if not survey.messages:
+                    raise
+                _say(f"Stopped early: {error}")
+                return
+
+
+def _take(messages: Iterator[Message], survey: Survey, args: argparse.Namespace) -> None:
+    try:
+        with ExitStack() as stack:
+            record: TextIO | None = None
+            for message in messages:
+                if args.record:
+                    # Opened only now, so that a failure to connect leaves no empty file in the way of the next try.
+                    record = record or stack.enter_context(args.record.open("w" if args.force else "x", buffering=1))
+                    print(capture_line(message), file=record)
+                survey.add(message)
+    except OSError as error:
+        raise RunError(f"cannot write {args.record}: {error.strerror}") from None
+
+
+def _show_signals(planned: Plan, console: Console) -> None:
+    members = [member for device in planned.devices for member in device.members]
+    worth_showing = set(sorted(members, key=lambda member: bool(member.left_out))[:MAX_TABLE_ROWS])
+    rows: list[list[Text]] = []
+    for source, shown in itertools.groupby(filter(worth_showing.__contains__, members), lambda member: member.source):
+        sender = " ".join([source.topic, *(value for _, value in source.tags)])
+        # A terminal is narrow, so fields stand below their topic. A pipe gets both on each line, for grep.
+        has_heading = console.is_terminal and "" not in source.fields
+        if has_heading:
+            rows.append([plain(sender, "bold")])
+        for member in shown:
+            heard, style = member.heard, "dim" if member.left_out else ""
+            last = "none" if heard.ended else listing.shown(heard.value)
+            cells = listing.kind(heard), listing.pace(heard), listing.spread(heard), last
+            name = f"{'' if has_heading else sender}  {member.field}".rstrip()
+            rows.append([plain(name, style or ("" if member.field else "bold"))])
+            rows[-1] += [plain(cell, style) for cell in cells]
+    if rows:
+        console.print(table(("topic and field", "type", "rate", "range", "last"), rows))
+    if len(members) > len(worth_showing):
+        _say(f"And {len(members) - len(worth_showing):,} more signals; --json lists them all.")
+
+
+def _show_summary(survey: Survey) -> None:
+    _say(
+        f"Messages: {survey.messages:,}. Signals: {survey.signal_count:,}. Unreadable messages: {survey.unreadable:,}."
+    )
+    for topic, cause in itertools.islice(survey.problems.items(), MAX_PROBLEMS_SHOWN):
+        _say(f"  {topic[:200]}: {cause}")
+    if survey.overflow:
+        _say(
+            f"A scan keeps {MAX_SOURCES:,} senders and {MAX_SIGNALS:,} signals, so {survey.overflow:,} readings "
+            "of others were passed over. Narrow it with --topic."
+        )
+
+
+def _save(text: str, path: Path, overwrite: bool, streams: int) -> None:
+    if path == STDOUT:
+        sys.stdout.buffer.write(text.encode())
+        return
+    try:
+        with path.open("w" if overwrite else "x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise RunError(f"cannot write {path}: {error.strerror}") from None
+    _say(f"Wrote {path} with {streams} stream{'' if streams == 1 else 's'}. Read it, then start the agent:")
+    _say(f"  rulewatch run -c {shlex.quote(str(path))}")
+
+
+def _agent_id() -> str:
+    return re.sub(r"[^A-Za-z0-9-]", "", socket.gethostname().partition(".")[0])[:32] or "pi1"
+
+
+def _zone() -> str:
+    """This machine's time zone, so that daily rhythms follow its clock changes."""
+    name = os.path.realpath("/etc/localtime").partition("/zoneinfo/")[2]
+    return name if name in zoneinfo.available_timezones() and "UTC" not in name else "UTC"
+
+
+def _say(text: str) -> None:
+    stderr.print(plain(text), soft_wrap=True)

@@ -1,0 +1,112 @@
+"""The plan as a commented config file."""
+
+import re
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator
+
+import msgspec
+import yaml
+
+from agent.config import Config, Seconds
+from agent.scan.devices import Member
+from agent.scan.listing import pace, spread
+from agent.scan.plan import Plan, Planned
+from agent.text import printable
+
+MAX_LEFT_OUT = 40  # devices named in the closing comment
+_PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z_°][\w°/.+-]*")
+
+HEADER = """\
+# Drafted by `rulewatch scan`. It runs as it stands; delete what you do not care about.
+#   rulewatch check -c FILE, then rulewatch run -c FILE
+# A stream is a set of signals that belong together: each is predicted from the others.
+#   period  joins several topics into one row this often; without it, each message is a row
+#   rate    the signal is a counter, and its increase per this long is watched
+#   role    a `context` signal explains the others, and raises no alarm itself
+#   fleet   each device gets its own models and alarms, also those that appear later
+#   where   picks one sender among those that share a topic
+"""
+
+
+def draft(settings: Config, plan: Plan) -> str:
+    """`settings` supplies everything but the streams."""
+    lines = [HEADER, f"id: {_yaml(settings.id)}"]
+    lines.append(f"broker: {_yaml({'host': settings.broker.host} | _changed(settings.broker))}")
+    lines += [
+        f"{key}: {_yaml(value)}" for key, value in _changed(settings).items() if key not in ("id", "broker", "streams")
+    ]
+    lines += ["", "streams:"]
+    for name, planned in plan.streams.items():
+        lines += [*_stream(name, planned), ""]
+    lines += _left_out(plan)
+    return "\n".join(lines).rstrip() + "\n"
+
+
+def _stream(name: str, planned: Planned) -> Iterator[str]:
+    first = planned.devices[0]
+    about = f"{len(planned.devices)} devices, such as {first.title}" if len(planned.devices) > 1 else first.title
+    if about != name:
+        yield from _comment(f"{first.family.name}: {about}".removeprefix(": "), "  ")
+    if planned.stream.fleet and len(planned.devices) > planned.stream.fleet.max_devices:
+        yield from _comment(f"Only {planned.stream.fleet.max_devices} are watched until you raise max_devices.", "  ")
+    yield from _comment(first.family.advice, "  ")
+    yield from _comment(_reasons(first.members), "  ")
+    yield f"  {_yaml(name)}:"
+    for key, value in _changed(planned.stream).items():
+        if key != "signals":
+            yield f"    {key}: {_yaml(value)}"
+    yield "    signals:"
+    for signal, member in planned.members.items():
+        seen = printable(f"{spread(member.heard)}; {pace(member.heard)}")
+        yield f"      {_yaml(signal)}: {_yaml(planned.stream.signals[signal])}  # {seen}"
+
+
+def _reasons(members: list[Member]) -> str:
+    names = defaultdict(list)
+    for member in members:
+        if member.left_out:
+            names[member.left_out].append(member.name)
+    reasons = [f"{', '.join(each[:6])}{', ...' if each[6:] else ''} ({reason})" for reason, each in names.items()]
+    return f"Left out: {'; '.join(reasons[:10])}" if reasons else ""
+
+
+def _left_out(plan: Plan) -> Iterator[str]:
+    devices = [device for device in plan.devices if not device.kept]
+    if devices:
+        yield "# Heard, but not in any stream (`rulewatch scan --json` lists every signal):"
+    for device in devices[:MAX_LEFT_OUT]:
+        reasons = dict.fromkeys(member.left_out for member in device.members)
+        yield from _comment(f"  {device.title}: {'; '.join(list(reasons)[:3])}", "")
+    if len(devices) > MAX_LEFT_OUT:
+        yield f"#   and {len(devices) - MAX_LEFT_OUT:,} more"
+
+
+def _comment(text: str, indent: str) -> list[str]:
+    return [f"{indent}# {line}" for line in textwrap.wrap(printable(text), 116, break_on_hyphens=False)]
+
+
+def _changed(section: msgspec.Struct) -> dict[str, object]:
+    """The settings that differ from their defaults."""
+    return {
+        field.name: value
+        for field in msgspec.structs.fields(section)
+        if (value := getattr(section, field.name)) != field.default and value != {}
+    }
+
+
+def _yaml(value: object) -> str:
+    if isinstance(value, msgspec.Struct):
+        value = _changed(value)
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_yaml(key)}: {_yaml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_yaml, value))}]"
+    if isinstance(value, Seconds):
+        size, unit = next(pair for pair in ((86400, "d"), (3600, "h"), (60, "m"), (1, "s")) if value % pair[0] == 0)
+        return f"{value // size:.0f}{unit}"
+    if not isinstance(value, str):
+        return str(value).lower()
+    if _PLAIN.fullmatch(value):
+        return value
+    return yaml.safe_dump(value, default_style='"', allow_unicode=value.isprintable(), width=1 << 30).rstrip("\n")

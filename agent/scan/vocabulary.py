@@ -1,0 +1,85 @@
+"""What people and devices call things. The patterns are for names as `decode.fields.words` spells them."""
+
+import re
+
+
+def _any_word(*words: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![a-z])(?:{'|'.join(words)})(?![a-z])")
+
+
+_TEMPERATURE = "temp|temperature?s?"
+_GAUGES = (
+    f"{_TEMPERATURE}|hum|humidity|pressure|a?power|watts?|voltage|current|level|speed|flow|rate|rpm|freq|frequency"
+    "|lux|illuminance|co2|moisture|load|soc|position|weight|vibration|distance|wind|depth"
+)
+_SETPOINTS = "setpoints?|set_?point|set_?temp|target|sp|soll|desired"
+
+TEMPERATURE = _any_word(_TEMPERATURE, "t_[cf]")
+GAUGE = _any_word(_GAUGES, "t_[cf]", "avg|mean|min|max")
+QUANTITY = _any_word(_GAUGES, _SETPOINTS, "energy|battery|state|mode")
+ENERGY = _any_word("a?energy|k?_?wh")
+COUNTER = _any_word(
+    "total|totalizer|counter|pulses|starts|cycles|odometer|run_?hours|operating_hours|rain_(?:mm|in)|yield"
+)
+MAYBE_COUNTER = _any_word("count|consumption|meter|volume|hours|runtime|rain|m3|litres|liters")
+# People and schedules set these, so a change is no fault, but it explains the other signals' changes.
+SETPOINT = _any_word(_SETPOINTS, "brightness|color_temp|dimmer")
+SWITCH = _any_word("state|power|output|relay|switch|light|mode|preset|input|enabled?")
+BATTERY = re.compile(r"(?:.*\.)?(?:battery(?:_(?:ok|low|level|state|percent|percentage|pct|v|mv|m_v))?|batt?|v_?batt?)")
+# Topic levels that hold many devices, not the signals of one.
+COLLECTION = re.compile(r"sensors?|devices?|home|house|haus|iot|mqtt|data|tele|telemetry|values|readings|rooms|site|")
+# Topic levels that add nothing to a signal's name.
+FILLER_LEVELS = frozenset(
+    (
+        "state",
+        "value",
+        "status",
+        "sensor",
+        "binary_sensor",
+        "text_sensor",
+        "SENSOR",
+        "STATE",
+        "events",
+        "rpc",
+        "up",
+        "event",
+    )
+)
+
+# The unit that a name's ending gives. Of two signals that differ only in this, the one listed first is kept.
+UNIT_ENDINGS = {
+    "c": "°C",
+    "celsius": "°C",
+    "f": "°F",
+    "fahrenheit": "°F",
+    "h_pa": "hPa",
+    "hpa": "hPa",
+    "k_pa": "kPa",
+    "kpa": "kPa",
+    "bar": "bar",
+    "psi": "psi",
+    "in_hg": "inHg",
+    "m_s": "m/s",
+    "km_h": "km/h",
+    "mi_h": "mi/h",
+    "mm": "mm",
+    "k_wh": "kWh",
+    "kwh": "kWh",
+    "wh": "Wh",
+    "k_w": "kW",
+    "kw": "kW",
+    "ppm": "ppm",
+    "rpm": "rpm",
+    "hz": "Hz",
+    "pct": "%",
+    "percent": "%",
+}
+_UNIT_ENDING = re.compile(rf"(.*?)[_.]({'|'.join(UNIT_ENDINGS)})(\.\d+|)", re.DOTALL)
+
+
+def split_ending(name: str) -> tuple[str, str]:
+    """A name without its unit, and that unit. A lone C or F is one only after a temperature: `current_c` is a phase."""
+    match = _UNIT_ENDING.fullmatch(name)
+    if not match or (len(match[2]) == 1 and not TEMPERATURE.search(name)):
+        return name, ""
+    return match[1] + match[3], UNIT_ENDINGS[match[2]]
