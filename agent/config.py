@@ -16,14 +16,14 @@ class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     pass
 
 
-class Tls(Section, kw_only=True):
+class Tls(Section, frozen=True, kw_only=True):
     ca_file: str | None = None
     cert_file: str | None = None
     key_file: str | None = None
     verify: bool = True
 
 
-class Broker(Section, kw_only=True):
+class Broker(Section, frozen=True, kw_only=True):
     host: str = "localhost"
     port: Annotated[int, Meta(ge=1, le=65535)] | None = None  # 1883, or 8883 with TLS
     username: str | None = None
@@ -34,7 +34,7 @@ class Broker(Section, kw_only=True):
     qos: Literal[0, 1] = 1
 
 
-class Signal(Section, kw_only=True):
+class Signal(Section, frozen=True, kw_only=True):
     topic: str
     field: str = ""
     type: Literal["numeric", "categorical"] | None = None
@@ -46,7 +46,7 @@ class Signal(Section, kw_only=True):
     hold: Seconds | None = None
 
 
-class Fleet(Section, kw_only=True):
+class Fleet(Section, frozen=True, kw_only=True):
     """How to tell devices apart: by a topic level (the first is 1) or by payload fields."""
 
     segment: Count | None = None
@@ -55,12 +55,12 @@ class Fleet(Section, kw_only=True):
     expire: Seconds = Seconds(30 * 86400)
 
 
-class Tsk(Section, kw_only=True):
+class Tsk(Section, frozen=True, kw_only=True):
     preset: Literal["default", "paper-global", "paper-local"] = "default"
     max_rules: Annotated[int, Meta(ge=1, le=256)] = 32
 
 
-class Fgri(Section, kw_only=True):
+class Fgri(Section, frozen=True, kw_only=True):
     preset: Literal["default", "paper"] = "default"
     max_rules: Annotated[int, Meta(ge=1, le=2000)] = 200
     heads: tuple[str, ...] = ()  # empty: any signal
@@ -69,10 +69,11 @@ class Fgri(Section, kw_only=True):
     rank: Literal["f1", "coverage", "precision", "interestingness"] = "f1"
 
 
-class Stream(Section, kw_only=True):
+class Stream(Section, frozen=True, kw_only=True):
     topics: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()  # shell patterns for the names of fields under `topics` that are not signals
     signals: dict[str, Signal] = field(default_factory=dict)
+    where: dict[str, str] = field(default_factory=dict)  # only payloads whose fields have these values
     max_signals: Annotated[int, Meta(ge=1, le=256)] = 64
     period: Seconds | None = None
     device_time: bool = False
@@ -83,12 +84,12 @@ class Stream(Section, kw_only=True):
     fgri: Fgri = Fgri()
 
 
-class Shard(Section, kw_only=True):
+class Shard(Section, frozen=True, kw_only=True):
     index: Count = 1
     of: Count = 1
 
 
-class Limits(Section, kw_only=True):
+class Limits(Section, frozen=True, kw_only=True):
     payload_bytes: Count = 256 * 1024
     packet_bytes: Count = 2 * 1024 * 1024
     json_depth: Annotated[int, Meta(ge=1, le=200)] = 16
@@ -97,7 +98,7 @@ class Limits(Section, kw_only=True):
     alarm_history: Count = 1_000
 
 
-class Config(Section, kw_only=True):
+class Config(Section, frozen=True, kw_only=True):
     id: str
     streams: dict[str, Stream]
     broker: Broker = Broker()
@@ -105,6 +106,7 @@ class Config(Section, kw_only=True):
     state_dir: str | None = None
     checkpoint_interval: Seconds | None = None
     timezone: str = "UTC"
+    decimal_mark: Literal[".", ","] | None = None
     shard: Shard | None = None
     allow_commands: bool = False
     commands_on: LinkName = "broker"

@@ -1,0 +1,127 @@
+"""The present record of every alarm, and the history. A record is all that there is to an alarm's state."""
+
+from collections import deque
+from collections.abc import Callable
+from datetime import datetime, tzinfo
+
+from agent.alarms.lifecycle import FAULTY, RAISED, TRANSITIONS, Trigger
+from agent.alarms.wording import cleared_text, raised_text
+from agent.detect import Finding
+from agent.events import Json, Now
+from agent.text import iso
+
+AGENT = "_agent"
+KINDS = ("deviation", "pattern", "stuck", "silent")
+Key = tuple[str, str]
+
+NEVER_RAISED: Json = {
+    "stage": "normal",
+    "state": "cleared",
+    "acknowledged": False,
+    "shelved_until": None,
+    "signals": [],
+    "text": "",
+} | dict.fromkeys(("id", "severity", "since", "signal", "observed", "expected", "rule"))
+
+
+class Board:
+    """`changed(record, public)` hears of each new record; `public` says that subscribers should too."""
+
+    def __init__(self, agent_id: str, zone: tzinfo, history: int, changed: Callable[[Json, bool], None]) -> None:
+        self.agent_id, self.zone, self.changed = agent_id, zone, changed
+        self.latest: dict[Key, Json] = {}
+        self.history: deque[Json] = deque(maxlen=history)
+        self.shelved_until_s: dict[Key, float] = {}
+        self.seq = 0
+
+    def faulty(self, stream: str, kind: str) -> Json | None:
+        """The record, if its fault is present, shelved or not."""
+        record = self.latest.get((stream, kind))
+        return record if record and record["stage"] in FAULTY else None
+
+    def raised(self, stream: str | None = None) -> list[Json]:
+        records = self.latest.values() if stream is None else (self.latest.get((stream, kind)) for kind in KINDS)
+        return [record for record in records if record and record["state"] == "raised"]
+
+    def report(self, stream: str, kind: str, finding: Finding, wall_s: float) -> None:
+        """A fault is present. It is news if it was not before, or if it now involves another signal."""
+        known = self.faulty(stream, kind)
+        if known and set(finding.signals) <= set(known["signals"]) and finding.signal == (known["signal"] or ""):
+            return
+        details = {
+            "severity": finding.severity,
+            "since": known["since"] if known else iso(finding.since),
+            "signal": finding.signal or None,
+            "signals": list(finding.signals),
+            "observed": finding.observed,
+            "expected": finding.expected,
+            "rule": finding.rule,
+            "text": raised_text(self._subject(stream), finding, wall_s, self.zone),
+        }
+        self._apply((stream, kind), "spread" if known else "fault", wall_s, details)
+
+    def clear(self, stream: str, kind: str, reason: str, wall_s: float) -> None:
+        if record := self.faulty(stream, kind):
+            text = cleared_text(self._subject(stream), kind, record["signal"], reason)
+            self._apply((stream, kind), "recover", wall_s, {"reason": reason, "text": text})
+
+    def acknowledge(self, stream: str, kind: str, wall_s: float) -> bool:
+        return self._apply((stream, kind), "ack", wall_s, {"acknowledged": True})
+
+    def shelve(self, stream: str, kind: str, for_s: float, now: Now) -> None:
+        self.shelved_until_s[stream, kind] = now.mono + for_s
+        self._apply((stream, kind), "shelve", now.wall, {"shelved_until": iso(now.wall + for_s), "reason": "shelved"})
+
+    def unshelve(self, stream: str, kind: str, wall_s: float) -> None:
+        self.shelved_until_s.pop((stream, kind), None)
+        self._apply((stream, kind), "unshelve", wall_s, {"shelved_until": None})
+
+    def expire_shelves(self, now: Now) -> None:
+        for key in [key for key, until_s in self.shelved_until_s.items() if until_s <= now.mono]:
+            self.unshelve(*key, now.wall)
+
+    def remove(self, stream: str, wall_s: float) -> None:
+        """Forget a stream that is no longer watched, clearing its alarms first."""
+        for key in [key for key in self.latest if key[0] == stream]:
+            self.clear(*key, "removed", wall_s)
+            self.shelved_until_s.pop(key, None)
+            record = self.latest.pop(key)
+            self._record(record | {"event": "removed"}, wall_s, public=record["id"] is not None)
+
+    def _apply(self, key: Key, trigger: Trigger, wall_s: float, details: Json) -> bool:
+        before: Json = self.latest.get(key) or {"stream": key[0], "kind": key[1]} | NEVER_RAISED
+        if (transition := TRANSITIONS.get((before["stage"], trigger))) is None:
+            return False
+        stage, event = transition
+        record = (
+            before | details | {"stage": stage, "event": event, "state": "raised" if stage in RAISED else "cleared"}
+        )
+        if event == "raised":
+            record["id"] = f"{wall_s:.0f}-{self.seq + 1}"
+        if stage == "raised":
+            record["acknowledged"] = False
+            record.pop("reason", None)
+        self.latest[key] = record
+        self._record(record, wall_s, public="raised" in (before["state"], record["state"]) or trigger == "ack")
+        return True
+
+    def _record(self, record: Json, wall_s: float, public: bool) -> None:
+        self.seq += 1
+        record |= {"seq": self.seq, "time": iso(wall_s)}
+        self.history.append(record)
+        self.changed(record, public)
+
+    def _subject(self, stream: str) -> str:
+        return f"rulewatch {self.agent_id}" if stream == AGENT else stream
+
+    def restore(self, latest: list[Json], history: list[Json], now: Now) -> None:
+        self.latest = {(r["stream"], r["kind"]): r for r in latest if r["event"] != "removed"}
+        self.history.extend(history)
+        self.seq = max((record["seq"] for record in latest + history), default=0)
+        for key, record in self.latest.items():
+            if record["shelved_until"]:
+                until_s, from_s = (
+                    datetime.fromisoformat(record[name]).timestamp() for name in ("shelved_until", "time")
+                )
+                # A clock that is behind, as a Pi's is at boot, must not prolong the shelf.
+                self.shelved_until_s[key] = now.mono + until_s - max(now.wall, from_s)

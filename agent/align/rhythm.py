@@ -1,0 +1,79 @@
+"""How often a signal reports, and so how long its value holds and when its silence means something."""
+
+from math import inf, nan
+
+from agent.models.state import Stateful
+
+SHORTEST_SILENCE_S = 10.0
+HICCUP_S = 60.0  # a long-serving sensor may reboot or lose its Wi-Fi for this long without an alarm
+DAY_S = 25 * 3600.0  # battery devices that report on events check in about once a day
+MEMORY_S = 30 * 86400.0
+MARGIN = 4.0  # times the longest gap seen
+
+
+class Rhythm(Stateful):
+    saved = (
+        *("heard_s", "counted_from_s", "reports", "span_s", "gap_s", "longest_s", "outage_s"),
+        *("gaps", "even_gaps", "last", "repeats", "silent"),
+    )
+
+    def __init__(self) -> None:
+        self.heard_s = -inf
+        self.counted_from_s = -inf  # later than `heard_s` if the agent was not listening in between
+        self.reports = 0
+        self.span_s = 0.0
+        self.gap_s = 0.0
+        self.longest_s = 0.0
+        self.outage_s = 0.0
+        self.gaps = 0
+        self.even_gaps = 0  # about as long as the gap before them
+        self.last = nan
+        self.repeats = False  # it has reported an unchanged value, so it does not only report changes
+        self.silent = False
+
+    def beat(self, now_s: float, value: float) -> None:
+        heard_s = self.heard_s
+        self.heard_s = now_s
+        self.reports += 1
+        if value == self.last:
+            self.repeats = True
+        self.last = value
+        gap_s = now_s - heard_s
+        if self.silent:
+            self._return_after(gap_s)
+        elif heard_s > self.counted_from_s:
+            if abs(gap_s - self.gap_s) <= 0.25 * gap_s + 0.5:
+                self.even_gaps += 1
+            self.gaps += 1
+            self.gap_s = gap_s
+            self.span_s += gap_s
+            faded_s = self.longest_s * (1 - gap_s / MEMORY_S)
+            self.longest_s = gap_s if gap_s > faded_s else faded_s
+
+    def _return_after(self, gap_s: float) -> None:
+        """One long silence is an outage. A second like it is a habit, such as a machine that is off at night."""
+        self.silent = False
+        if self.outage_s / 2 <= gap_s <= self.outage_s * 2 and gap_s < inf:
+            self.longest_s = max(self.longest_s, gap_s)
+        self.outage_s = gap_s
+
+    def quiet_s(self, now_s: float) -> float:
+        return now_s - max(self.heard_s, self.counted_from_s)
+
+    def hold_s(self, categorical: bool) -> float:
+        """How long a value stands without another report."""
+        if self.gaps < 20 or (self.span_s < SHORTEST_SILENCE_S and self.gaps < 50):
+            return inf
+        # A switch, or a meter that has come to rest at zero, may simply have no change to report.
+        regular = 2 * self.even_gaps >= self.gaps and (self.repeats or not (categorical or self.last == 0))
+        if regular:
+            return max(SHORTEST_SILENCE_S, MARGIN * self.longest_s)
+        return max(DAY_S, MARGIN * self.longest_s) if self.repeats else inf
+
+    def patience_s(self, categorical: bool) -> float:
+        """How long a silence must last to be an alarm."""
+        return max(self.hold_s(categorical), min(self.span_s / 20, HICCUP_S))
+
+    def shift(self, by_s: float) -> None:
+        self.heard_s += by_s
+        self.counted_from_s += by_s

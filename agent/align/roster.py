@@ -1,0 +1,152 @@
+"""Which signals a stream has: those that its config names, and those that keep turning up under its `topics`."""
+
+from collections import Counter
+from fnmatch import fnmatchcase
+from itertools import takewhile
+from typing import NamedTuple
+
+import msgspec
+
+from agent import config
+from agent.align.signal import Signal
+from agent.align.waiting import SIGHTINGS, WaitingRoom
+from agent.decode import is_bookkeeping
+from agent.events import Json, Readings
+from agent.topics import matches
+
+LONGEST_NAME = 200
+CACHED_SOURCES = 512
+CACHED_NON_SIGNALS = 256
+
+
+class Source(NamedTuple):
+    topic: str
+    tags: str = ""  # tells apart devices that share the topic
+
+
+class Wiring(NamedTuple):
+    """What one source's fields are to this stream."""
+
+    signals: list[tuple[str, Signal]]
+    known: set[str]  # fields that need no further look
+    open: bool  # other fields may become signals
+
+
+class Roster:
+    def __init__(self, settings: config.Stream, max_labels: int) -> None:
+        self.settings = settings
+        self.max_labels = max_labels
+        self.signals = [Signal(name, signal, max_labels) for name, signal in settings.signals.items()]
+        self.waiting = WaitingRoom()
+        self._wirings: dict[Source, Wiring] = {}
+
+    def wiring(self, source: Source) -> Wiring:
+        if (wiring := self._wirings.get(source)) is None:
+            if len(self._wirings) >= CACHED_SOURCES:
+                self._wirings.clear()
+            signals = [
+                (signal.settings.field, signal)
+                for signal in self.signals
+                if signal.tags in (None, source.tags) and matches(signal.settings.topic, source.topic)
+            ]
+            wiring = Wiring(signals, {field for field, _ in signals}, self._covers(source.topic))
+            self._wirings[source] = wiring
+        return wiring
+
+    def recruit(self, source: Source, readings: Readings, retained: bool, tally: Counter[str]) -> None:
+        """Look for new signals. The first message founds the stream, so that it has rows at once."""
+        known = self.wiring(source).known
+        founding = not self.signals
+        for field, value in readings.items():
+            if field in known or value is None:
+                continue
+            name = self._name(source, field)
+            if is_bookkeeping(field or source.topic.rpartition("/")[2]) or self._ignores(name):
+                if len(known) < CACHED_NON_SIGNALS:
+                    known.add(field)
+            elif len(self.signals) >= self.settings.max_signals or len(name) > LONGEST_NAME:
+                tally["signals_over_limit"] += 1
+            elif founding or (not retained and self.waiting.recurs(f"{source.topic} {source.tags} {field}"[-400:])):
+                self._add(name, source, field).founder = founding
+
+    def drop_one_offs(self) -> None:
+        """Let go of founders that never came again."""
+        self.signals = [s for s in self.signals if not s.founder or s.rhythm.reports >= SIGHTINGS]
+        self._wirings.clear()
+
+    def _add(self, name: str, source: Source, field: str) -> Signal:
+        signal = Signal(name, config.Signal(topic=source.topic, field=field), self.max_labels, source.tags)
+        self.signals.append(signal)
+        self._wirings.clear()
+        return signal
+
+    def _covers(self, topic: str) -> bool:
+        return any(matches(topic_filter, topic) for topic_filter in self.settings.topics)
+
+    def _ignores(self, name: str) -> bool:
+        return any(name == pattern or fnmatchcase(name, pattern) for pattern in self.settings.ignore)
+
+    def _name(self, source: Source, field: str) -> str:
+        """The field path, after as much of the topic as it takes to tell this stream's topics apart."""
+        filters = [topic_filter.split("/") for topic_filter in self.settings.topics]
+        device_level = (self.settings.fleet.segment or 0) - 1 if self.settings.fleet else -1
+
+        def same_everywhere(index: int) -> bool:
+            found = {levels[index] if index < len(levels) else "#" for levels in filters}
+            return index == device_level or (len(found) == 1 and not found & {"+", "#"})
+
+        levels = source.topic.split("/")
+        shared = len(list(takewhile(same_everywhere, range(len(levels)))))
+        parts = [part for index, part in enumerate(levels) if index >= shared and index != device_level]
+        name = "/".join([*parts, field] if field else parts) or (
+            "value" if device_level == len(levels) - 1 else levels[-1]
+        )
+        taken = {signal.name for signal in self.signals}
+        for prefix in "", f"{source.tags or source.topic}/":
+            if prefix + name not in taken:
+                return prefix + name
+        return f"{name} ({len(taken)})"
+
+    def state(self) -> Json:
+        signals = [
+            {"name": s.name, "tags": s.tags, "settings": msgspec.to_builtins(s.settings, enc_hook=float)} | s.state()
+            for s in self.signals
+        ]
+        return {"signals": signals, "waiting": self.waiting.state()}
+
+    def restore(self, state: Json) -> dict[str, Signal]:
+        """Take over what still applies under the present config. Returns each signal that does, by its stored name."""
+        self.waiting.restore(state["waiting"])
+        kept: dict[str, Signal] = {}
+        for stored in state["signals"]:
+            signal = self._heir(stored, {other["name"] for other in state["signals"]})
+            if signal and signal not in kept.values() and _same_meaning(signal, stored):
+                signal.restore(stored)
+                kept[stored["name"]] = signal
+        return kept
+
+    def _heir(self, stored: Json, stored_names: set[str]) -> Signal | None:
+        """The present signal of the same name or, after a renaming, of the same topic and field."""
+        topic, field = stored["settings"]["topic"], stored["settings"]["field"]
+        named = [signal for signal in self.signals if signal.tags is None]
+        heirs = [s for s in named if s.name == stored["name"]] or [
+            s
+            for s in named
+            if s.name not in stored_names and s.settings.field == field and matches(s.settings.topic, topic)
+        ]
+        if heirs:
+            return heirs[0]
+        if not self._covers(topic) or len(self.signals) >= self.settings.max_signals:
+            return None
+        source = Source(topic, stored["tags"] or "")
+        name = self._name(source, field)
+        return None if self._ignores(name) else self._add(name, source, field)
+
+
+def _same_meaning(signal: Signal, stored: Json) -> bool:
+    settings, labels = signal.settings, stored["labels"]
+    return (
+        (settings.scale, settings.rate) == (stored["settings"]["scale"], stored["settings"]["rate"])
+        and settings.type in (None, "numeric" if labels is None else "categorical")
+        and len(labels or ()) <= signal.max_labels
+    )

@@ -1,0 +1,74 @@
+"""Messages to streams: decode each, find whose it is, and hand over its readings."""
+
+from collections.abc import Mapping
+
+from agent.alarms.wording import listing
+from agent.align import Source
+from agent.config import Config
+from agent.decode import Availability, Decoder, Oversize, Rebirth, Sample, Unreadable
+from agent.engine.outlet import Outlet
+from agent.engine.population import Population
+from agent.engine.routing import name_from_payload
+from agent.engine.stream import Stream
+from agent.events import Message, Now, Publication, Readings
+
+
+class Intake:
+    def __init__(self, agent: Config, population: Population, outlet: Outlet) -> None:
+        self.decoder = Decoder(agent.limits, agent.decimal_mark)
+        self.asks_for_births = agent.sparkplug_rebirth
+        self.population, self.router, self.outlet = population, population.router, outlet
+        self.touched: dict[str, Stream] = {}  # those that may have rows waiting
+
+    def message(self, message: Message) -> None:
+        topic, payload, retained, at = message
+        try:
+            decoded = self.decoder.decode(topic, payload, at.mono)
+        except Unreadable as error:
+            self._unreadable(topic, error, at)
+            return
+        if isinstance(decoded, Availability):
+            if not decoded.online:
+                for stream in self.population.streams.values():
+                    stream.aligner.end_values(decoded.filters)
+        elif isinstance(decoded, Rebirth):
+            self._unreadable(topic, Unreadable(f"{topic}: waiting for the node's Sparkplug birth"), at)
+            if self.asks_for_births:
+                self.outlet.send(Publication(decoded.topic, decoded.payload, False, ("broker",)))
+        else:
+            for sample in decoded:
+                self.readings(sample.topic, sample.readings, at, retained, sample)
+
+    def readings(self, topic: str, readings: Readings, at: Now, retained: bool, sample: Sample | None) -> list[Stream]:
+        """Returns the streams that found nothing new in them."""
+        tags: Mapping[str, str] = sample.tags if sample else {}
+        unmoved = []
+        for route in self.router.routes(topic):
+            settings, name = route.settings, route.name
+            picks_device = settings.where or (settings.fleet and settings.fleet.fields)
+            if picks_device:
+                name = name_from_payload(route, readings, tags)
+            if name is None:
+                continue
+            stream = self.population.streams.get(name)
+            # A retained message may be all that is left of a device that is long gone.
+            if stream is None and (retained or (stream := self.population.admit(route.block, name)) is None):
+                continue
+            source = Source(topic, "-".join(tags.values()) if tags and not picks_device else "")
+            stamp = sample.time if sample and settings.device_time else None
+            self.touched[name] = stream
+            if stream.aligner.take(source, readings, at, stamp, retained):
+                stream.idle_s = 0.0
+            else:
+                unmoved.append(stream)
+                if not retained and not stream.aligner.messages:
+                    stream.hint = f"the last message on {topic} had {listing([repr(field) for field in readings], 8)}"
+        return unmoved
+
+    def _unreadable(self, topic: str, error: Unreadable, at: Now) -> None:
+        oversize = isinstance(error, Oversize)
+        self.outlet.tally.update(("dropped", "oversize") if oversize else ("errors", "unreadable"))
+        self.outlet.complain(topic, f"unreadable message on {error}", at.mono)
+        for route in self.router.routes(topic):
+            if stream := self.population.streams.get(route.name or ""):
+                stream.hint = f"the last message was unreadable ({error})"[:300]

@@ -1,0 +1,21 @@
+from agent.config import Config
+from agent.engine.outlet import Outlet
+from agent.engine.stream import Stream
+from agent.events import Json, Publication
+
+
+class Integration:
+    """What `introduce` and `values` publish is retained, and is removed again when the stream goes."""
+
+    def __init__(self, agent: Config, outlet: Outlet) -> None:
+        self.agent, self.outlet = agent, outlet
+
+    def introduce(self, stream: Stream) -> list[Publication]:
+        return []
+
+    def values(self, stream: Stream, raised: list[Json], summary: Json | None) -> list[Publication]:
+        """Asked for at a limited rate, and at once when one of the stream's alarms changes."""
+        return []
+
+    def alarm(self, record: Json) -> list[Publication]:
+        return []

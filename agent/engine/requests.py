@@ -1,0 +1,213 @@
+"""Requests on `request/<verb>`: one table of handlers, and one envelope for their answers."""
+
+import logging
+from collections.abc import Callable
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+import msgspec
+
+from agent.alarms import AGENT, KINDS
+from agent.alarms.wording import listing
+from agent.config import LinkName
+from agent.engine.outlet import encode
+from agent.engine.stream import Stream
+from agent.events import Json, Message, Now, Publication
+from agent.text import duration, parse_duration
+
+if TYPE_CHECKING:
+    from agent.engine.engine import Engine
+
+LARGEST_REQUEST_BYTES = 4096
+PAGE_BYTES = 100_000
+LONGEST_SHELF_S = 30 * 86400.0
+# Answers are paid for from a budget, so that endless requests cannot crowd out the sensors.
+BUDGET_BYTES, BUDGET_BYTES_A_SECOND, REQUEST_FEE_BYTES = 64_000_000, 1_000_000, 50_000
+
+
+class Refused(Exception):
+    pass
+
+
+class Envelope(msgspec.Struct):
+    transaction: Annotated[str, msgspec.Meta(max_length=256)] | int | None = None
+
+
+class Request(Envelope, rename={"for_": "for"}, forbid_unknown_fields=True):
+    stream: str | None = None
+    kind: str | None = None
+    for_: str | Annotated[float, msgspec.Meta(gt=0)] = "1h"
+    after: str = ""
+    recent: bool = False
+
+
+class Desk:
+    def __init__(self, engine: "Engine") -> None:
+        self.engine = engine
+        self._budget, self._budget_at_s = float(BUDGET_BYTES), float("-inf")
+
+    def answer(self, verb: str, message: Message, link: LinkName) -> None:
+        outlet = self.engine.outlet
+        if message.retain:
+            outlet.complain(message.topic, f"ignored a retained request on {message.topic}", message.at.mono)
+            return
+        if not (verb.isascii() and verb.isidentifier() and len(verb) < 32):
+            return
+        reply: Json = {"transaction": None}
+        try:
+            if len(message.payload) > LARGEST_REQUEST_BYTES:
+                raise Refused(f"a request may have {LARGEST_REQUEST_BYTES} bytes at most")
+            payload = message.payload or b"{}"
+            reply["transaction"] = msgspec.json.decode(payload, type=Envelope).transaction
+            handler = self._handler(verb, link, message.at.mono)
+            reply |= {"ok": True, "data": handler(self.engine, msgspec.json.decode(payload, type=Request), message.at)}
+        except (Refused, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            reply |= {"ok": False, "error": str(error)}
+            outlet.tally["requests_refused"] += 1
+        if reply["ok"] and VERBS[verb].changes_state:
+            outlet.log(logging.INFO, f"{verb}: {reply['data']['text']}")
+        response = encode(reply)
+        self._budget -= len(response)
+        outlet.send(Publication(f"{outlet.prefix}/response/{verb}", response, False, (link,)))
+
+    def _handler(self, verb: str, link: LinkName, now_s: float) -> "Handler":
+        agent = self.engine.config
+        if verb not in VERBS:
+            raise Refused(f"there is no request {verb!r}; there are {', '.join(VERBS)}")
+        if VERBS[verb].changes_state and not agent.allow_commands:
+            raise Refused(f"{verb} changes the agent's state, which its config forbids; set `allow_commands: true`")
+        if VERBS[verb].changes_state and link != agent.commands_on:
+            raise Refused(f"this agent takes commands on its `{agent.commands_on}` connection only; see `commands_on`")
+        self._budget = min(BUDGET_BYTES, self._budget + (now_s - self._budget_at_s) * BUDGET_BYTES_A_SECOND)
+        self._budget_at_s = now_s
+        if self._budget < REQUEST_FEE_BYTES:
+            raise Refused("the agent is getting too many requests; try again in a few seconds")
+        self._budget -= REQUEST_FEE_BYTES
+        return VERBS[verb].handler
+
+
+def _named(engine: "Engine", name: str | None) -> list[Stream]:
+    if name is None:
+        return list(engine.streams.values())
+    if not (streams := engine.population.named(name)) and name not in engine.router.blocks:
+        close = get_close_matches(name, engine.streams, 1)
+        hint = f"did you mean {close[0]!r}?" if close else f"there are {listing(list(engine.streams)) or 'none yet'}"
+        raise Refused(f"there is no stream {name!r}; {hint}")
+    return streams
+
+
+def _targets(engine: "Engine", request: Request) -> list[Stream]:
+    streams = _named(engine, request.stream)
+    if request.stream is None and len(streams) > 1:
+        raise Refused(f"say which stream: {listing(list(engine.streams))}")
+    if not streams:
+        raise Refused("there is no device yet")
+    return streams
+
+
+def _keys(engine: "Engine", request: Request) -> list[tuple[str, str]]:
+    if request.stream == AGENT:
+        return [key for key in engine.board.latest if key[0] == AGENT and request.kind in (None, key[1])]
+    if request.kind not in (None, *KINDS):
+        raise Refused(f"there is no alarm kind {request.kind!r}; there are {', '.join(KINDS)}")
+    return [(s.name, kind) for s in _targets(engine, request) for kind in KINDS if request.kind in (None, kind)]
+
+
+def _done(streams: list[Stream], what: str) -> Json:
+    return {"text": f"{listing([stream.name for stream in streams])}: {what}"}
+
+
+def status(engine: "Engine", _: Request, now: Now) -> Json:
+    return engine.status(now)
+
+
+def alarms(engine: "Engine", request: Request, _: Now) -> Json:
+    names = {AGENT} if request.stream == AGENT else {stream.name for stream in _named(engine, request.stream)}
+    lists = {"raised": engine.board.raised(), "history": engine.history()}
+    return {
+        key: [r for r in records if request.stream is None or r["stream"] in names] for key, records in lists.items()
+    }
+
+
+def rules(engine: "Engine", request: Request, _: Now) -> Json:
+    page: Json = {}
+    size = 0
+    for stream in sorted(_named(engine, request.stream), key=lambda stream: stream.name):
+        if size > PAGE_BYTES:
+            return {"streams": page, "next": next(reversed(page))}
+        if stream.name > request.after:
+            page[stream.name] = engine.describe(stream, request.recent)
+            size += len(encode(page[stream.name]))
+    return {"streams": page, "next": None}
+
+
+def ack(engine: "Engine", request: Request, now: Now) -> Json:
+    done = [f"{name} {kind}" for name, kind in _keys(engine, request) if engine.board.acknowledge(name, kind, now.wall)]
+    if not done:
+        raise Refused("no alarm there is waiting to be acknowledged")
+    return {"text": f"acknowledged {listing(done)}"}
+
+
+def shelve(engine: "Engine", request: Request, now: Now) -> Json:
+    try:
+        for_s = parse_duration(request.for_) if isinstance(request.for_, str) else request.for_
+    except ValueError as error:
+        raise Refused(str(error)) from None
+    if not 0 < for_s <= LONGEST_SHELF_S:
+        raise Refused(f"a shelf lasts more than no time, and {duration(LONGEST_SHELF_S)} at most")
+    keys = _keys(engine, request)
+    for name, kind in keys:
+        engine.board.shelve(name, kind, for_s, now)
+    names = list(dict.fromkeys(name for name, _ in keys))
+    return {"text": f"{listing(names)}: {request.kind or 'all'} alarms are shelved for {duration(for_s)}"}
+
+
+def accept(engine: "Engine", request: Request, now: Now) -> Json:
+    streams = _targets(engine, request)
+    for stream in streams:
+        stream.accept()
+        for kind in KINDS:
+            engine.board.clear(stream.name, kind, "accepted", now.wall)
+    return _done(streams, "the present behaviour now counts as normal")
+
+
+def freeze(engine: "Engine", request: Request, _: Now) -> Json:
+    streams = _targets(engine, request)
+    for stream in streams:
+        stream.freeze(True)
+    return _done(streams, "still watched, but not learning until `resume`")
+
+
+def resume(engine: "Engine", request: Request, now: Now) -> Json:
+    for key in _keys(engine, request):
+        engine.board.unshelve(*key, now.wall)
+    streams = [] if request.stream == AGENT else _targets(engine, request)
+    for stream in streams:
+        stream.freeze(False)
+    return (
+        _done(streams, "learning, with nothing shelved") if streams else {"text": "nothing of the agent's is shelved"}
+    )
+
+
+def reset(engine: "Engine", request: Request, now: Now) -> Json:
+    streams = _targets(engine, request)
+    for stream in streams:
+        engine.outlet.output.discarded.append((stream.name, engine.piece(stream.name, now)))
+        stream.reset()
+        for kind in KINDS:
+            engine.board.clear(stream.name, kind, "reset", now.wall)
+        engine.announcer.restart_summary(stream, engine.board)
+    return _done(streams, "learning from scratch; a copy of the old models is kept in the state folder")
+
+
+Handler = Callable[["Engine", Request, Now], Json]
+
+
+class Verb(NamedTuple):
+    handler: Handler
+    changes_state: bool
+
+
+VERBS = {handler.__name__: Verb(handler, False) for handler in (status, alarms, rules)} | {
+    handler.__name__: Verb(handler, True) for handler in (ack, shelve, accept, freeze, resume, reset)
+}

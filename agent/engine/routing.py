@@ -1,0 +1,80 @@
+"""Which stream, and which device of a fleet, a sample belongs to."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+from zlib import crc32
+
+from agent import config
+from agent.decode import companions
+from agent.events import Readings
+from agent.topics import disjoint, level, matches
+
+CACHED_TOPICS = 4096
+LONGEST_DEVICE = 100
+
+
+class Route(NamedTuple):
+    block: str
+    settings: config.Stream
+    name: str | None  # of the stream, unless that depends on the payload
+
+
+class Router:
+    def __init__(self, agent: config.Config) -> None:
+        self.shard = agent.shard or config.Shard()
+        self.blocks = {name: block for name, block in agent.streams.items() if block.fleet or self.owns(name)}
+        self._routes: dict[str, list[Route]] = {}
+
+    def owns(self, name: str) -> bool:
+        return crc32(name.encode()) % self.shard.of == self.shard.index - 1
+
+    def subscriptions(self) -> list[str]:
+        wanted = [topic for block in self.blocks.values() for topic in filters(block)]
+        return disjoint([*wanted, *(companion for topic in wanted for companion in companions(topic))])
+
+    def routes(self, topic: str) -> list[Route]:
+        if (routes := self._routes.get(topic)) is None:
+            if len(self._routes) >= CACHED_TOPICS:
+                self._routes.clear()
+            routes = self._routes[topic] = [
+                Route(name, block, _name_from_topic(name, block, topic))
+                for name, block in self.blocks.items()
+                if any(matches(topic_filter, topic) for topic_filter in filters(block))
+            ]
+        return routes
+
+
+def filters(block: config.Stream) -> list[str]:
+    return list(dict.fromkeys([*block.topics, *(signal.topic for signal in block.signals.values())]))
+
+
+def name_from_payload(route: Route, readings: Readings, tags: Mapping[str, str]) -> str | None:
+    """None if the sample is not for this block at all."""
+    block = route.settings
+    if any(_identity(field, readings, tags) != wanted for field, wanted in block.where.items()):
+        return None
+    if not block.fleet or not block.fleet.fields:
+        return route.name
+    parts = [part for field in block.fleet.fields if (part := _identity(field, readings, tags))]
+    return _instance(route.block, "-".join(parts)) if parts else None
+
+
+def _name_from_topic(name: str, block: config.Stream, topic: str) -> str | None:
+    if not block.fleet:
+        return name
+    levels = topic.split("/")
+    segment = block.fleet.segment
+    return _instance(name, levels[segment - 1]) if segment and segment <= len(levels) else None
+
+
+def _instance(block: str, device: str) -> str:
+    if len(device) > LONGEST_DEVICE:
+        device = f"{device[:LONGEST_DEVICE]}~{crc32(device.encode(errors='replace')):08x}"
+    return f"{block}:{level(device)}"
+
+
+def _identity(field: str, readings: Readings, tags: Mapping[str, str]) -> str:
+    value = tags.get(field, readings.get(field))
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.15g}" if isinstance(value, float) else value or ""

@@ -1,0 +1,197 @@
+"""One stream, or one device of a fleet: its rows go from its aligner to its detector."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from agent import config
+from agent.align import Aligner, Rows
+from agent.align.signal import Signal
+from agent.detect import Change, Detector, Finding, Verdicts
+from agent.engine.recent import Recent
+from agent.events import Json, Now
+from agent.models.columns import Column, Flags, Floats
+
+RECENT_ROWS, RECENT_DEVICE_ROWS = 1000, 200
+RESTART_S = 5.0  # a shorter pause between saving and restoring is a reload, in which nothing was missed
+
+
+class Judged(NamedTuple):
+    """A run of rows with the verdict on each."""
+
+    stream: str
+    columns: list[Column]
+    times: Floats  # (n,)
+    values: Floats  # (n, d), as are the next two
+    expected: Floats
+    spread: Floats
+    score: Floats  # (n,), as are the next two
+    alarm: Flags
+    suspect: list[str]
+
+
+class Stream:
+    def __init__(self, block: str, device: str | None, agent: config.Config, tally: Counter[str]) -> None:
+        self.block, self.device = block, device
+        self.name = block if device is None else f"{block}:{device}"
+        self.settings = agent.streams[block]
+        self.timezone = agent.timezone
+        self.aligner = Aligner(self.settings, agent.limits.categories, tally)
+        self.detector: Detector | None = None
+        self.signals: list[Signal] = []  # those of the detector's columns
+        self.columns: list[Column] = []
+        self.recent = Recent(0, 1)
+        self.frozen = False
+        self.idle_s = 0.0  # of listening since the last reading
+        self.revision = 0
+        self.hint = ""  # why messages have not made rows
+
+    @property
+    def rows(self) -> int:
+        return self.detector.rows if self.detector else 0
+
+    @property
+    def findings(self) -> dict[str, Finding]:
+        return dict(self.detector.findings) if self.detector else {}
+
+    @property
+    def phase(self) -> str:
+        if self.frozen:
+            return "frozen"
+        if self.detector is None:
+            return "waiting"
+        return "warmup" if self.detector.warmup_left else "watching"
+
+    def judge(self, on_rows: Callable[[Judged], None] | None) -> list[tuple[float, str, Change]]:
+        """Run the waiting rows through the detector. Returns each change after its row's time and the stream's name."""
+        changes: list[tuple[float, str, Change]] = []
+        for rows in self.aligner.collect():
+            detector = self._detector_for(rows.signals, rows.columns)
+            before = self.findings if on_rows else {}
+            verdicts = detector.observe(rows.values, rows.fresh, rows.times)
+            self.recent.add(rows.times, rows.values, verdicts)
+            self.revision += 1
+            changes += [(float(rows.times[change.row]), self.name, change) for change in verdicts.changes]
+            if on_rows:
+                on_rows(self._judged(rows, verdicts, before))
+        return changes
+
+    def blank(self, wall_s: float) -> Judged:
+        """The verdict on a row that had no readings."""
+        nothing = np.full((1, len(self.columns)), np.nan)
+        rows = Rows(self.signals, self.columns, nothing, nothing > 0, np.array([wall_s]))
+        return self._judged(rows, Verdicts(nothing, nothing, np.full(1, np.nan), []), self.findings)
+
+    def _judged(self, rows: Rows, verdicts: Verdicts, findings: dict[str, Finding]) -> Judged:
+        silent = [signal.name for signal in rows.signals if signal.rhythm.silent]
+        suspects: list[str] = []
+        for change in [*verdicts.changes, None]:
+            blamed = [finding.signal for finding in findings.values()] + silent
+            suspects += [blamed[0] if blamed else ""] * ((change.row if change else len(rows.times)) - len(suspects))
+            if change and change.finding:
+                findings[change.kind] = change.finding
+            elif change:
+                findings.pop(change.kind, None)
+        alarm = np.fromiter(map(bool, suspects), bool, len(suspects))
+        parts = rows.times, rows.values, verdicts.expected, verdicts.spread, verdicts.score
+        return Judged(self.name, rows.columns, *parts, alarm, suspects)
+
+    def _detector_for(self, signals: list[Signal], columns: list[Column]) -> Detector:
+        if self.detector is None or signals is not self.signals:
+            known = {(s, c.categorical): i for i, (s, c) in enumerate(zip(self.signals, self.columns, strict=True))}
+            sources = [known.get((signal, column.categorical)) for signal, column in zip(signals, columns, strict=True)]
+            self._reshape(columns, sources)
+            self.signals = signals
+        assert self.detector
+        return self.detector
+
+    def _reshape(self, columns: list[Column], sources: list[int | None]) -> None:
+        if self.detector:
+            self.detector = self.detector.reshaped(columns, sources, self.settings)
+        else:
+            self.detector = Detector(columns, self.settings, self.timezone)
+            self.freeze(self.frozen)
+        self.columns, self.recent = columns, new_recent(len(columns), self.settings)
+
+    def freeze(self, frozen: bool) -> None:
+        self.frozen = frozen
+        self.revision += 1
+        if self.detector:
+            (self.detector.freeze if frozen else self.detector.resume)()
+
+    def accept(self) -> None:
+        self.aligner.retire_silent()
+        self.revision += 1
+        if self.detector:
+            self.detector.accept()
+
+    def reset(self) -> None:
+        self.aligner.retire_silent()
+        self.detector, self.signals, self.columns = None, [], []
+        self.recent = Recent(0, 1)
+        self.freeze(False)
+
+    def piece(self, now: Now) -> Json:
+        columns = [
+            {
+                "name": c.name,
+                "unit": c.unit,
+                "labels": None if c.labels is None else list(c.labels),
+                "watched": c.watched,
+            }
+            for c in self.columns
+        ]
+        return {
+            "block": self.block,
+            "device": self.device,
+            "saved_at": list(now),
+            "layout": _layout(self.settings),
+            "clock": [self.settings.period and float(self.settings.period), self.settings.device_time],
+            "frozen": self.frozen,
+            "idle_s": self.idle_s,
+            "aligner": self.aligner.state(),
+            "columns": columns,
+            "detector": self.detector and self.detector.state(),
+            "recent": self.recent.state(),
+        }
+
+    def restore(self, piece: Json, now: Now) -> bool:
+        """Carry on from a piece, which an older config may have written. False if some of it no longer applies."""
+        saved_at = Now(*piece["saved_at"])
+        down_s = max(0.0, now.wall - saved_at.wall)
+        same_clock = piece["clock"] == [self.settings.period, self.settings.device_time]
+        kept = self.aligner.restore(piece["aligner"], now.mono - saved_at.mono - down_s, same_clock)
+        self.frozen, self.idle_s = piece["frozen"], piece["idle_s"]
+        if down_s > RESTART_S:
+            self.aligner.excuse(now)
+        signals = self.aligner.columns
+        stored = [Column(**column) for column in piece["columns"]]
+        known = {(kept.get(column.name), column.categorical): i for i, column in enumerate(stored)}
+        columns = [signal.column for signal in signals]
+        sources = [known.get((signal, column.categorical)) for signal, column in zip(signals, columns, strict=True)]
+        if piece["detector"] and any(source is not None for source in sources):
+            layout = msgspec.convert(piece["layout"], config.Stream)
+            unchanged = stored == columns and piece["layout"] == _layout(self.settings)
+            settings = msgspec.structs.replace(self.settings, tsk=layout.tsk, fgri=layout.fgri)
+            self.detector = Detector(columns if unchanged else stored, settings, self.timezone)
+            self.detector.restore(piece["detector"])
+            self.signals = signals
+            if unchanged and sources == list(range(len(columns))):
+                self.columns, self.recent = columns, new_recent(len(columns), self.settings)
+                self.recent.restore(piece["recent"])
+            else:
+                self._reshape(columns, sources)
+        return set(sources) >= set(range(len(stored)))
+
+
+def new_recent(width: int, settings: config.Stream) -> Recent:
+    return Recent(width, RECENT_DEVICE_ROWS if settings.fleet else RECENT_ROWS)
+
+
+def _layout(settings: config.Stream) -> Json:
+    """The settings that size a detector's arrays."""
+    layout: Json = msgspec.json.decode(msgspec.json.encode({"tsk": settings.tsk, "fgri": settings.fgri}))
+    return layout

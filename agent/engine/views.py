@@ -1,0 +1,80 @@
+"""How a stream looks from outside: its entry in the status, and in a snapshot."""
+
+from agent.alarms import Board
+from agent.alarms.wording import listing
+from agent.engine.routing import filters
+from agent.engine.stream import Stream
+from agent.events import Json
+
+
+def status_entry(stream: Stream, board: Board, connected: bool) -> Json:
+    return {
+        "rows": stream.rows,
+        "phase": stream.phase,
+        "progress": progress(stream),
+        "waiting_for": _waiting_for(stream) if connected else "the connection to the broker",
+        "signals": [column.name for column in stream.columns],
+        "score": latest_score(stream),
+        "alarms": [record["kind"] for record in board.raised(stream.name)],
+    }
+
+
+def empty_fleet_entry(topics: list[str]) -> Json:
+    waiting_for = f"a first device on {listing(topics)}"
+    return {
+        "rows": 0,
+        "phase": "waiting",
+        "progress": 0.0,
+        "waiting_for": waiting_for,
+        "signals": [],
+        "score": None,
+        "alarms": [],
+    }
+
+
+def progress(stream: Stream) -> float:
+    """Through the warm-up, rounded down so that 1 means done."""
+    detector = stream.detector
+    return int(1000 - 1000 * detector.warmup_left / max(detector.warmup_rows, 1)) / 1000 if detector else 0.0
+
+
+def latest_score(stream: Stream) -> float | None:
+    scores = stream.recent.describe([], 1)["score"]
+    return round(scores[0], 2) if scores and scores[0] is not None else None
+
+
+def _waiting_for(stream: Stream) -> str | None:
+    signals = stream.aligner.roster.signals
+    reasons = []
+    if unheard := [signal for signal in signals if not signal.rhythm.reports]:
+        wanted = [
+            f"{s.name} ({f'field {s.settings.field} ' if s.settings.field else ''}on {s.settings.topic})"
+            for s in unheard
+        ]
+        reasons.append(f"a first live reading of {listing(wanted, 3)}")
+    if not signals:
+        reasons.append(f"a message with a usable field on {listing(filters(stream.settings))}")
+    if not stream.aligner.messages and stream.hint:
+        reasons.append(stream.hint)
+    if silent := [signal.name for signal in signals if signal.rhythm.silent]:
+        reasons.append(f"the return of {listing(silent)}")
+    if stream.detector and stream.detector.warmup_left:
+        reasons.append(f"{stream.detector.warmup_left} more rows of warm-up")
+    if not stream.rows and not reasons:
+        reasons.append("the end of the first period" if stream.aligner.messages else "a second reading of a counter")
+    return "; ".join(reasons) or None
+
+
+def snapshot_entry(stream: Stream, summary: Json | None) -> Json:
+    detector = stream.detector
+    return {
+        "rows": stream.rows,
+        "signals": [
+            {"name": column.name, "unit": column.unit, "type": "categorical" if column.categorical else "numeric"}
+            for column in stream.columns
+        ],
+        "descriptive": detector.descriptive.rules() if detector else [],
+        "predictive": detector.predictive_rules() if detector else {},
+        "appeared": summary["appeared"] if summary else [],
+        "faded": summary["faded"] if summary else [],
+    }

@@ -1,0 +1,127 @@
+"""An engine on a simulated clock."""
+
+import json
+import math
+import random
+
+import msgpack
+import msgspec
+
+from agent.config import Config, Seconds
+from agent.engine import Engine
+from agent.events import Message, Now
+from agent.topics import matches
+
+EPOCH_S = 1_780_000_000.0
+PUMP = {"pump": {"topics": ["plant/pump"], "warmup": 300}}
+
+
+def configure(streams, **settings):
+    return msgspec.convert(
+        {"id": "pi1", "streams": streams} | settings, Config, dec_hook=lambda _, value: Seconds(value)
+    )
+
+
+def pump_rows(seed=0):
+    """Endless readings of four related signals."""
+    rng = random.Random(seed)
+    while True:
+        speed = rng.uniform(20, 50)
+        exact = {"speed": speed, "flow": 2 * speed, "power": speed**2 / 100, "pressure": math.sqrt(speed)}
+        yield {name: round(value * rng.gauss(1, 0.005), 3) for name, value in exact.items()}
+
+
+class Rig:
+    def __init__(self, streams=PUMP, **settings):
+        self.elapsed_s = 0.0
+        self.wall_offset_s = EPOCH_S
+        self.judged, self.publications, self.records, self.log, self.discarded = [], [], [], [], []
+        self.rows = pump_rows()
+        self.engine = Engine(configure(streams, **settings), self.now, self.judged.append)
+        self.connect()
+
+    @property
+    def now(self):
+        return Now(self.elapsed_s, self.wall_offset_s + self.elapsed_s)
+
+    def connect(self, up=True, link="broker"):
+        self.engine.connection(link, up, self.now)
+        self.drain()
+
+    def drain(self):
+        output = self.engine.drain()
+        self.publications += output.publications
+        self.records += output.alarms
+        self.log += [line for _, line in output.log]
+        self.discarded += output.discarded
+
+    def message(self, topic, payload, retain=False):
+        data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
+        return Message(topic, data, retain, self.now)
+
+    def send(self, topic, payload, retain=False, link="broker"):
+        self.engine.receive([self.message(topic, payload, retain)], link)
+        self.drain()
+
+    def wait(self, seconds):
+        """Let time pass, ticking as a driver does."""
+        end_s = self.elapsed_s + seconds
+        while (tick_s := self.elapsed_s + self.engine.next_tick_s(self.now)) <= end_s:
+            self.elapsed_s = math.nextafter(tick_s, math.inf)
+            self.engine.tick(self.now)
+        self.elapsed_s = max(self.elapsed_s, end_s)
+        self.drain()
+
+    def pump(self, rows, topic="plant/pump", **offsets):
+        """A row a second, in one batch."""
+        messages = []
+        for _ in range(rows):
+            self.elapsed_s += 1
+            messages.append(self.message(topic, {k: v + offsets.get(k, 0) for k, v in next(self.rows).items()}))
+        self.engine.receive(messages)
+        self.drain()
+
+    def ask(self, verb, link="broker", **arguments):
+        self.send(f"rulewatch/pi1/request/{verb}", {"transaction": "t1"} | arguments, link=link)
+        return self.seen(f"rulewatch/pi1/response/{verb}")[-1]
+
+    def seen(self, topic_filter):
+        return [json.loads(p.payload) for p in self.publications if p.payload and matches(topic_filter, p.topic)]
+
+    def retained(self):
+        """What a broker would now hold."""
+        latest = {p.topic: p.payload for p in self.publications if p.retain}
+        return {topic: json.loads(payload) for topic, payload in latest.items() if payload}
+
+    def alarms(self):
+        return [(alarm["stream"], alarm["kind"], alarm["event"]) for alarm in self.seen("rulewatch/pi1/alarms/#")]
+
+    def status(self, stream=None):
+        status = self.engine.status(self.now)
+        return status["streams"][stream] if stream else status
+
+    def table(self):
+        """Each row so far, as a dict without its missing values."""
+        return [
+            {c.name: c.labels[int(v)] if c.categorical else v for c, v in zip(run.columns, row, strict=True) if v == v}
+            for run in self.judged
+            for row in run.values.tolist()
+        ]
+
+    def checkpoint(self):
+        return {name: msgpack.packb(self.engine.piece(name, self.now)) for name in self.engine.piece_names()}
+
+    def restart(self, streams=None, checkpoint=None, down_s=0, **settings):
+        """A new engine from the old one's journal and checkpoint. Returns the pieces that it had no place for."""
+        pieces, (latest, history) = checkpoint or self.checkpoint(), self.engine.alarm_records()
+        if down_s:
+            self.wall_offset_s += self.elapsed_s + down_s
+            self.elapsed_s = 0.0
+        config = configure(streams, **settings) if streams else self.engine.config
+        self.engine = Engine(config, self.now, self.judged.append)
+        left = [
+            name for name, piece in pieces.items() if not self.engine.restore(name, msgpack.unpackb(piece), self.now)
+        ]
+        self.engine.restore_alarms(*json.loads(json.dumps([latest, history])), self.now)
+        self.connect()
+        return left

@@ -1,0 +1,83 @@
+from tests.engine.rig import Rig
+
+
+def fleet(**settings):
+    return {"pump": {"topics": ["plant/+/data"], "warmup": 300, "fleet": {"segment": 2} | settings}}
+
+
+def test_each_device_has_its_own_models_and_alarms():
+    rig = Rig(fleet())
+    for _ in range(100):
+        rig.pump(4, "plant/a/data")
+        rig.pump(4, "plant/b/data", flow=30)
+    for _ in range(10):
+        rig.pump(4, "plant/a/data", flow=30)
+        rig.pump(4, "plant/b/data", flow=30)
+    assert rig.alarms() == [("pump:a", "deviation", "raised")]
+    assert rig.status("pump:b")["signals"] == ["speed", "flow", "power", "pressure"]
+
+
+def test_a_name_from_the_payload_is_always_one_topic_level():
+    rig = Rig({"probe": {"topics": ["all"], "fleet": {"fields": ["site", "unit"]}}})
+    rig.send("all", {"site": "a/b+#%\n", "unit": 7, "t": 1})
+    assert list(rig.status()["streams"]) == ["probe:a%2Fb%2B%23%25%0A-7"]
+
+
+def test_where_picks_one_device_from_a_shared_topic():
+    rig = Rig({"mine": {"topics": ["rtl_433/pi/events"], "where": {"id": "173"}}})
+    for device, value in (173, 4.5), (9, 30.0):
+        rig.send("rtl_433/pi/events", {"model": "Nexus-TH", "id": device, "temperature_C": value})
+    assert rig.table() == [{"temperature_C": 4.5}]
+
+
+def test_strangers_never_evict_an_established_device_but_a_regular_evicts_a_stranger():
+    rig = Rig(fleet(max_devices=2))
+    rig.pump(20, "plant/old/data")
+    for index in range(1000):
+        rig.send(f"plant/passing{index}/data", {"t": 1})
+    assert list(rig.status()["streams"]) == ["pump:old", "pump:passing0"]
+    assert rig.status()["counters"]["devices_over_limit"] == 999
+    rig.pump(5, "plant/new/data")
+    assert list(rig.status()["streams"]) == ["pump:old", "pump:new"]
+
+
+def test_an_expired_device_leaves_nothing_behind():
+    rig = Rig(fleet(expire=600), homeassistant=True)
+    rig.pump(400, "plant/a/data")
+    rig.wait(300)
+    assert "rulewatch/pi1/alarms/pump:a/silent" in rig.retained()
+    rig.wait(400)
+    assert list(rig.retained()) == ["rulewatch/pi1/status"]
+    assert rig.engine.piece_names() == ["_engine"]
+    assert rig.status("pump")["waiting_for"] == "a first device on plant/+/data"
+
+
+def test_time_spent_switched_off_expires_nothing():
+    rig = Rig(fleet(expire=600))
+    rig.pump(20, "plant/a/data")
+    rig.restart(down_s=86400)
+    rig.wait(10)
+    assert rig.status("pump:a")["rows"] == 20
+
+
+def test_shards_split_the_devices_with_none_left_out_or_shared():
+    shares = []
+    for index in 1, 2, 3:
+        rig = Rig(fleet(), shard={"index": index, "of": 3})
+        for device in range(60):
+            rig.send(f"plant/{device}/data", {"t": 1})
+        shares.append(list(rig.status()["streams"]))
+        assert f"rulewatch/pi1-{index}/status" in rig.retained()
+    assert sorted(name for share in shares for name in share) == sorted(f"pump:{device}" for device in range(60))
+    assert min(map(len, shares)) >= 10
+
+
+def test_a_snapshot_comes_whole_in_pages():
+    rig = Rig(fleet())
+    for device in range(12):
+        rig.pump(200, f"plant/{device}/data")
+    pages = [rig.ask("rules", recent=True)["data"]]
+    while pages[-1]["next"]:
+        pages.append(rig.ask("rules", recent=True, after=pages[-1]["next"])["data"])
+    assert len(pages) > 1
+    assert [name for page in pages for name in page["streams"]] == sorted(rig.status()["streams"])
