@@ -79,7 +79,7 @@ def _term_text(term: Array, column: Column) -> str:
 def exceptions(terms: Array, columns: list[Column], rows: Rows) -> list[Json]:
     """Other outcomes that keep recurring in the window where the rule's body holds."""
     body = cover(terms[None], rows)[0][0, BODY]
-    found = []
+    found: list[Json] = []
     for term in terms[HEAD][terms[HEAD]["signal"] != UNUSED]:
         values = rows[term["signal"]]
         for low, high in _other_outcomes(term, values[body]):

@@ -5,8 +5,8 @@ Each signal has EDGES ascending bounds, from -inf to inf. A term on the grid is 
 
 import numpy as np
 
-from agent.models.columns import Flags, Ints
-from agent.models.fgri.terms import TERM, UNUSED, Array, Rows, just_below
+from agent.models.columns import Flags, Floats, Ints
+from agent.models.fgri.terms import TERM, UNUSED, Array, Rows, count, just_below, pack
 
 EDGES = 66
 TOP = EDGES - 1
@@ -29,14 +29,14 @@ class Grid:
         self.ugliness = np.zeros((self.width + 1, EDGES), np.float32)  # about the digits that a bound takes to write
         self.bounds[:-1, 1:-1], self.ugliness[:-1, 1:-1] = round_quantiles(ordered, known)
         distinct = (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1) + 1
+        self.least = np.append(ordered[:, 0], np.float32(np.nan))
         self.ranged = ~categorical & (distinct > 1)
         self.discrete = np.zeros(self.width + 1, bool)
         self.values: list[tuple[int, int, int]] = []  # the terms `x = v`
         for signal in (categorical | (distinct <= FEW_VALUES)).nonzero()[0].tolist():
             self._list_values(signal, ordered[signal, : known[signal]])
 
-        padded = np.full((self.width + 1, -(-self.n // 64) * 64), np.nan, np.float32)
-        padded[:-1, : self.n], padded[-1, : self.n] = rows, 0
+        padded = np.concatenate([rows, np.zeros((1, self.n), np.float32)])
         self.below = np.array([pack(row <= bounds[:, None]) for row, bounds in zip(padded, self.bounds, strict=True)])
         counts = count(self.below)
         self.share = counts / np.maximum(counts[:, -1:], 1)
@@ -50,7 +50,7 @@ class Grid:
             middles = (self.share[signal, 1:] + self.share[signal, :-1]) / 2
             rank[:] = middles.take(self.bounds[signal, 1:].searchsorted(rows[signal]), mode="clip")
         present = ~np.isnan(rows[self.smooth])
-        self.moments = np.concatenate([present, ranks * present, ranks * ranks * present]).T
+        self.moments = np.concatenate([present, ranks * present, ranks * ranks * present], dtype=np.float32).T
 
     def _list_values(self, signal: int, ordered: Array) -> None:
         values, counts = np.unique(ordered, return_counts=True)
@@ -76,14 +76,21 @@ class Grid:
         rows: Array = np.bitwise_and.reduce(self.rows_of(terms), axis=-2)
         return rows
 
+    def table(self, rules: Ints, judged_as: Ints | None = None) -> Floats:
+        """(4, C) for (C, 2, slots, 3) rules, on the rows where none of their signals, or `judged_as`'s, is missing."""
+        signals = (rules if judged_as is None else judged_as)[..., 0]
+        known = np.bitwise_and.reduce(self.below[signals, TOP], axis=(1, 2))
+        body, head = (self.rows_of_all(rules) & known[:, None]).swapaxes(0, 1)
+        return count(np.array([body & head, body, head, known])).astype(float)
+
     def equalities(self) -> Ints:
         return np.array(self.values, np.intp).reshape(-1, 3)
 
-    def tails(self, edges: Ints = TAILS) -> Ints:
+    def tails(self) -> Ints:
         """Ranges that are open at one end."""
         terms: list[tuple[int, int, int]] = []
         for signal in self.ranged.nonzero()[0].tolist():
-            usable = (self.ugliness[signal] == 0).nonzero()[0][1:-2] if self.discrete[signal] else edges
+            usable = (self.ugliness[signal] == 0).nonzero()[0][1:-2] if self.discrete[signal] else TAILS
             for edge in usable.tolist():
                 terms += (signal, 0, edge), (signal, edge, TOP)
         return np.array(terms, np.intp).reshape(-1, 3)
@@ -111,6 +118,9 @@ class Grid:
         result = np.empty(terms.shape[:-1], TERM)
         signal = result["signal"] = terms[..., 0]
         result["low"], result["high"] = self.bounds[signal, terms[..., 1]], self.bounds[signal, terms[..., 2]]
+        # "Off" reads better as `x = 0` than as `x <= 0`.
+        off = (result["high"] == 0) & (self.least[signal] == 0)
+        result["low"][off] = just_below(result["high"][off])
         return result
 
 
@@ -134,19 +144,3 @@ def round_quantiles(ordered: Rows, known: Ints) -> tuple[Array, Array]:
     ugliness = np.log10(spread / np.take_along_axis(steps, first, axis=0)[0]).clip(0, 4)
     order = np.argsort(bounds, axis=1, kind="stable")
     return np.take_along_axis(bounds, order, axis=1), np.take_along_axis(ugliness, order, axis=1)
-
-
-def pack(flags: Flags) -> Array:
-    return np.packbits(flags, axis=-1).view(np.uint64)
-
-
-def count(sets: Array) -> Array:
-    """The rows in each bit set. A matrix product sums a short last axis several times faster than `sum`."""
-    counts: Array = np.bitwise_count(sets).astype(np.float32) @ np.ones(sets.shape[-1], np.float32)
-    return counts
-
-
-def count_pairs(first: Array, second: Array) -> Array:
-    """(A, B): the rows shared by each of A sets and each of B sets, a few at a time to bound the memory."""
-    step = max(1, 32768 // max(second.size, 1))
-    return np.concatenate([count(first[at : at + step, None] & second) for at in range(0, len(first), step)])

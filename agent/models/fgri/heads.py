@@ -5,19 +5,20 @@ from itertools import combinations, islice
 import numpy as np
 
 from agent.models.columns import Flags, Ints
-from agent.models.fgri.grid import ANY, MIN_ROWS, TOP, Grid, count
+from agent.models.fgri.grid import ANY, MIN_ROWS, TOP, Grid
 from agent.models.fgri.measures import MIN_LIFT
 from agent.models.fgri.settings import Settings
+from agent.models.fgri.terms import count
 
 MAX_HEADS = 128  # a round; a wide stream's heads take turns
 SEEDS = np.array([(0, 3), (0, 24), (41, TOP), (62, TOP)])  # very low, low, high, very high; fitted later
 
 
-def propose(grid: Grid, allowed: Flags, settings: Settings, turn: int) -> Ints:
+def propose(grid: Grid, allowed: Flags, settings: Settings, round_: int) -> Ints:
     """(H, slots, 3) conjunctions of terms on the grid."""
     heads = _frequent(grid, allowed, settings) if settings.paper else _every_state(grid, allowed, settings)
     rounds = -(-len(heads) // MAX_HEADS)
-    return heads[turn % rounds :: rounds] if rounds > 1 else heads
+    return heads[round_ % rounds :: rounds] if rounds > 1 else heads
 
 
 def _frequent(grid: Grid, allowed: Flags, settings: Settings) -> Ints:

@@ -7,27 +7,27 @@ import numpy as np
 
 from agent.models.columns import Flags, Floats, Ints
 from agent.models.fgri import measures
-from agent.models.fgri.grid import ANY, EDGES, MIN_ROWS, TOP, Grid, count, count_pairs
+from agent.models.fgri.grid import ANY, EDGES, MIN_ROWS, TOP, Grid
 from agent.models.fgri.settings import Settings
-from agent.models.fgri.terms import BODY, HEAD, UNUSED, Array
-from agent.models.fgri.window import memory_of
+from agent.models.fgri.terms import BODY, HEAD, UNUSED, Array, count, count_pairs
+from agent.models.fgri.window import LONG_ROWS
 
 BODIES_A_HEAD = 4
+MAX_TRIES_AT_ONCE = 20_000  # bounds the memory
 HINT_NATS = 3  # a first term only has to be worth fitting
-CLOSED_END_COST = 0.03  # the share of a rule's merit that a bound has to earn
-DIGIT_COST = 0.02
+CLOSED_END_COST = 0.05  # the share of a rule's merit that a bound has to earn
+DIGIT_COST = 0.03
 
 
 class Induction:
-    def __init__(self, grid: Grid, memory: Floats, settings: Settings, break_ties: bool) -> None:
-        """`break_ties`: the window can grow no more, so a first term is taken even if another is as good."""
-        self.grid, self.memory, self.settings, self.break_ties = grid, memory, settings, break_ties
+    def __init__(self, grid: Grid, memory: Floats, settings: Settings) -> None:
+        self.grid, self.memory, self.settings = grid, memory, settings
         self.terms = grid.equalities() if settings.paper else np.concatenate([grid.equalities(), grid.tails()])
         self.term_rows = grid.rows_of(self.terms)
         self.choices = max(len(self.terms) + len(grid.smooth), 1)
 
-    def rules(self, heads: Ints, may_head: Flags) -> Array:
-        """The rules worth trying on new rows, in the sensors' units."""
+    def rules(self, heads: Ints) -> Ints:
+        """For each head: grow a body, set aside the rows it covers, and go on with the rest."""
         rules = np.full((len(heads), 2, *heads.shape[1:]), ANY)
         rules[:, HEAD] = heads
         free = np.bitwise_and.reduce(self.grid.below[heads[..., 0], TOP], axis=1)
@@ -46,12 +46,14 @@ class Induction:
             again = (left >= np.maximum(MIN_ROWS, 0.1 * count(head))) & self.grid.discrete[rules[:, HEAD, 0, 0]]
             rules, free = rules[again], free[again]
             rules[:, BODY] = ANY
-        return self.grid.in_units(self._worthwhile(np.concatenate(found), may_head, len(heads) * self.choices))
+        return np.concatenate(found)
 
     def _grow(self, rules: Ints, free: Array, fit_heads: bool) -> None:
         growing = np.arange(len(rules))
         for slot in range(self.settings.max_body_terms):
-            terms, accepted = self._next_terms(rules[growing], free[growing], first=slot == 0)
+            batches = np.array_split(growing, 1 + len(growing) * self.choices // MAX_TRIES_AT_ONCE)
+            steps = [self._next_terms(rules[batch], free[batch], first=slot == 0) for batch in batches if len(batch)]
+            terms, accepted = (np.concatenate(part) for part in zip(*steps, strict=True))
             growing = growing[accepted]
             if not len(growing):
                 break
@@ -82,7 +84,8 @@ class Induction:
             score = measures.precision(table) * usable
             best = score.argmax(axis=1)
             second, top = np.partition(score, -2, axis=1)[:, -2:].T
-            clear = (top - second >= measures.hoeffding_bound(before[1])) | (first and self.break_ties)
+            # Once the window can grow no more, a first term is taken even if another is as good.
+            clear = (top - second >= measures.hoeffding_bound(before[1])) | (first and grid.n == LONG_ROWS)
             return terms[each, best], clear & (top > measures.precision(before))
 
         score = measures.information(table) * usable
@@ -90,7 +93,7 @@ class Induction:
         chosen = terms[each, best]
         within_body = np.array([hits[each, best], covered[each, best], before[0], before[1]], float)
         nats = measures.evidence(within_body, self.memory[rules[:, HEAD, 0, 0], chosen[:, 0]])
-        j_rises = score[each, best] > (1 + 2 * CLOSED_END_COST) * measures.information(before)
+        j_rises = score[each, best] > (1 + CLOSED_END_COST) * measures.information(before)
         return chosen, usable[each, best] & j_rises & (nats > (HINT_NATS if first else np.log(self.choices) + 3))
 
     def _fit(self, rules: Ints, which: Ints, free: Array, side: int, slot: int) -> None:
@@ -122,31 +125,3 @@ class Induction:
         low = best_edge(below[:, each, high, None] - below)
         high = best_edge(below - below[:, each, low, None])
         rules[which, side, slot, 1], rules[which, side, slot, 2] = low, high
-
-    def _worthwhile(self, rules: Ints, may_head: Flags, tried: int) -> Ints:
-        """Those that pass on the whole window, each turned to face the way in which it is right more often."""
-        grid, settings = self.grid, self.settings
-        signals = rules[..., 0]
-        known = np.bitwise_and.reduce(grid.below[signals, TOP], axis=(1, 2))
-        body, head = (grid.rows_of_all(rules) & known[:, None]).swapaxes(0, 1)
-        table = count(np.array([body & head, body, head, known])).astype(float)
-        if settings.paper:
-            precise: Ints = rules[measures.precision(table) >= settings.min_precision]
-            return precise
-        used, mirrored = signals != UNUSED, table[[0, 2, 1, 3]]
-        turn = (
-            (measures.precision(mirrored) > measures.precision(table) + 0.02)
-            & (measures.precision(mirrored) >= measures.MIN_LIFT * measures.prior(mirrored))
-            & (used[:, BODY].sum(axis=1) <= settings.max_head_terms)
-            & (may_head[signals[:, BODY]] | ~used[:, BODY]).all(axis=1)
-        )
-        rules[turn], table[:, turn] = rules[turn, ::-1], mirrored[:, turn]
-        vacuous = ((signals != UNUSED) & (grid.rows_of(rules) == grid.below[rules[..., 0], TOP]).all(axis=-1)).any(
-            axis=(1, 2)
-        )
-        passing: Ints = rules[
-            (measures.precision(table) >= np.maximum(settings.min_precision, measures.MIN_LIFT * measures.prior(table)))
-            & (measures.evidence(table, memory_of(rules[..., 0], self.memory)) >= np.log(max(tried, 1)))
-            & ~vacuous
-        ]
-        return passing

@@ -10,14 +10,15 @@ from numpy.typing import ArrayLike
 from agent.models.columns import Column, Floats
 from agent.models.fgri.describe import describe
 from agent.models.fgri.grid import Grid
-from agent.models.fgri.heads import propose
-from agent.models.fgri.induction import Induction
-from agent.models.fgri.library import LIVE, Library
+from agent.models.fgri.library import Library
+from agent.models.fgri.mining import mine
+from agent.models.fgri.records import LIVE
 from agent.models.fgri.reliable import Reliable
 from agent.models.fgri.schedule import Schedule
+from agent.models.fgri.sentinel import PROBE_ROWS, Sentinel
 from agent.models.fgri.settings import PRESETS, Settings
 from agent.models.fgri.terms import UNUSED, Rows, as_rows
-from agent.models.fgri.window import LONG_ROWS, PROBE_ROWS, Window, dependence
+from agent.models.fgri.window import LONG_ROWS, Window, dependence
 from agent.models.state import State, Stateful
 
 BLOCK = 128  # everything but buffering happens at multiples of this row, so batching cannot change the result
@@ -27,7 +28,7 @@ MAX_SIGNALS = 256
 class FGRI(Stateful):
     """Descriptive rules, IF body THEN head, over any of a stream's signals."""
 
-    saved = ("window", "library", "schedule", "born")
+    saved = ("window", "library", "schedule", "sentinel", "born")
 
     def __init__(self, columns: list[Column], settings: Settings = PRESETS["default"]) -> None:
         if len(columns) > MAX_SIGNALS:
@@ -36,6 +37,7 @@ class FGRI(Stateful):
         self.categorical = np.array([column.categorical for column in columns], bool)
         self.may_head = np.array([not settings.heads or column.name in settings.heads for column in columns], bool)
         self.window, self.library, self.schedule = Window(len(columns)), Library(len(columns), settings), Schedule()
+        self.sentinel = Sentinel(self.categorical)
         self.born = 0  # rules that came to life since the last regular round
 
     @property
@@ -50,13 +52,23 @@ class FGRI(Stateful):
     @property
     def nbytes(self) -> int:
         window = self.window
-        return sum(a.nbytes for a in (window.recent.values, window.long.values, window.memory, self.library.records))
+        return sum(
+            a.nbytes
+            for a in (
+                window.recent.values,
+                window.long.values,
+                window.memory,
+                self.library.records,
+                self.sentinel.counts,
+            )
+        )
 
     def learn(self, X: ArrayLike) -> None:
         """X is (n, d): NaN is missing, and a category is its index in the column's labels."""
         X = np.asarray(X, float)
         if X.ndim != 2 or X.shape[1] != len(self.columns):
             raise ValueError(f"expected rows of shape (n, {len(self.columns)}), not {X.shape}")
+        self._check_categories(X)
         done = 0
         while done < len(X):
             part = X[done : done + BLOCK - self.rows % BLOCK]
@@ -71,6 +83,14 @@ class FGRI(Stateful):
 
     def reliable(self) -> Reliable:
         return Reliable(self.library.shown())
+
+    def _check_categories(self, X: Floats) -> None:
+        if self.categorical.any():
+            codes = X[:, self.categorical]
+            counts = [len(column.labels) for column in self.columns if column.labels is not None]
+            if (wrong := (codes < 0) | (codes >= counts) | (codes > np.floor(codes))).any():
+                column = self.columns[self.categorical.nonzero()[0][wrong.any(axis=0).argmax()]]
+                raise ValueError(f"{column.name} is categorical: its values must be indices of its labels, or NaN")
 
     def _end_block(self) -> None:
         window, now = self.window, self.rows
@@ -88,8 +108,7 @@ class FGRI(Stateful):
         long = self.window.long
         if long.size & (long.size - 1):  # try at each doubling
             return False
-        full = long.size == LONG_ROWS
-        if self._mine(long.last(), self.window.memory.astype(float), break_ties=full) or full:
+        if self._mine(long.last(), self.window.memory.astype(float)) or long.size == LONG_ROWS:
             long.size = 0
         return True
 
@@ -97,27 +116,29 @@ class FGRI(Stateful):
         window, schedule, now = self.window, self.schedule, self.rows
         if refuted and schedule.notice_refutation(now):
             window.cut()
-        elif now % PROBE_ROWS == 0 and schedule.settled(now) and window.shifted():
-            schedule.changed_at = now
+        elif schedule.probe_due(now) and self.sentinel.differs(
+            window.recent.last(PROBE_ROWS), window.memory.diagonal()
+        ):
+            schedule.notice_shift(now)
         if since := schedule.rows_since_change(now, BLOCK):
             rows = window.recent.last(since)
             self._mine(rows, dependence(rows))
             return True
         if now < schedule.due or window.long.size < BLOCK:
             return False
-        self._mine(window.long.last(), window.measure())
+        own = window.measure()
         if window.stride > 1 and schedule.rounds % 3 == 0:  # short events slip through a thinned window
             self._mine(window.recent.last(), dependence(window.recent.last()))
-        schedule.plan(now, paid=self.born > 0.1 * np.count_nonzero(self.library.rules["phase"] == LIVE))
+        self._mine(window.long.last(), own)
+        schedule.plan(now, paid=self.born > 0.1 * int((self.library.rules["phase"] == LIVE).sum()))
         self.born = 0
         return True
 
-    def _mine(self, rows: Rows, memory: Floats, break_ties: bool = False) -> int:
+    def _mine(self, rows: Rows, memory: Floats) -> int:
         """Returns the number of rules put on trial."""
-        grid = Grid(rows, self.categorical)
-        heads = propose(grid, self.may_head, self.settings, self.schedule.rounds)
+        self.sentinel.remember(rows)
+        mined = mine(Grid(rows, self.categorical), memory, self.may_head, self.settings, self.schedule.rounds)
         self.schedule.rounds += 1
-        mined = Induction(grid, memory, self.settings, break_ties).rules(heads, self.may_head)
         return self.library.admit(mined, rows, self.window, self.rows)
 
     def reshaped(

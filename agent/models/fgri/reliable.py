@@ -35,7 +35,7 @@ class Reliable(Stateful):
         return int(np.count_nonzero(self.ids))
 
     def check(self, X: Floats) -> tuple[Flags, Flags]:
-        """(n, CAPACITY) each: where a rule's body holds and none of its signals is missing; where its head then fails."""
+        """(n, CAPACITY) each: where a body holds, with none of the rule's signals missing; where the head fails."""
         applies, broken = np.zeros((2, len(X), CAPACITY), bool)
         if count := len(self):
             terms = self.terms[:count]

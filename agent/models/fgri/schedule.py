@@ -17,8 +17,12 @@ class Schedule(Stateful):
         self.credit = len(AFTER_CHANGE) * ROWS_A_ROUND
         self.rounds = 0
 
-    def settled(self, now: int) -> bool:
-        return now - self.changed_at > AFTER_CHANGE[-1]
+    def probe_due(self, now: int) -> bool:
+        return now % AFTER_CHANGE[0] == 0 and now - self.changed_at > AFTER_CHANGE[-1] and self.credit >= ROWS_A_ROUND
+
+    def notice_shift(self, now: int) -> None:
+        """It shows in the rows, so it began a while ago."""
+        self.changed_at = now - AFTER_CHANGE[0]
 
     def notice_refutation(self, now: int) -> bool:
         """Whether this is a new change, rather than one more rule falling to the last."""

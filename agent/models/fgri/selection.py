@@ -2,54 +2,86 @@
 
 import numpy as np
 
-from agent.models.columns import Flags, Floats, Ints
+from agent.models.columns import Flags, Ints
 from agent.models.fgri import measures
-from agent.models.fgri.terms import BODY, HEAD, Array, uses
+from agent.models.fgri.records import FEATURED, HIDDEN, LISTED
+from agent.models.fgri.settings import Settings
+from agent.models.fgri.terms import BODY, HEAD, Array, Rows, count, cover, pack, uses
 
-FEATURED = 10
-SHADOW_LIFT = 1.5
+TOP = 10
+BETTER = 1.1  # what a rule must be, against another, to take its place
+INCUMBENCY = 1.25  # the same for a place among the first ten, where every change is published
 ALIKE = 0.7  # the correlation from which two conditions say the same, or exactly the opposite
+WEAK_LIFT = 1.5
+BOTH = 2  # beside BODY and HEAD: the rows on which a rule holds
 
 
 class Overlap:
-    """How K rules relate on some rows. Matrices are (K, K)."""
+    """How rules relate on some rows. Only pairs with two signals in common are compared, each both ways round."""
 
-    def __init__(self, rules: Array, holds: Flags, width: int) -> None:
-        count, n = len(rules), holds.shape[2]
-        signals = uses(rules, width).astype(np.float32)
-        self.shared_signals = signals @ signals.T
-        self.lengths = signals.sum(axis=1)
-        first, second = np.triu(self.shared_signals >= 2).nonzero()  # only these can repeat each other
+    def __init__(self, rules: Array, rows: Rows) -> None:
+        self.rules, (self.width, self.n) = rules, rows.shape
+        parts = [
+            tuple(map(pack, cover(rules[at : at + 32], rows))) for at in range(0, len(rules), 32)
+        ]  # bounds the memory
+        sides, known = (np.concatenate(part) for part in zip(*parts, strict=True))
+        self.sets = np.concatenate([sides, sides[:, :1] & sides[:, 1:]], axis=1)
+        self.sizes = count(self.sets).astype(float)
+        self.table = np.array([*self.sizes.T[[BOTH, BODY, HEAD]], count(known)])
+        signals = uses(rules, self.width).astype(np.float32)
+        shared = signals @ signals.T
+        self.i, self.j = (shared >= 2).nonzero()
+        self.shared, self.lengths = shared[self.i, self.j], shared.diagonal()
+        self.hits_in_common = self._common(BOTH, BOTH)
 
-        bits = np.packbits(np.concatenate([holds, holds.all(axis=1, keepdims=True)], axis=1), axis=-1)
-        sizes = np.bitwise_count(bits).sum(axis=-1, dtype=float)
+    def twins(self, share: float) -> Flags:
+        """(K, K): each rule's hits are the other's too, to this share."""
+        hits = self.sizes[:, BOTH]
+        return self._matrix(self.hits_in_common >= share * np.maximum(hits[self.i], hits[self.j]).clip(1))
 
-        def common(mine: int, theirs: int) -> Floats:
-            rows: Floats = np.bitwise_count(bits[first, mine] & bits[second, theirs]).sum(axis=-1, dtype=float)
-            return rows
-
-        def correlation(mine: int, theirs: int) -> Floats:
-            a, b = sizes[first, mine], sizes[second, theirs]
-            phi: Floats = np.abs(n * common(mine, theirs) - a * b) / np.sqrt(a * b * (n - a) * (n - b) + 1e-9)
-            return phi
-
-        straight = np.minimum(correlation(BODY, BODY), correlation(HEAD, HEAD))
-        crossed = np.minimum(correlation(BODY, HEAD), correlation(HEAD, BODY))
-        self.alike = np.zeros((count, count), bool)  # the same, mirrored or negated
-        self.alike[first, second] = self.alike[second, first] = np.maximum(straight, crossed) >= ALIKE
-        self.within = np.zeros((count, count), np.float32)  # [i, j]: the share of i's hits that are j's too
-        self.within[first, second] = self.within[second, first] = common(2, 2)
-        self.within /= np.maximum(sizes[:, 2, None], 1)
-
-    def repeats(self, table: Floats) -> Flags:
-        """[i, j]: rule i adds nothing to rule j. A special case does add something if it is much more precise."""
+    def repeats(self, table: Array, shown: Flags | None = None) -> Flags:
+        """(K, K): the row's rule adds nothing to the column's. Two that are `shown` get the benefit of the doubt."""
+        i, j, hits = self.i, self.j, self.sizes[:, BOTH]
         precision = measures.precision(table)
-        # "Cold, so not blocked" is only the shadow of "hot and high, so blocked".
-        weak = precision < SHADOW_LIFT * measures.prior(table)
-        shadow = (weak[:, None] & ~weak) & (self.shared_signals == self.lengths[:, None])
-        special_case = (self.within >= 0.8) & (precision[:, None] < precision + 0.15)
-        repeated: Flags = self.alike | special_case | shadow
-        return repeated
+        slack = 0 if shown is None else 0.15 * (shown[i] & shown[j])
+        no_surer = precision[i] < precision[j] + 0.15 - slack / 2
+        contained, same_signals = self.shared == self.lengths[i], self.shared == self.lengths[[i, j]].max(axis=0)
+
+        # The same rule, its mirror image, or the two of them negated.
+        body_head, head_body = self._common(BODY, HEAD), self._common(HEAD, BODY)
+        straight = np.minimum(*(self._correlation(self._common(side, side), side, side) for side in (BODY, HEAD)))
+        crossed = np.minimum(self._correlation(body_head, BODY, HEAD), self._correlation(head_body, HEAD, BODY))
+        alike = np.maximum(straight, crossed) >= ALIKE + slack
+
+        special_case = no_surer & (self.hits_in_common >= (0.8 + slack) * hits[i].clip(1))
+
+        # "Cold, so not blocked" and "hot but not blocked, so not high" both follow from "hot and high, so blocked".
+        weak = precision < WEAK_LIFT * measures.prior(table)
+        reversal = same_signals & (self.shared > 2) & (body_head + head_body <= 0.05 * hits[j])
+        reversal &= self.rules["signal"][i, HEAD, 0] != self.rules["signal"][j, HEAD, 0]
+        shadow = (contained & weak[i] & ~weak[j]) | reversal
+
+        # "These rise together", with other bounds. Its two extremes each say something; its two halves do not.
+        lean = np.zeros((len(self.rules), self.width + 1), np.float32)
+        direction = np.isfinite(self.rules["low"]).astype(int) - np.isfinite(self.rules["high"])
+        lean[np.arange(len(lean))[:, None, None], self.rules["signal"]] = direction
+        agreement = (lean @ lean.T)[i, j] / self.lengths[[i, j]].min(axis=0)
+        same_trend = (agreement == 1) | ((agreement == -1) & (hits[i] + hits[j] > (0.4 + slack) * self.n))
+
+        return self._matrix(alike | special_case | shadow | (same_trend & (same_signals | no_surer)))
+
+    def _common(self, mine: int, theirs: int) -> Array:
+        return count(self.sets[self.i, mine] & self.sets[self.j, theirs])
+
+    def _correlation(self, common: Array, mine: int, theirs: int) -> Array:
+        a, b, n = self.sizes[self.i, mine], self.sizes[self.j, theirs], self.n
+        phi: Array = np.abs(n * common - a * b) / np.sqrt(a * b * (n - a) * (n - b) + 1e-9)
+        return phi
+
+    def _matrix(self, pairs: Flags) -> Flags:
+        matrix = np.zeros((len(self.rules), len(self.rules)), bool)
+        matrix[self.i, self.j] = pairs
+        return matrix
 
 
 def distinct(repeats: Flags, order: Ints) -> Ints:
@@ -62,13 +94,36 @@ def distinct(repeats: Flags, order: Ints) -> Ints:
     return np.array(kept, np.intp)
 
 
-def varied(merit: Floats, signals: Flags) -> Ints:
+def places(live: Array, rows: Rows, settings: Settings) -> Ints:
+    """For each live rule: hidden, listed, or featured among the first ten. Those in place have an advantage."""
+    table, result = live["table"].T, np.full(len(live), HIDDEN)
+    merit = measures.report(table)[settings.rank]
+    if settings.paper:
+        result[best_first(merit)[: settings.max_rules]] = LISTED
+        return result
+    assured = (1 - 1.5 * measures.precision_error(table, live["memory"])) * BETTER ** (live["place"] != HIDDEN)
+    merit = assured * (measures.kappa(table) if settings.rank == "f1" else merit)
+    merit[live["place"] == FEATURED] *= INCUMBENCY
+    # Of two ways to say one thing, the J-measure prefers the one about the rarer state.
+    repeats = Overlap(live["terms"], rows).repeats(table, live["place"] != HIDDEN)
+    listed = distinct(repeats, best_first(assured * measures.j_measure(table)))
+    listed = listed[best_first(merit[listed])[: settings.max_rules]]
+    result[listed] = LISTED
+    result[listed[varied(merit[listed], uses(live["terms"][listed], len(rows)))]] = FEATURED
+    return result
+
+
+def varied(merit: Array, signals: Flags) -> Ints:
     """The best few rules, each counting for less the more its signals have been talked about."""
-    chosen, merit = [], merit + 1e-9
-    for _ in range(min(FEATURED, len(merit))):
+    chosen, merit = [], merit.clip(1e-9)
+    for _ in range(min(TOP, len(merit))):
         best = int(merit.argmax())
         chosen.append(best)
         shared = signals[:, signals[best]].sum(axis=1)
         merit = merit * 0.85 ** (shared * shared)
         merit[best] = -np.inf
     return np.array(chosen, np.intp)
+
+
+def best_first(scores: Array) -> Ints:
+    return np.argsort(-scores, kind="stable")

@@ -20,8 +20,8 @@ UNUSED = -1
 LARGEST = 1e37
 
 
-def blank(count: int, slots: int) -> Array:
-    return np.full((count, 2, slots), np.array((UNUSED, -np.inf, np.inf), TERM))
+def blank(size: int, slots: int) -> Array:
+    return np.full((size, 2, slots), np.array((UNUSED, -np.inf, np.inf), TERM))
 
 
 def as_rows(X: Floats) -> Rows:
@@ -41,9 +41,9 @@ def is_equality(terms: Array) -> Flags:
 
 def cover(rules: Array, rows: Rows) -> tuple[Flags, Flags]:
     """Where each side holds (K, 2, n), and where a rule can be judged (K, n): none of its signals is missing."""
-    count, n = len(rules), rows.shape[1]
-    sides = rules.reshape(2 * count, rules.shape[2])
-    holds, known = np.ones((2 * count, n), bool), np.ones((2 * count, n), bool)
+    size, n = len(rules), rows.shape[1]
+    sides = rules.reshape(2 * size, rules.shape[2])
+    holds, known = np.ones((2 * size, n), bool), np.ones((2 * size, n), bool)
     present = ~np.isnan(rows)
     gaps = not present.all()
     for slot in sides.T:
@@ -55,15 +55,13 @@ def cover(rules: Array, rows: Rows) -> tuple[Flags, Flags]:
             if gaps:
                 known[used] &= present[signal]
     known = known[BODY::2] & known[HEAD::2]
-    return holds.reshape(count, 2, n) & known[:, None], known
+    return holds.reshape(size, 2, n) & known[:, None], known
 
 
 def tally(holds: Flags, known: Flags) -> Floats:
     """(4, K): rows with body and head, with the body, with the head, and all rows judged."""
     body, head = holds[:, BODY], holds[:, HEAD]
-    bits = np.packbits(np.array([body & head, body, head, known]), axis=-1)
-    counts: Floats = np.bitwise_count(bits).sum(axis=-1, dtype=float)
-    return counts
+    return count(pack(np.array([body & head, body, head, known]))).astype(float)
 
 
 def uses(rules: Array, width: int) -> Flags:
@@ -77,3 +75,23 @@ def occasions(rows: Flags) -> Array:
     """The number of separate runs of True along the last axis."""
     runs: Array = rows[..., 0] + (rows[..., 1:] > rows[..., :-1]).sum(axis=-1)
     return runs
+
+
+def pack(flags: Flags) -> Array:
+    """Rows, along the last axis, as bit sets of 64-bit words."""
+    octets = np.packbits(flags, axis=-1)
+    if spare := -octets.shape[-1] % 8:
+        octets = np.concatenate([octets, np.zeros((*octets.shape[:-1], spare), np.uint8)], axis=-1)
+    return octets.view(np.uint64)
+
+
+def count(sets: Array) -> Array:
+    """The rows in each bit set. A matrix product sums a short last axis several times faster than `sum`."""
+    counts: Array = np.bitwise_count(sets).astype(np.float32) @ np.ones(sets.shape[-1], np.float32)
+    return counts
+
+
+def count_pairs(first: Array, second: Array) -> Array:
+    """(A, B): the rows shared by each of A sets and each of B sets, a few at a time to bound the memory."""
+    step = max(1, 32768 // max(second.size, 1))
+    return np.concatenate([count(first[at : at + step, None] & second) for at in range(0, len(first), step)])

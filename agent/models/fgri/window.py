@@ -9,8 +9,7 @@ from agent.models.state import Stateful
 RECENT_ROWS = 1024
 LONG_ROWS = 2048
 MAX_STRIDE = 128
-SLOW = 16  # a window in which this many neighbouring rows tell as much as one loses little by thinning
-PROBE_ROWS = 256
+SLOW = 12  # a window in which this many neighbouring rows tell as much as one loses little by thinning
 
 
 class Ring(Stateful):
@@ -78,20 +77,6 @@ class Window(Stateful):
             self.stride //= 2
         return own
 
-    def shifted(self) -> bool:
-        """Whether the latest rows differ from those before, in how levels and extremes of the signals go together."""
-        if self.recent.size < 2 * PROBE_ROWS:
-            return False
-        z = standardise(self.recent.last())
-        features = np.concatenate([z, np.abs(z) - np.abs(z).mean(axis=1, keepdims=True)])
-        old, new = features[:, :-PROBE_ROWS], features[:, -PROBE_ROWS:]
-        change = new @ new.T / new.shape[1] - old @ old.T / old.shape[1]
-        squares = features * features
-        variance = squares @ squares.T / z.shape[1] * (1 / new.shape[1] + 1 / old.shape[1])
-        width = len(z)
-        limit = (variance.reshape(2, width, 2, width) + 1e-9) * self.memory[:, None] * (2 * np.log(change.size) + 10)
-        return bool((change.reshape(limit.shape) ** 2 > limit).any())
-
     def reshaped(self, sources: Ints) -> "Window":
         """`sources` holds each new signal's old index, or UNUSED."""
         window = Window(len(sources))
@@ -132,6 +117,7 @@ def dependence(rows: Rows) -> Floats:
     rho = np.array([np.vecdot(z[:, lag:], z[:, :-lag]) * (n / max(n - lag, 1)) for lag in lags.tolist()])
     rho = np.minimum.accumulate(rho / (np.vecdot(z, z) + 1e-9))
     rho *= rho > 2.5 / np.sqrt(max(n, 1))
+    rho = 2 / np.pi * np.arcsin(np.minimum(rho, 1))  # rules see only which side of a bound a signal is on
     lags_each = np.maximum(0.75 * lags, 1)
     memory: Floats = 1 + 2 * (rho.T * lags_each) @ rho
     return memory
