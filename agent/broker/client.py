@@ -2,11 +2,12 @@
 
 import os
 import time
+from collections import deque
 from collections.abc import Iterable
 from typing import Self
 
 from agent.broker import access
-from agent.broker.connection import Session, clock, connect
+from agent.broker.connection import Answer, Session, clock, connect
 from agent.config import Broker
 from agent.errors import RunError
 from agent.events import Message
@@ -24,7 +25,7 @@ class Client:
     def __init__(self, settings: Broker) -> None:
         self._settings = settings
         self._name = f"the broker at {access.address(settings)}"
-        self._unanswered: dict[int, list[str]] = {}  # by packet id: what was asked for
+        self._unanswered: deque[tuple[Answer, list[str]]] = deque()  # each with what was asked for
 
     def __enter__(self) -> Self:
         session = Session(f"rulewatch-{os.urandom(6).hex()}", PACKET_BYTES, CONNECT_TIMEOUT_S)
@@ -41,14 +42,17 @@ class Client:
     def subscribe(self, filters: Iterable[str]) -> None:
         """Returns once the broker has granted them."""
         if wanted := dict.fromkeys(filters, int(self._settings.qos)):
-            self._unanswered[self._connection.subscribe(wanted)] = [f"the subscription to {name}" for name in wanted]
+            asked = [f"the subscription to {name}" for name in wanted]
+            self._unanswered.append((self._connection.subscribe(wanted), asked))
             self._settle(0)
 
     def publish(self, topic: str, payload: bytes | str, retain: bool = False, qos: int = 1) -> None:
         """Does not wait for the broker's answer, so a refusal is raised by a later call, or on leaving."""
         try:
             data = payload.encode() if isinstance(payload, str) else payload
-            self._unanswered[self._connection.publish(topic, data, retain, qos)] = [f"the publication to {topic}"]
+            self._unanswered.append(
+                (self._connection.publish(topic, data, retain, qos), [f"the publication to {topic}"])
+            )
         except ValueError as error:
             raise RunError(f"cannot publish to {printable(topic)} on {self._name}: {error}") from None
         self._exchange(0)
@@ -76,10 +80,9 @@ class Client:
         connection.wait(min(timeout_s, 1))
         connection.read(clock(), READ_BYTES)
         connection.wire.oversize.clear()
-        while connection.answers:
-            packet_id, reasons = connection.answers.popitem()
-            for asked, reason in zip(self._unanswered.pop(packet_id, []), reasons, strict=False):
-                if reason.is_failure:
-                    raise RunError(f"{self._name} refused {printable(asked)}: {reason}")
+        while self._unanswered and self._unanswered[0][0].came:
+            answer, asked = self._unanswered.popleft()
+            for position, reason in answer.refusals.items():
+                raise RunError(f"{self._name} refused {printable(asked[position])}: {reason}")
         if connection.failure:
             raise RunError(f"lost {self._name}: {connection.failure}")

@@ -4,7 +4,7 @@ import select
 import socket
 import ssl
 import time
-from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import paho.mqtt.client as mqtt
@@ -35,6 +35,14 @@ class Session(NamedTuple):
     resume: bool = False  # carry on with what it has kept
 
 
+@dataclass
+class Answer:
+    """The broker's answer to a packet, filled in when it comes."""
+
+    came: bool = False
+    refusals: dict[int, str] = field(default_factory=dict)  # by the filter's position; a publication's is at 0
+
+
 def clock() -> Now:
     return Now(time.monotonic(), time.time())
 
@@ -60,7 +68,7 @@ class _Paho(mqtt.Client):
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # the wire gathers small writes itself
         return tcp
 
-    def _create_socket(self) -> Wire:
+    def _create_socket(self) -> Wire:  # type: ignore[override]
         self.wire = Wire(super()._create_socket(), self.protocol == mqtt.MQTTv5, self.packet_bytes)
         return self.wire
 
@@ -71,10 +79,9 @@ class Connection:
         self.failure: str | None = None  # why the connection is over
         self.maybe_older = False  # the handshake failed as it does with a broker that lacks this version
         self.taken_over = False
-        self.answers: dict[int, list[ReasonCode]] = {}  # by packet id, for the caller to take
         self.window = WINDOW
-        self.resumed = False  # the broker had kept the session
         self._offer: Properties | None = None  # what the broker said that it can do
+        self._answers: dict[int, Answer] = {}  # by packet id
         self._vouched_bytes = 0
         self._paho = self._configure(session)
         try:
@@ -120,7 +127,7 @@ class Connection:
         deadline = time.monotonic() + timeout_s
         while self._offer is None and not self.failure:
             self.wait(deadline - time.monotonic())
-            self.read(clock(), 1)
+            self._pull(clock(), 1)  # messages may follow at once, and are acknowledged only when there is an owner
             if self._offer is None and time.monotonic() >= deadline:
                 self._fail(TimeoutError())
 
@@ -138,6 +145,10 @@ class Connection:
 
     def read(self, now: Now, most_bytes: int) -> None:
         """Take in what has come, and acknowledge it."""
+        self._pull(now, most_bytes)
+        self.flush()
+
+    def _pull(self, now: Now, most_bytes: int) -> None:
         if self.failure:
             return
         try:
@@ -147,7 +158,6 @@ class Connection:
                 self._hand_to_paho()
         except OSError as error:
             self._fail(error)
-        self.flush()
 
     def _hand_to_paho(self) -> None:
         try:
@@ -165,10 +175,7 @@ class Connection:
             if self.wire.unsent and not self.failure:
                 self.wire.flush()
         except OSError as error:
-            with suppress(OSError):
-                self.wire.pull(clock(), 1)
-            with suppress(OSError):
-                self._hand_to_paho()
+            self._pull(clock(), 1)
             self._fail(error)
 
     def keep_alive(self) -> None:
@@ -177,23 +184,24 @@ class Connection:
             # paho sees no messages, and the real answer to its ping may be far back in a queue of them.
             self._vouched_bytes = self.wire.received_bytes
             self.wire.control += PINGRESP
-            self.read(clock(), 0)
+            self._pull(clock(), 0)
         self._paho.loop_misc()
         self.flush()
 
-    def subscribe(self, qos_by_filter: dict[str, int]) -> int:
-        return self._paho.subscribe(list(qos_by_filter.items()))[1] or 0
+    def subscribe(self, qos_by_filter: dict[str, int]) -> Answer:
+        return self._answer(self._paho.subscribe(list(qos_by_filter.items()))[1])
 
-    def unsubscribe(self, filters: list[str]) -> int:
-        return self._paho.unsubscribe(filters)[1] or 0
+    def unsubscribe(self, filters: list[str]) -> Answer:
+        return self._answer(self._paho.unsubscribe(filters)[1])
 
-    def publish(self, topic: str, payload: bytes, retain: bool, qos: int = 1) -> int:
-        """The packet id to expect in `answers`. Raises ValueError for what the broker is known not to take."""
+    def publish(self, topic: str, payload: bytes, retain: bool, qos: int = 1) -> Answer:
+        """Raises ValueError for what the broker is known not to take."""
         limit = getattr(self._offer, "MaximumPacketSize", None)
         if limit and len(topic.encode()) + len(payload) + 10 > limit:  # the headers take 10 bytes at most
             raise ValueError(f"Packet too large: it takes {limit} bytes at most")
         qos = min(qos, getattr(self._offer, "MaximumQoS", 1))
-        return self._paho.publish(topic, payload, qos, retain and bool(getattr(self._offer, "RetainAvailable", 1))).mid
+        retain = retain and bool(getattr(self._offer, "RetainAvailable", 1))
+        return self._answer(self._paho.publish(topic, payload, qos, retain).mid)
 
     def close(self) -> None:
         """Say goodbye, so that the broker does not publish the will."""
@@ -201,15 +209,21 @@ class Connection:
         self._paho.disconnect()
         self.wire.close()
 
+    def _answer(self, packet_id: int | None) -> Answer:
+        """Both the asker and paho's callback come here, and at QoS 0 the callback is the first."""
+        if packet_id is None:
+            return Answer()  # the connection is over
+        return self._answers.pop(packet_id, None) or self._answers.setdefault(packet_id, Answer())
+
     def _fail(self, error: OSError) -> None:
         if not self.failure:
             self.failure = access.cause(error)
             self.maybe_older = self._offer is None and not isinstance(error, ssl.SSLError)
         self.wire.close()
 
-    def _on_connect(self, _paho: Any, _data: Any, flags: Any, reason: ReasonCode, offer: Properties | None) -> None:
+    def _on_connect(self, _paho: Any, _data: Any, _flags: Any, reason: ReasonCode, offer: Properties | None) -> None:
         if not reason.is_failure:
-            self._offer, self.resumed = offer, flags.session_present
+            self._offer = offer
             self.window = min(WINDOW, getattr(offer, "ReceiveMaximum", WINDOW))
             return
         self.maybe_older = reason.value == UNSUPPORTED_PROTOCOL
@@ -223,7 +237,10 @@ class Connection:
         self.failure = self.failure or f"the connection ended ({reason})"
 
     def _on_answer(self, _paho: Any, _data: Any, packet_id: int, reasons: Any, _properties: Any) -> None:
+        answer = self._answer(packet_id)
+        answer.came = True
+        reasons = reasons if isinstance(reasons, list) else [reasons]
+        answer.refusals = {position: str(reason) for position, reason in enumerate(reasons) if reason.is_failure}
         if packet_id in self.wire.too_large:
             self.wire.too_large.remove(packet_id)
-            reasons = ReasonCode(PacketTypes.DISCONNECT, "Packet too large")
-        self.answers[packet_id] = reasons if isinstance(reasons, list) else [reasons]
+            answer.refusals = {0: "Packet too large"}

@@ -1,0 +1,86 @@
+"""Gathers messages into batches: one message when they are few, and thousands under load."""
+
+import math
+import select
+
+from agent.broker.connection import clock
+from agent.broker.link import Link
+from agent.broker.wire import READ_BYTES, Wire
+from agent.events import Now
+
+SHORTEST_GAP_S, LONGEST_GAP_S = 0.04, 0.5  # between batches
+SHORTEST_NAP_S, LONGEST_NAP_S = 0.0002, 0.02  # between reads within a batch
+BUSY_MESSAGES = 32
+OVERLOAD_S = 30
+LULL_S = 2
+
+
+class Intake:
+    def __init__(self, wake_fd: int) -> None:
+        self.overloaded = False  # work has piled up for OVERLOAD_S; it ends after as long without
+        self._wake_fd = wake_fd
+        self._nap_s = LONGEST_NAP_S
+        self._messages, self._full, self._handed_s = 0, False, -math.inf  # of the last batch
+        self._next_batch_s = -math.inf
+        self._strained_s, self._strained_since_s = -math.inf, math.inf
+        self.size_for(1)
+
+    @property
+    def busy(self) -> bool:
+        return self._messages >= BUSY_MESSAGES
+
+    def size_for(self, streams: int) -> None:
+        """A fleet needs larger batches, for each device's models to get many rows a call."""
+        self._most_messages = min(1024 + 64 * streams, 16384)
+        self._most_bytes = min(1024 * 1024 + 16 * 1024 * streams, 4 * 1024 * 1024)
+
+    def gather(self, links: list[Link], due_s: float) -> Now:
+        """Sleep until there is something to do, and return the time. The messages wait in their links."""
+        start_s = clock().mono
+        busy_s = start_s - self._handed_s
+        if self._messages:
+            # A call to the models costs much the same for one row as for many, so under load waiting saves CPU.
+            gap_s = 4 * busy_s if self.busy else 0
+            self._next_batch_s = start_s + min(max(gap_s, SHORTEST_GAP_S), LONGEST_GAP_S)
+        wires = [link.connection.wire for link in links if link.connection and not link.connection.failure]
+        timeout_s = 0 if self._full or any(wire.messages for wire in wires) else max(0, due_s - start_s)
+        ready, _, _ = select.select([self._wake_fd, *wires], [wire for wire in wires if wire.unsent], [], timeout_s)
+        now = self._fill(links, wires, woken=self._wake_fd in ready)
+        self._judge(self._full and now.mono - start_s < busy_s < math.inf, start_s - busy_s, now.mono)
+        self._handed_s = now.mono
+        return now
+
+    def _fill(self, links: list[Link], wires: list[Wire], woken: bool) -> Now:
+        first_bytes = read_bytes = sum(wire.received_bytes for wire in wires)
+        self._messages = 0
+        while True:
+            now = clock()
+            for link in links:
+                link.read(now, READ_BYTES)
+            messages_before, self._messages = self._messages, sum(len(wire.messages) for wire in wires)
+            bytes_before, read_bytes = read_bytes, sum(wire.received_bytes for wire in wires)
+            self._full = self._messages >= self._most_messages or read_bytes - first_bytes >= self._most_bytes
+            if self._full:
+                return now
+            if read_bytes - bytes_before < READ_BYTES:
+                if woken or not self._messages or now.mono >= self._next_batch_s:
+                    return now
+                woken = self._nap(self._messages - messages_before, self._next_batch_s - now.mono)
+
+    def _nap(self, just_read: int, most_s: float) -> bool:
+        """Some brokers send 20 messages and wait for their acknowledgement, so naps shorten when that many come."""
+        if just_read >= 16:
+            self._nap_s = max(self._nap_s / 2, SHORTEST_NAP_S)
+        elif just_read < 8:
+            self._nap_s = min(self._nap_s * 1.25, LONGEST_NAP_S)
+        return bool(select.select([self._wake_fd], [], [], min(self._nap_s, most_s))[0])
+
+    def _judge(self, strained: bool, turn_start_s: float, mono_s: float) -> None:
+        """Strained is when a batch fills in less time than the last one took to work through."""
+        if strained:
+            if turn_start_s - self._strained_s > LULL_S:
+                self._strained_since_s = mono_s
+            self._strained_s = mono_s
+            self.overloaded = self.overloaded or mono_s - self._strained_since_s >= OVERLOAD_S
+        elif mono_s - self._strained_s >= OVERLOAD_S:
+            self.overloaded = False

@@ -1,0 +1,104 @@
+"""The daemon as a process: its loop, its signals and what it tells systemd."""
+
+import gc
+import logging
+import os
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from agent import __version__
+from agent.broker.connection import clock
+from agent.config import Config
+from agent.daemon.background import spawner
+from agent.daemon.intake import Intake
+from agent.daemon.service import Service
+from agent.errors import RunError, UsageError
+from agent.notify import Notifier
+from agent.store.folder import claim, state_folder
+
+LONGEST_SLEEP_S = 10
+OVERLOAD = "Messages come faster than they can be handled, so alarms are late and the broker may be dropping some."
+log = logging.getLogger(__name__)
+
+
+class Wakeups:
+    """Signals and finished background jobs, as a pipe that ends the loop's sleep."""
+
+    def __init__(self) -> None:
+        self.stop = self.reload = False
+        self.fd, self._bell = os.pipe()
+        os.set_blocking(self.fd, False)
+        os.set_blocking(self._bell, False)
+        signal.set_wakeup_fd(self._bell, warn_on_full_buffer=False)
+        signal.signal(signal.SIGHUP, lambda *_: setattr(self, "reload", True))
+        for number in signal.SIGTERM, signal.SIGINT:
+            signal.signal(number, lambda *_: setattr(self, "stop", True))
+
+    def ring(self) -> None:
+        with suppress(BlockingIOError):
+            os.write(self._bell, b"\0")
+
+    def clear(self) -> None:
+        with suppress(BlockingIOError):
+            os.read(self.fd, 4096)
+
+
+def serve(read_config: Callable[[], Config]) -> None:
+    """Run until SIGTERM or SIGINT. SIGHUP reads the config again."""
+    wakeups = Wakeups()
+    config = read_config()
+    folder = state_folder(config)
+    with claim(folder):
+        service = Service(config, folder, spawner(wakeups.ring), clock())
+        log.info("rulewatch %s is running as %s, with its state in %s", __version__, config.agent_id, folder)
+        _Loop(service, wakeups, read_config).run()
+        service.close()
+    if service.storage_problem:
+        raise RunError(f"stopped without saving everything in {folder}: {service.storage_problem}")
+    log.info("stopped")
+
+
+class _Loop:
+    def __init__(self, service: Service, wakeups: Wakeups, read_config: Callable[[], Config]) -> None:
+        self._service, self._wakeups, self._read_config = service, wakeups, read_config
+        self._intake, self._notifier = Intake(wakeups.fd), Notifier()
+        self._longest_sleep_s = min(LONGEST_SLEEP_S, self._notifier.watchdog_period_s)
+
+    def run(self) -> None:
+        self._notifier.ready(f"running as {self._service.config.agent_id}")
+        while not self._wakeups.stop:
+            if self._wakeups.reload and self._service.can_reload:
+                self._reload()
+            self._turn()
+        self._notifier.stopping()
+        self._service.begin_stop(clock())
+        while not self._service.stopped:
+            self._turn()
+
+    def _turn(self) -> None:
+        service = self._service
+        due_s = min(service.due_s, time.monotonic() + self._longest_sleep_s)
+        now = self._intake.gather(list(service.links.values()), due_s)
+        self._wakeups.clear()
+        service.trouble("overload", OVERLOAD if self._intake.overloaded else None, now)
+        service.turn(now)
+        if self._intake.busy:
+            self._intake.size_for(len(service.engine.piece_names()))
+        self._notifier.progress(now.mono)
+
+    def _reload(self) -> None:
+        self._wakeups.reload = False
+        self._notifier.reloading()
+        status = f"running as {self._service.config.agent_id}"
+        try:
+            self._service.reload(self._read_config(), clock())
+            log.info("reloaded the config")
+        except (UsageError, ValueError) as error:
+            self._service.count("reload_failures")
+            status += " on its old config, since the new one has a mistake"
+            for line in f"not reloaded, so the old config keeps running: {error}".splitlines():
+                log.error("%s", line)
+        gc.collect()  # one of the two engines is garbage now, and may be most of the memory
+        self._notifier.ready(status)

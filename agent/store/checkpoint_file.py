@@ -1,0 +1,67 @@
+"""One checkpoint file: a msgpack map of `format`, `name`, `state` and, last, `crc32`.
+
+The file's last four bytes are the CRC-32 of all before them. Later formats must keep that and the `format` key, so
+that a damaged file is never mistaken for a newer one, nor a newer one for damaged.
+"""
+
+import os
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgpack
+
+from agent.events import Json
+from agent.store.folder import too_new
+
+FORMAT = 1
+LARGE_BYTES = 64 * 1024
+BIN_32 = b"\xc6"
+
+
+def write(path: Path, name: str, state: Json) -> int:
+    """Write and sync the file, and return its size."""
+    packer = msgpack.Packer()
+    checksum = 0
+    with path.open("wb", buffering=LARGE_BYTES) as file:
+        for chunk in _chunks(packer, {"format": FORMAT, "name": name, "state": state, "crc32": _Trailer}):
+            checksum = zlib.crc32(chunk, checksum)
+            file.write(chunk)
+        file.write(checksum.to_bytes(4))
+        file.flush()
+        os.fsync(file.fileno())
+        return file.tell()
+
+
+def read(path: Path) -> tuple[str, Json]:
+    """The piece's name and state. Raises ValueError if the file is damaged, and UsageError if it is too new."""
+    data = path.read_bytes()
+    if len(data) <= 4 or zlib.crc32(memoryview(data)[:-4]) != int.from_bytes(data[-4:]):
+        raise ValueError("its checksum is wrong")
+    match msgpack.unpackb(data, strict_map_key=False):
+        case {"format": int(found)} if found > FORMAT:
+            raise too_new(path, found, FORMAT)
+        case {"format": int(), "name": str(name), "state": dict(state)}:
+            return name, state
+    raise ValueError("it is not a checkpoint")
+
+
+class _Trailer:
+    """Stands for the checksum, which is known only when all else is written."""
+
+
+def _chunks(packer: msgpack.Packer, value: Any) -> Iterator[bytes]:
+    """`value` packed bit by bit. Packing it whole would copy all its arrays twice more."""
+    if isinstance(value, dict):
+        yield packer.pack_map_header(len(value))
+        for key, item in value.items():
+            yield packer.pack(key)
+            yield from _chunks(packer, item)
+    elif isinstance(value, bytes) and len(value) >= LARGE_BYTES:
+        yield BIN_32 + len(value).to_bytes(4)
+        yield value
+    elif value is _Trailer:
+        yield packer.pack(bytes(4))[:-4]
+    else:
+        yield packer.pack(value)

@@ -1,0 +1,151 @@
+"""Alarm state, alarm history and undelivered publications, in SQLite."""
+
+import logging
+import os
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec import DecodeError, json
+
+from agent.config import LinkName
+from agent.errors import RunError, UsageError
+from agent.events import Json, Publication
+from agent.store.folder import set_aside, sync, too_new
+
+FORMAT = 1
+FILE_NAME = "alarms.sqlite"
+SCHEMA = f"""
+BEGIN;
+CREATE TABLE latest (stream TEXT, kind TEXT, record TEXT, UNIQUE (stream, kind));
+CREATE TABLE history (number INTEGER PRIMARY KEY, record TEXT);
+CREATE TABLE outbox (link TEXT, number INTEGER, topic TEXT, payload BLOB, retain INTEGER, UNIQUE (link, number));
+CREATE TABLE sessions (name TEXT PRIMARY KEY, filters TEXT);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Entries:
+    """What the journal holds, or what is to be added to it."""
+
+    latest: list[Json] = field(default_factory=list)  # each stream and kind's last record
+    history: list[Json] = field(default_factory=list)
+    outbox: list[tuple[LinkName, int, Publication]] = field(default_factory=list)  # numbered within each link
+    sessions: dict[str, list[str]] = field(default_factory=dict)  # the filters that each broker may still hold
+
+
+class Journal:
+    """Any thread may call it, but only one at a time."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / FILE_NAME
+        self._database: sqlite3.Connection | None = None
+
+    def open(self) -> Entries:
+        """What was saved. A damaged file is set aside."""
+        if not self.path.exists():
+            return Entries()
+        if not os.access(self.path, os.R_OK | os.W_OK):
+            raise UsageError(f"cannot write to {self.path}; it must belong to the agent's user")
+        try:
+            with closing(sqlite3.connect(self.path)) as database:
+                database.execute("PRAGMA locking_mode = EXCLUSIVE")  # needs no index file, so works on a full disk
+                return self._read(database)
+        except (sqlite3.Error, DecodeError, UnicodeError) as error:
+            if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_IOERR", "SQLITE_FULL")):
+                raise RunError(f"cannot read {self.path}: {error}") from None
+            aside = set_aside(self.path)
+            if self._log_file.exists():
+                self._log_file.rename(f"{aside}-wal")
+            log.warning("the alarm database is damaged (%s); kept it as %s and starting a new one", error, aside)
+            return Entries()
+
+    def peek(self) -> Entries:
+        """What was saved, read without changing anything in the folder."""
+        if not self.path.exists():
+            return Entries()
+        mode = "mode=ro" if self._log_file.exists() else "immutable=1"
+        try:
+            with closing(sqlite3.connect(f"{self.path.absolute().as_uri()}?{mode}", uri=True)) as database:
+                return self._read(database)
+        except (sqlite3.Error, DecodeError, UnicodeError) as error:
+            log.warning("cannot read the alarms in %s: %s", self.path, error)
+            return Entries()
+
+    def write(self, entries: Entries, delivered: dict[LinkName, int], history_limit: int) -> None:
+        """Add `entries`, and drop each link's publications up to its `delivered`: all or nothing. Raises OSError."""
+        try:
+            with self._connected() as database:
+                _add(database, entries, history_limit)
+                database.executemany("DELETE FROM outbox WHERE link = ? AND number <= ?", delivered.items())
+        except sqlite3.Error as error:
+            self.close()
+            raise OSError(str(error)) from error
+
+    def close(self) -> None:
+        if self._database:
+            self._database.close()
+            self._database = None
+
+    @property
+    def _log_file(self) -> Path:
+        return self.path.with_name(f"{FILE_NAME}-wal")
+
+    def _connected(self) -> sqlite3.Connection:
+        if self._database is None:
+            self._database = database = sqlite3.connect(self.path, check_same_thread=False)
+            # FULL, because in WAL mode the default may forget a commit in a power cut.
+            for setting in "journal_mode = WAL", "synchronous = FULL", "cache_size = -256", "wal_autocheckpoint = 200":
+                database.execute(f"PRAGMA {setting}")
+            if _format(database) == 0:
+                database.executescript(SCHEMA)
+                sync(self.path.parent)
+        return self._database
+
+    def _read(self, database: sqlite3.Connection) -> Entries:
+        found = _format(database)
+        if found > FORMAT:
+            raise too_new(self.path, found, FORMAT)
+        if found == 0:
+            return Entries()
+        database.execute("PRAGMA cache_size = -256")
+        if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(verdict)
+        waiting = database.execute("SELECT link, number, topic, payload, retain FROM outbox ORDER BY link, number")
+        return Entries(
+            [json.decode(record) for (record,) in database.execute("SELECT record FROM latest ORDER BY rowid")],
+            [json.decode(record) for (record,) in database.execute("SELECT record FROM history ORDER BY number")],
+            [
+                (link, number, Publication(topic, payload, bool(retain), (link,), durable=True))
+                for link, number, topic, payload, retain in waiting
+            ],
+            {name: json.decode(filters) for name, filters in database.execute("SELECT name, filters FROM sessions")},
+        )
+
+
+def _format(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _text(value: object) -> str:
+    return json.encode(value).decode()
+
+
+def _add(database: sqlite3.Connection, entries: Entries, history_limit: int) -> None:
+    # A commit can fail after it has reached the disk, so rows with a key are written to bear a repeat.
+    latest = [(record["stream"], record["kind"], _text(record)) for record in entries.latest]
+    database.executemany("REPLACE INTO latest VALUES (?, ?, ?)", latest)
+    removed = [(record["stream"], record["kind"]) for record in entries.latest if record["event"] == "removed"]
+    database.executemany("DELETE FROM latest WHERE stream = ? AND kind = ?", removed)
+    database.executemany("INSERT INTO history (record) VALUES (?)", [(_text(record),) for record in entries.history])
+    database.executemany(
+        "REPLACE INTO outbox VALUES (?, ?, ?, ?, ?)",
+        ((link, number, item.topic, item.payload, item.retain) for link, number, item in entries.outbox),
+    )
+    sessions = [(name, _text(filters)) for name, filters in entries.sessions.items()]
+    database.executemany("REPLACE INTO sessions VALUES (?, ?)", sessions)
+    database.execute("DELETE FROM history WHERE number <= (SELECT max(number) FROM history) - ?", (history_limit,))
