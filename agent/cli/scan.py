@@ -10,7 +10,7 @@ import socket
 import sys
 import time
 import zoneinfo
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TextIO
@@ -18,10 +18,9 @@ from typing import TextIO
 from msgspec.structs import replace
 from rich.console import Console
 from rich.status import Status
-from rich.text import Text
 
 from agent.cli.options import add_broker_options, broker_from, seconds
-from agent.cli.terminal import plain, stderr, stdout, table
+from agent.cli.terminal import plain, stderr, stdout
 from agent.config import Broker, Config, Stream
 from agent.decode import companions
 from agent.errors import RunError, UsageError
@@ -29,6 +28,7 @@ from agent.events import Message
 from agent.loader.checks import mistakes_in
 from agent.replay.capture import capture_line, read_capture
 from agent.scan import listing
+from agent.scan.devices import Member
 from agent.scan.draft import draft
 from agent.scan.plan import Plan, plan
 from agent.scan.survey import MAX_SIGNALS, MAX_SOURCES, Survey
@@ -36,6 +36,7 @@ from agent.topics import disjoint, matches
 
 MAX_TABLE_ROWS = 500
 MAX_PROBLEMS_SHOWN = 10
+HEADERS = "topic and field", "type", "rate", "range", "last"
 STDOUT = Path("-")
 
 EXAMPLES = """examples:
@@ -121,7 +122,7 @@ def _check_files(args: argparse.Namespace, output: Path | None) -> None:
 def _listen(broker: Broker, filters: list[str], listen_s: float, survey: Survey, progress: Status) -> Iterator[Message]:
     from agent.broker.client import Client  # reading a capture needs no MQTT
 
-    # At QoS 1 a broker queues its retained messages behind their acknowledgements, and drops most of a large store.
+    # A scan needs no redelivery, and at QoS 0 a large retained store does not queue behind acknowledgements.
     with Client(replace(broker, qos=0)) as client:
         client.subscribe(filters)
         _say(f"Listening for {listen_s:g} s. Ctrl-C ends it early.")
@@ -154,24 +155,37 @@ def _take(messages: Iterator[Message], survey: Survey, args: argparse.Namespace)
 def _show_signals(planned: Plan, console: Console) -> None:
     members = [member for device in planned.devices for member in device.members]
     worth_showing = set(sorted(members, key=lambda member: bool(member.left_out))[:MAX_TABLE_ROWS])
-    rows: list[list[Text]] = []
-    for source, shown in itertools.groupby(filter(worth_showing.__contains__, members), lambda member: member.source):
-        sender = " ".join([source.topic, *(value for _, value in source.tags)])
-        # A terminal is narrow, so fields stand below their topic. A pipe gets both on each line, for grep.
-        has_heading = console.is_terminal and "" not in source.fields
-        if has_heading:
-            rows.append([plain(sender, "bold")])
-        for member in shown:
-            heard, style = member.heard, "dim" if member.left_out else ""
-            last = "none" if heard.ended else listing.shown(heard.value)
-            cells = listing.kind(heard), listing.pace(heard), listing.spread(heard), last
-            name = f"{'' if has_heading else sender}  {member.field}".rstrip()
-            rows.append([plain(name, style or ("" if member.field else "bold"))])
-            rows[-1] += [plain(cell, style) for cell in cells]
-    if rows:
-        console.print(table(("topic and field", "type", "rate", "range", "last"), rows))
-    if len(members) > len(worth_showing):
-        _say(f"And {len(members) - len(worth_showing):,} more signals; --json lists them all.")
+    shown = [member for member in members if member in worth_showing]
+    if not shown:
+        return
+    # A terminal is narrow, so fields stand below their topic. A pipe gets both on each line, for grep.
+    nested = console.is_terminal
+    rows = [_cells(member, nested) for member in shown]
+    widths = [min(max(map(len, column)), 28 if nested else 100) for column in zip(HEADERS, *rows, strict=True)]
+
+    def show(cells: Sequence[str], style: str) -> None:
+        console.print(plain("  ".join(map(str.ljust, cells, widths)).rstrip(), style), soft_wrap=True)
+
+    show(HEADERS, "dim")
+    for previous, member, cells in zip([None, *shown], shown, rows, strict=False):
+        if nested and (previous is None or previous.source is not member.source):
+            console.print(plain(_sender(member), "bold"), soft_wrap=True)
+        show(cells, "dim" if member.left_out else "")
+    if len(members) > len(shown):
+        _say(f"And {len(members) - len(shown):,} more signals; --json lists them all.")
+    if nested and any(member.left_out for member in shown):
+        _say("Dim signals are left out of the config, whose comments say why.")
+
+
+def _sender(member: Member) -> str:
+    return " ".join([member.source.topic, *(value for _, value in member.source.tags)])
+
+
+def _cells(member: Member, nested: bool) -> tuple[str, ...]:
+    heard = member.heard
+    name = f"  {member.field or '(payload)'}" if nested else f"{_sender(member)}  {member.field}"
+    last = "none" if heard.ended else listing.shown(heard.value)
+    return name, listing.kind(heard), listing.pace(heard), listing.spread(heard), last
 
 
 def _show_summary(survey: Survey) -> None:

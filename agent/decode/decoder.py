@@ -27,7 +27,8 @@ from agent.events import Readings
 from agent.models.state import State, Stateful
 
 MAX_TOPIC_CHARS = 512
-MAX_ROUTES = 4096
+MAX_ROUTES = 4096  # cached; a long topic counts as several
+ROUTE_CHARS = 64
 
 _Name = Annotated[str, msgspec.Meta(max_length=MAX_NAME_CHARS)]
 _Numbers = Annotated[dict[_Name, float], msgspec.Meta(min_length=1, max_length=MAX_FIELDS)]
@@ -45,6 +46,7 @@ class Decoder(Stateful):
         self._decimal_mark = decimal_mark
         self._routes: dict[str, Route] = {}
         self._flat: set[str] = set()  # topics whose last message was an object of numbers; only a matter of speed
+        self._room = MAX_ROUTES
         self._repeats = Repeats()
         self._sparkplug = Sparkplug({})
 
@@ -80,9 +82,9 @@ class Decoder(Stateful):
     def _route(self, topic: str) -> Route:
         if len(topic) > MAX_TOPIC_CHARS:
             raise Oversize(f"its topic is longer than {MAX_TOPIC_CHARS} characters")
-        if len(self._routes) >= MAX_ROUTES:
-            self._routes.clear()
-            self._flat.clear()
+        if self._room <= 0:
+            self._routes, self._flat, self._room = {}, set(), MAX_ROUTES
+        self._room -= 1 + len(topic) // ROUTE_CHARS
         found = self._routes[topic] = route(topic)
         return found
 

@@ -165,13 +165,15 @@ FAMILIES = (
 GENERIC = FAMILIES[-1]
 MARKED = [family for family in FAMILIES if family.marks]
 
-# The later words are Homie's. A sleeping device is expected back, so its values still hold.
-NOTICE_WORDS = {"online": True, "offline": False, "ready": True, "sleeping": True, "lost": False, "disconnected": False}
-_PLAIN_WORDS = {word: NOTICE_WORDS[word] for word in ("online", "offline")}
-# A machine's `status` may well be "ready" or "true", so these count only where the topic can mean nothing else.
-_WORDS_BY_LEVEL = {"$state": NOTICE_WORDS} | {
-    level: _PLAIN_WORDS | {"true": True, "false": False} for level in ("online", "$online")
-}
+_PLAIN_WORDS = {"online": True, "offline": False}
+# A machine's `status` may well be "ready" or 0, so these count only where the topic can mean nothing else.
+# A sleeping Homie device is expected back, so its values still hold.
+_ALL_WORDS = (
+    _PLAIN_WORDS
+    | dict.fromkeys(("true", "1", "connected", "ready", "sleeping"), True)
+    | dict.fromkeys(("false", "0", "disconnected", "lost", "unavailable"), False)
+)
+_NOTICE_ONLY_LEVELS = ("availability", "LWT", "lwt", "online", "$online", "$state")
 
 
 class Route(NamedTuple):
@@ -206,7 +208,7 @@ def why_skipped(topic: str) -> str | None:
 
 
 def notice_words(topic: str) -> dict[str, bool]:
-    return _WORDS_BY_LEVEL.get(topic.rpartition("/")[2], _PLAIN_WORDS)
+    return _ALL_WORDS if topic.rpartition("/")[2] in _NOTICE_ONLY_LEVELS else _PLAIN_WORDS
 
 
 def companions(topic_filter: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 
-from agent.decode.results import Sample, Unreadable, check_count, check_name
+from agent.decode.results import Oversize, Sample, Unreadable, check_count, check_name
 from agent.decode.stamps import epoch
 from agent.decode.values import DecimalMark, finite, label, scalar
 from agent.events import Readings, Value
@@ -41,7 +41,7 @@ def influx(text: str, topic: str) -> list[Sample] | None:
         tags = {"_measurement": _name(measurement)}
         tags |= {_name(key): _name(value) for key, value in _TAG.findall(tag_set)}
         if len(tags) > MAX_TAGS + 1:
-            raise Unreadable(f"a line has more than {MAX_TAGS} tags")
+            raise Oversize(f"a line has more than {MAX_TAGS} tags")
         readings = {_name(key): _value(value) for key, value in _FIELD.findall(field_set)}
         fields += len(readings)
         check_count(fields)

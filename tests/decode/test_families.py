@@ -73,6 +73,7 @@ def test_topics_that_only_resemble_them_are_read(topic):
         ("homie/tank/level/percent", "homie/tank/$state", "disconnected", "ready"),
         ("homie/5/tank/level/percent", "homie/5/tank/$state", "lost", "sleeping"),
         ("plant/pump/flow", "plant/pump/status", "offline", "online"),
+        ("plant/pump", "plant/pump/availability", "0", "1"),
     ],
 )
 def test_a_devices_notices_are_subscribed_to_and_speak_for_it(data, notice, offline, online):
