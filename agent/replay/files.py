@@ -1,6 +1,7 @@
 """Opening history files and writing results, with plain words for what goes wrong."""
 
 import os
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -69,6 +70,12 @@ def replacing(path: Path) -> Iterator[TextIO]:
     finally:
         if draft != target:
             draft.unlink(missing_ok=True)
+
+
+def scratch_beside(path: Path) -> TextIO:
+    """A nameless file on the same disk as `path`, because the temporary folder may be held in memory."""
+    folder = None if _is_stream(path) else path.resolve().parent
+    return tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=folder)
 
 
 def _is_stream(path: Path) -> bool:

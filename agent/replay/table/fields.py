@@ -20,7 +20,7 @@ class Batch(NamedTuple):
     done: float  # the share of the file that these rows complete
 
 
-def named(patterns: Iterable[str], names: Collection[str], option: str) -> list[str]:
+def named(patterns: Iterable[str], names: Collection[str], option: str, what: str = "column") -> list[str]:
     """The names that an option's values stand for: each is a name, a shell pattern, or a list with commas."""
     chosen = []
     for given in patterns:
@@ -29,7 +29,7 @@ def named(patterns: Iterable[str], names: Collection[str], option: str) -> list[
             if not matching:
                 close = difflib.get_close_matches(pattern, list(names), n=1)
                 hint = f"did you mean {close[0]!r}?" if close else f"there are {listed(names)}"
-                raise UsageError(f"{option} {pattern!r} names no column or signal; {hint}")
+                raise UsageError(f"{option} {pattern!r} names no {what}; {hint}")
             chosen += matching
     return chosen
 

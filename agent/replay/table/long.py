@@ -38,7 +38,7 @@ class LongTable:
         self._timeline = Timeline(sheet, top, [stamp], options)
         self._flaws = Tally()
         firsts, self._steps_s = self._survey()
-        ignored = named(options.ignore, firsts, "--ignore")
+        ignored = named(options.ignore, firsts, "--ignore", "entity")
         firsts = {name: cells for name, cells in sorted(firsts.items()) if name not in ignored}
         self.fields = settle(firsts, sheet, options)
         empty = [name for name, cells in firsts.items() if not cells]

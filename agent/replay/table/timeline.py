@@ -43,9 +43,9 @@ class Timeline:
     def of(self, cells: Cells) -> Sequence[float | None]:
         return Times(self._spelling, self._zone).seconds(self._text(cells))
 
-    def batches(self, flaws: Tally) -> Iterator[tuple[list[float], Cells]]:
+    def batches(self, flaws: Tally, step_s: float = 1.0) -> Iterator[tuple[list[float], Cells]]:
         """The sheet's rows that have a time, with that time."""
-        times, step_s, count = Times(self._spelling, self._zone), self._options.period_s or 1.0, 0
+        times, count = Times(self._spelling, self._zone), 0
         for cells in self._sheet.batches(flaws):
             if not self.columns:
                 yield [step_s * row for row in range(count, count + len(cells.lines))], cells

@@ -42,8 +42,8 @@ class WideTable:
             raise UsageError(f"{sheet.path} has no column of values to watch")
 
     def batches(self, fields: Sequence[Field], period_s: float | None = None) -> Iterator[Batch]:
-        """The rows, cut down to `fields`. They keep their own times, whatever the period."""
-        batches = self._as_written(fields)
+        """The rows, cut down to `fields`. The period is for rows that have no times."""
+        batches = self._as_written(fields, self._options.period_s or period_s or 1.0)
         if not self._newest_first:
             yield from batches
             return
@@ -54,8 +54,8 @@ class WideTable:
     def notes(self) -> list[str]:
         return self._remarks + self._flaws.notes() + stray_notes(self.fields)
 
-    def _as_written(self, fields: Sequence[Field]) -> Iterator[Batch]:
-        for times, cells in self._timeline.batches(self._flaws):
+    def _as_written(self, fields: Sequence[Field], step_s: float) -> Iterator[Batch]:
+        for times, cells in self._timeline.batches(self._flaws, step_s):
             columns = [read(f, cells.columns[self._columns[f.name]], cells.lines, self._sheet) for f in fields]
             yield Batch(times, list(zip(*columns, strict=True)), cells.done)
 

@@ -1,0 +1,180 @@
+"""`rulewatch replay`: run history through the engine, and show what it would have done."""
+
+import argparse
+import gc
+from contextlib import ExitStack
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+
+from agent import store
+from agent.cli.history import add_table_options, table_options
+from agent.cli.options import count
+from agent.cli.replay_result import notes_on, show_result
+from agent.cli.terminal import plain, stderr
+from agent.config import Config, Stream
+from agent.errors import UsageError
+from agent.events import Json
+from agent.loader import load
+from agent.replay import wiring
+from agent.replay.capture import read_capture
+from agent.replay.driver import Listener, Replay
+from agent.replay.files import check_outputs, replacing, scratch_beside
+from agent.replay.rows import RowWriter
+from agent.replay.sources import CaptureSource, TableSource, is_capture
+from agent.replay.table import open_table
+from agent.replay.table.fields import named
+from agent.report.trace import Traces
+from agent.store.folder import claim
+
+# Saved state remembers how often each sensor reports. If that is unknown, too slow is safe and too fast is not.
+UNKNOWN_SPACING_S = 3600
+
+EXAMPLES = """examples:
+  rulewatch replay history.csv --report report.html
+  rulewatch replay pump.csv --warmup 400 --ignore anomaly --rows verdicts.csv
+  rulewatch replay plant.jsonl -c config.yaml
+  rulewatch replay history.csv -c config.yaml --save-state"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = EXAMPLES
+    parser.add_argument("file", type=Path, help="a CSV file, or a capture from `mosquitto_sub -F %%j` or `scan`")
+    parser.add_argument("-c", "--config", type=Path, metavar="FILE", help="use this config's streams and settings")
+    parser.add_argument("--stream", metavar="NAME", help="only this one of the config's streams")
+    parser.add_argument("--device", metavar="NAME", help="what a wildcard in the config's topics is, for a CSV file")
+    parser.add_argument("--warmup", type=count, metavar="ROWS", help="rows learned before any model alarm")
+    parser.add_argument("--sensitivity", type=_sensitivity, metavar="X", help="0.1 to 10; higher alarms sooner")
+    add_table_options(parser)
+    results = parser.add_argument_group("results")
+    results.add_argument("--rows", type=Path, metavar="OUT.csv", help="the verdict on every row")
+    results.add_argument("--snapshot", type=Path, metavar="OUT.json", help="the rules at the end")
+    results.add_argument("--report", type=Path, metavar="OUT.html", help="a page with charts, alarms and rules")
+    results.add_argument("--save-state", action="store_true", help="let the config's daemon start from these models")
+    results.add_argument("--force", action="store_true", help="let --save-state replace existing state")
+
+
+def run(args: argparse.Namespace) -> None:
+    config = _config(args)
+    outputs = {f"--{name}": path for name in ("rows", "snapshot", "report") if (path := getattr(args, name))}
+    check_outputs(outputs, {"the input": args.file} | ({"the config": args.config} if config else {}))
+    if args.save_state:
+        _check_state(config, args.force)
+    with ExitStack() as stack:
+        columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+        with Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as progress:
+            task = progress.add_task("Reading", total=None)
+            source = _capture(args, config) if is_capture(args.file) else _table(args, config)
+            streams = {name: _tuned(stream, args) for name, stream in source.config.streams.items()}
+            traces, listeners = Traces(), list[Listener]()
+            if args.rows:
+                scratch = stack.enter_context(scratch_beside(args.rows))
+                rows = RowWriter(scratch, len(streams) > 1 or any(stream.fleet for stream in streams.values()))
+                listeners.append(rows.add)
+            if args.report:
+                listeners.append(traces.add)
+            replay = Replay(replace(source.config, streams=streams), source.start, listeners)
+            gc.set_threshold(50_000)  # a batch is many small objects that live briefly, and form no cycles
+            for done in source.play(replay):
+                progress.update(task, description="Replaying", total=1, completed=done)
+            replay.finish()
+        snapshot, notes = replay.engine.snapshot(), source.notes() + notes_on(replay)
+        for note in notes:
+            stderr.print(plain(f"note: {note}", "yellow"), soft_wrap=True)
+        if not any(stream["rows"] for stream in snapshot["streams"].values()):
+            raise UsageError(f"nothing in {args.file} made a row for any stream")
+        # Each file takes its place only when all of them are whole.
+        if args.rows:
+            rows.write(stack.enter_context(replacing(args.rows)))
+        if args.snapshot:
+            text = msgspec.json.format(msgspec.json.encode(snapshot, enc_hook=lambda scalar: scalar.item()))
+            stack.enter_context(replacing(args.snapshot)).write(f"{text.decode()}\n")
+        if args.report:
+            page = _page(snapshot | {"title": args.file.name, "notes": notes}, replay, traces, source.timed)
+            stack.enter_context(replacing(args.report)).write(page)
+        if config and args.save_state:
+            store.save(store.state_folder(config), replay.engine, replay.now)
+    show_result(replay, snapshot, source.timed)
+    for path in outputs.values():
+        stderr.print(plain(f"Wrote {path}"), soft_wrap=True)
+    if config and args.save_state:
+        stderr.print(plain(f"Saved the models in {store.state_folder(config)}"), soft_wrap=True)
+
+
+def _config(args: argparse.Namespace) -> Config | None:
+    if args.config is None:
+        if args.stream or args.device:
+            raise UsageError("--stream and --device refer to a config; name it with -c")
+        return None
+    config = load(args.config)
+    chosen = named([args.stream], config.streams, "--stream", "stream") if args.stream else config.streams
+    return replace(config, streams={name: config.streams[name] for name in chosen})
+
+
+def _check_state(config: Config | None, force: bool) -> None:
+    if config is None:
+        raise UsageError("--save-state needs the daemon's config; name it with -c")
+    folder = store.state_folder(config)
+    if store.holds_state(folder) and not force:
+        raise UsageError(f"{folder} already holds state. Add --force to replace the models of the replayed streams")
+    with claim(folder):  # fails now, and not after the replay, if the daemon is running or the folder is read-only
+        pass
+
+
+def _table(args: argparse.Namespace, config: Config | None) -> TableSource:
+    options = table_options(args, config.timezone, config.decimal_mark) if config else table_options(args)
+    table = open_table(args.file, options)
+    if config is None:
+        return TableSource(table, wiring.alone(args.file.stem, table.fields, options.timezone))
+    # Saved models are of use only under the device's true name.
+    device = args.device or (None if args.save_state else "history")
+    return TableSource(table, wiring.into(config, table.fields, device), UNKNOWN_SPACING_S if args.save_state else None)
+
+
+def _capture(args: argparse.Namespace, config: Config | None) -> CaptureSource:
+    config = config or _drafted(args.file)
+    streams = {name: _without(stream, args.ignore) for name, stream in config.streams.items()}
+    return CaptureSource(args.file, replace(config, streams=streams))
+
+
+def _drafted(capture: Path) -> Config:
+    """The streams that `scan` would draft."""
+    from agent.scan.plan import plan
+    from agent.scan.survey import Survey
+
+    survey = Survey(None)
+    for message in read_capture(capture):
+        survey.add(message)
+    return Config(id="replay", streams={name: planned.stream for name, planned in plan(survey).streams.items()})
+
+
+def _without(stream: Stream, patterns: list[str]) -> Stream:
+    ignored = {name for name in stream.signals for pattern in patterns if name == pattern or fnmatchcase(name, pattern)}
+    signals = {name: signal for name, signal in stream.signals.items() if name not in ignored}
+    return replace(stream, signals=signals, ignore=(*stream.ignore, *patterns))
+
+
+def _tuned(stream: Stream, args: argparse.Namespace) -> Stream:
+    warmup = stream.warmup if args.warmup is None else max(args.warmup, 1)
+    return replace(stream, warmup=warmup, sensitivity=args.sensitivity or stream.sensitivity)
+
+
+def _page(snapshot: Json, replay: Replay, traces: Traces, timed: bool) -> str:
+    from agent.report.page import render_page  # Jinja2 is slow to import
+
+    streams = {
+        name: stream
+        | traces.as_json(name)
+        | {"alarms": replay.episodes.records(name), "alarm_count": replay.episodes.counts[name], "timed": timed}
+        for name, stream in snapshot["streams"].items()
+    }
+    return render_page(snapshot | {"streams": streams})
+
+
+def _sensitivity(text: str) -> float:
+    if not 0.1 <= float(text) <= 10:
+        raise argparse.ArgumentTypeError("must be from 0.1 to 10")
+    return float(text)

@@ -1,0 +1,77 @@
+"""What a replay found, for the terminal."""
+
+from rich.padding import Padding
+
+from agent.cli.terminal import COLOURS, plain, show_rules, stdout, table
+from agent.events import Json
+from agent.replay.driver import Replay
+from agent.replay.episodes import Episode
+from agent.text import duration, iso
+
+MAX_ALARMS = 10
+MAX_STREAMS_WITH_RULES = 3
+MAX_SIGNALS_WITH_RULES = 12
+LOSSES = {
+    "unreadable": "messages could not be read",
+    "oversize": "messages were over a size limit",
+    "stray_text": "values of numeric signals were text, and counted as missing",
+    "out_of_range": "values were outside their valid range, and counted as missing",
+    "categories_over_limit": "values were beyond a signal's limit of categories, and counted as missing",
+    "signals_over_limit": "values belonged to fields beyond a stream's max_signals",
+}
+
+
+def notes_on(replay: Replay) -> list[str]:
+    """What the engine could not use, and which streams got nothing."""
+    status = replay.engine.status(replay.now)
+    notes = [f"{lost:,} {what}" for name, what in LOSSES.items() if (lost := status["counters"].get(name))]
+    idle = [f"{name} is waiting for {s['waiting_for']}" for name, s in status["streams"].items() if not s["rows"]]
+    return [*notes, *replay.complaints, *idle[:MAX_ALARMS]]
+
+
+def show_result(replay: Replay, snapshot: Json, timed: bool) -> None:
+    """The rules come first, so that the alarms and the totals are what stays on the screen."""
+    busy = {name: stream for name, stream in snapshot["streams"].items() if stream["rows"]}
+    shown = {
+        name: stream | {"predictive": dict(list(stream["predictive"].items())[:MAX_SIGNALS_WITH_RULES])}
+        for name, stream in list(busy.items())[:MAX_STREAMS_WITH_RULES]
+    }
+    show_rules({"streams": shown}, 3)
+    episodes, total = list(replay.episodes)[-MAX_ALARMS:], replay.episodes.counts.total()
+    if total > len(episodes):
+        stdout.print(f"The last {len(episodes)} of {total:,} alarms; --report and --rows show more.\n")
+    for episode in episodes:
+        _show_episode(episode, timed)
+    status = replay.engine.status(replay.now)["streams"]
+    rows = [
+        (
+            name,
+            f"{stream['rows']:,}",
+            len(stream["signals"]),
+            f"{replay.episodes.counts[name]:,}",
+            f"{replay.rows_in_alarm[name] / stream['rows']:.1%}",
+            f"warmup {status[name]['progress']:.0%}" if status[name]["phase"] == "warmup" else status[name]["phase"],
+        )
+        for name, stream in busy.items()
+    ]
+    headers = "stream", "rows", "signals", "alarms", "rows in alarm", "at the end"
+    stdout.print(table(headers, rows, numbers=headers[1:5]))
+    span = f" from {iso(replay.start.wall)} to {iso(replay.now.wall)}" if timed else ""
+    stdout.print(plain(f"\n{f'{total:,}' if total else 'No'} alarm{'s' * (total != 1)}{span}.", "bold"))
+    if any(status[name]["phase"] == "warmup" for name in busy):
+        stdout.print("The models raise no alarm during the warm-up. Give more rows, or shorten it with --warmup.")
+
+
+def _show_episode(episode: Episode, timed: bool) -> None:
+    first, ending = episode.first, "still raised"
+    if episode.cleared_s is not None:
+        lasted = max(episode.cleared_s - episode.raised_s, 0)
+        ending = f"{episode.last['reason']} after {duration(lasted) if timed else f'{lasted:,.0f} rows'}"
+    stdout.print(
+        plain(first["time"] if timed else f"row {episode.raised_s:,.0f}", "dim"),
+        plain(f"{first['stream']}/{first['kind']}", "bold"),
+        plain(episode.severity, COLOURS.get(episode.severity, "")),
+        plain(ending),
+        sep="  ",
+    )
+    stdout.print(Padding(plain(first["text"]), (0, 0, 1, 2), expand=False))

@@ -1,0 +1,78 @@
+"""Drives the engine from a file, on the file's own clock."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from agent.config import Config
+from agent.engine import Engine, Judged
+from agent.events import Message, Now, Readings
+from agent.replay.episodes import Episodes
+
+Decoded = tuple[str, Readings, Now]
+Listener = Callable[[Judged], None]
+
+BATCH_MESSAGES = 2048
+BATCH_BYTES = 4 * 1024 * 1024
+LONGEST_WAIT_S = 2 * 86400  # a capture's longer gaps are the recorder being off, or its clock being set
+MAX_COMPLAINTS = 5
+
+
+class Replay:
+    def __init__(self, config: Config, start: Now, listeners: Sequence[Listener] = ()) -> None:
+        self.start = self.now = start
+        self.engine = Engine(config, start, self._on_rows)
+        self.episodes = Episodes()
+        self.rows_in_alarm: Counter[str] = Counter()
+        self.complaints: dict[str, None] = {}  # the first few that the daemon would have logged
+        self._listeners = listeners
+        self._batch: list[Message] = []
+        self._batch_bytes = 0
+        self._tick_due_s = start.mono
+
+    def feed(self, rows: Sequence[Decoded]) -> None:
+        """Rows of a table. No tick comes between them, so a gap is the logger being off and not sensors dying."""
+        self.engine.feed(rows)
+        self.now = rows[-1][2]
+        self._drain()
+
+    def receive(self, message: Message) -> None:
+        """A message of a capture, after every tick that the daemon would have had before it."""
+        full = len(self._batch) == BATCH_MESSAGES or self._batch_bytes > BATCH_BYTES
+        if full or message.at.mono >= self._tick_due_s:
+            self._deliver()
+            self._tick_until(min(message.at.mono, self.now.mono + LONGEST_WAIT_S))
+        self._batch.append(message)
+        self._batch_bytes += len(message.payload)
+
+    def finish(self) -> None:
+        self._deliver()
+        self.engine.finish(self.now)
+        self._drain()
+
+    def _deliver(self) -> None:
+        if self._batch:
+            self.engine.receive(self._batch)
+            self.now = self._batch[-1].at
+            self._batch, self._batch_bytes = [], 0
+            self._drain()
+
+    def _tick_until(self, until_s: float) -> None:
+        while True:
+            self._tick_due_s = self.now.mono + max(self.engine.next_tick_s(self.now), 0.001)
+            if self._tick_due_s > until_s:
+                return
+            self.now = Now(self._tick_due_s, self.now.wall + (self._tick_due_s - self.now.mono))
+            self.engine.tick(self.now)
+            self._drain()
+
+    def _on_rows(self, judged: Judged) -> None:
+        self.rows_in_alarm[judged.stream] += int(judged.alarm.sum())
+        for listener in self._listeners:
+            listener(judged)
+
+    def _drain(self) -> None:
+        output = self.engine.drain()
+        self.episodes.add(record for record in output.alarms if record["event"] != "removed")
+        for _, line in output.log:
+            if line.startswith("unreadable") and len(self.complaints) < MAX_COMPLAINTS:
+                self.complaints[line] = None

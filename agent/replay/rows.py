@@ -1,0 +1,76 @@
+"""`--rows`: the verdict on every row, as CSV."""
+
+from functools import lru_cache
+from itertools import islice
+from typing import TextIO
+
+import numpy as np
+
+from agent.engine import Judged
+from agent.errors import RunError
+from agent.models.columns import Floats
+from agent.text import printable
+
+
+@lru_cache(maxsize=4096)
+def text_cell(text: str) -> str:
+    """`text` as one cell that a spreadsheet will not take for a formula."""
+    text = printable(text)
+    if text.lstrip().startswith(("=", "+", "-", "@")):
+        text = f"'{text}"
+    return '"' + text.replace('"', '""') + '"' if any(char in text for char in ',;"') else text
+
+
+class RowWriter:
+    """Lines wait in a scratch file, because the header is known only at the end: signals can join a stream late."""
+
+    def __init__(self, scratch: TextIO, several_streams: bool) -> None:
+        self._scratch, self._several_streams = scratch, several_streams
+        self._places: dict[str, int] = {}
+        self._lines_of_width: dict[int, int] = {}
+
+    def add(self, judged: Judged) -> None:
+        numeric = [index for index, column in enumerate(judged.columns) if not column.categorical]
+        places = [self._places.setdefault(judged.columns[index].name, len(self._places)) for index in numeric]
+        count, width = len(judged.times), len(self._places)
+        expected = np.full((count, width), np.nan)
+        expected[:, places] = judged.expected[:, numeric]
+        stream = f",{text_cell(judged.stream)}" if self._several_streams else ""
+        parts = zip(
+            _iso(judged.times),
+            judged.alarm.tolist(),
+            _cells(judged.score[:, None], "%.4g"),
+            map(text_cell, judged.suspect),
+            _cells(expected, ",%.7g"),
+            strict=True,
+        )
+        lines = [f"{time},{'01'[alarm]},{score},{who}{stream}{rest}\n" for time, alarm, score, who, rest in parts]
+        try:
+            self._scratch.write("".join(lines))
+        except OSError as error:
+            raise RunError(f"cannot keep the rows for --rows: {error.strerror}") from None
+        self._lines_of_width[width] = self._lines_of_width.get(width, 0) + count
+
+    def write(self, file: TextIO) -> None:
+        header = ["time", "alarm", "score", "suspect", *["stream"] * self._several_streams]
+        file.write(",".join(header + [text_cell(f"expected_{name}") for name in self._places]) + "\n")
+        self._scratch.seek(0)
+        for width, count in self._lines_of_width.items():
+            lines, padding = islice(self._scratch, count), "," * (len(self._places) - width)
+            file.writelines((f"{line[:-1]}{padding}\n" for line in lines) if padding else lines)
+
+
+def _iso(times: Floats) -> list[str]:
+    moments = np.round(times * 1000).astype("datetime64[ms]")
+    whole = moments.astype("datetime64[s]")
+    texts = np.datetime_as_string(whole, timezone="UTC")
+    if (whole != moments).any():
+        texts = np.where(whole == moments, texts, np.datetime_as_string(moments, timezone="UTC"))
+    return list(texts.tolist())
+
+
+def _cells(numbers: Floats, pattern: str) -> list[str]:
+    """Each row of numbers as text, with NaN left empty. One formatting call for all is several times quicker."""
+    count, width = numbers.shape
+    text: str = (f"{pattern * width}\n" * count) % tuple(numbers.ravel().tolist())
+    return text.replace("nan", "").split("\n")[:-1]

@@ -1,0 +1,150 @@
+"""Which stream and signal each column of a table feeds, as if its rows were the sensors' messages."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from msgspec.structs import replace
+
+from agent.config import Config, Signal, Stream
+from agent.errors import UsageError
+from agent.replay.table.fields import listed
+from agent.replay.table.values import Field
+from agent.topics import has_wildcard, matches
+
+MAX_SIGNALS = 256
+
+Place = tuple[str, str]  # a topic, and a field path in its payload
+
+
+@dataclass
+class Wiring:
+    config: Config  # cut down to the streams that the table feeds
+    fields: list[Field]
+    topics: dict[str, dict[str, int]]  # for each topic and field path, the index into `fields`
+    as_written: bool = False  # categories keep their spelling, since no daemon has to agree with it
+    notes: list[str] = field(default_factory=list)
+
+
+def alone(name: str, fields: Sequence[Field], timezone: str) -> Wiring:
+    """Without a config: one stream, and every column a signal."""
+    if len(fields) > MAX_SIGNALS:
+        raise UsageError(
+            f"there are {len(fields):,} signals, and a stream takes {MAX_SIGNALS}; "
+            "leave some out with --ignore, or share them among streams in a config"
+        )
+    name = re.sub(r"[^\w.-]+", "_", name).lstrip("_.")[:64] or "history"
+    topic = f"history/{name}"
+    signals = {
+        field.name: Signal(
+            topic=topic, field=field.name, unit=field.unit, type="numeric" if field.numeric else "categorical"
+        )
+        for field in fields
+    }
+    config = Config(id="replay", streams={name: Stream(signals=signals, max_signals=MAX_SIGNALS)}, timezone=timezone)
+    return Wiring(config, list(fields), {topic: {field.name: i for i, field in enumerate(fields)}}, as_written=True)
+
+
+def into(config: Config, fields: Sequence[Field], device: str | None) -> Wiring:
+    """Columns go to the signals that they are named after. The rest go to a stream with `topics`, if one is meant."""
+    names = [field.name for field in fields]
+    claims = _claims(config, names)
+    fed = list(dict.fromkeys(stream for claim in claims.values() for stream, _ in claim))
+    fed = fed or [name for name, stream in config.streams.items() if stream.topics]
+    open_streams = [name for name in fed if config.streams[name].topics]
+    if len(open_streams) > 1:
+        raise UsageError(f"the columns could feed any of the streams {listed(open_streams)}; choose with --stream")
+    places = {name: _place(claim[0][1].topic, claim[0][1].field, device) for name, claim in claims.items()}
+    for name in open_streams:
+        places |= _under_topics(config.streams[name], [column for column in names if column not in places], device)
+    if not places:
+        signals = [signal for stream in config.streams.values() for signal in stream.signals]
+        raise UsageError(f"no column is named after a signal. Columns: {listed(names)}. Signals: {listed(signals)}")
+    used = [field for field in fields if field.name in places]
+    topics: dict[str, dict[str, int]] = defaultdict(dict)
+    for index, column in enumerate(used):
+        topic, path = places[column.name]
+        topics[topic][path] = index
+    # A table has already been cut down to one sender, unless it has the columns that tell a fleet's devices apart.
+    streams = {name: replace(config.streams[name], where={}) for name in fed}
+    for key in dict.fromkeys(key for stream in streams.values() if stream.fleet for key in stream.fleet.fields):
+        if key not in names:
+            raise UsageError(f"the fleet tells its devices apart by {key!r}, but there is no such column")
+        used += [] if fields[names.index(key)] in used else [fields[names.index(key)]]
+        for paths in topics.values():
+            paths[key] = used.index(fields[names.index(key)])
+    wiring = Wiring(replace(config, streams=streams), used, dict(topics))
+    if spare := [field.name for field in fields if field not in used]:
+        wiring.notes.append(f"no signal in the config for {listed(spare)}")
+    claimed = {signal for claim in claims.values() for _, signal in claim}
+    if unfed := [name for s in streams.values() for name, signal in s.signals.items() if signal not in claimed]:
+        wiring.notes.append(f"no column for {listed(unfed)}")
+    return wiring
+
+
+def _claims(config: Config, columns: Sequence[str]) -> dict[str, list[tuple[str, Signal]]]:
+    """The streams and signals that each column stands for. A closer likeness of names comes first."""
+    claims: dict[str, list[tuple[str, Signal]]] = {}
+    free = [(s, name, signal) for s, stream in config.streams.items() for name, signal in stream.signals.items()]
+    for likeness in range(5):
+        known = defaultdict(list)
+        for stream, name, signal in free:
+            known[_aliases(name, signal)[likeness]].append((stream, signal))
+        for column in columns:
+            # An entity's id starts with its domain, as in sensor.flow_temp.
+            found = known.get(column) or known.get(_slug(re.sub(r"^[a-z_]+\.", "", column)) if likeness == 4 else None)
+            if column in claims or not found:
+                continue
+            if len({(signal.topic, signal.field) for _, signal in found}) > 1:
+                raise UsageError(
+                    f"the column {column!r} fits {len(found)} signals, in {listed({s: 0 for s, _ in found})}; "
+                    "choose a stream with --stream, or give one signal the column's name"
+                )
+            claims[column] = found
+        taken = {pair for claim in claims.values() for pair in claim}
+        free = [(stream, name, signal) for stream, name, signal in free if (stream, signal) not in taken]
+    return claims
+
+
+def _aliases(name: str, signal: Signal) -> tuple[str | None, ...]:
+    statestream = re.search(r"([^/]+)/([^/]+)/state$", signal.topic)
+    entity = ".".join(statestream.groups()) if statestream else ""
+    return name, signal.field, f"{signal.topic}/{signal.field}".removesuffix("/"), entity, _slug(name) or name
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
+
+
+def _place(topic_filter: str, path: str, device: str | None) -> Place:
+    if has_wildcard(topic_filter) and device is None:
+        raise UsageError(f"{topic_filter!r} has a wildcard; say what stands there for these rows with --device")
+    return "/".join(device or "" if level in ("+", "#") else level for level in topic_filter.split("/")), path
+
+
+def _under_topics(stream: Stream, columns: Sequence[str], device: str | None) -> dict[str, Place]:
+    """Undoes the engine's naming: a field path, after the levels that tell the stream's topics apart."""
+    first = stream.topics[0]
+    if len(stream.topics) == 1 and (stream.fleet or not has_wildcard(first)):
+        bare = list(columns) == [first.rpartition("/")[2]]
+        return {column: _place(first, "" if bare else column, device) for column in columns}
+    levels = zip(*(topic_filter.split("/") for topic_filter in stream.topics), strict=False)
+    shared = takewhile(lambda level: len(set(level)) == 1 and level[0] not in ("+", "#"), levels)
+    prefix = "".join(f"{level[0]}/" for level in shared)
+    places: dict[str, Place] = {}
+    for column in columns:
+        for topic, path in _readings_named(prefix, column):
+            if any(matches(topic_filter, topic) for topic_filter in stream.topics):
+                places.setdefault(column, (topic, path))
+    if len(stream.topics) == 1 and not places:
+        return {column: _place(first, column, device) for column in columns}
+    return places
+
+
+def _readings_named(prefix: str, column: str) -> Iterator[Place]:
+    levels, _, path = column.rpartition("/")
+    if levels:
+        yield prefix + levels, path
+    yield prefix + column, ""
