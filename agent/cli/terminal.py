@@ -77,23 +77,45 @@ def _number(value: float | None) -> str:
     return "" if value is None else f"{value:.3g}"
 
 
+def show_changes(comparison: Json, limit: int | None = None) -> None:
+    """At most `limit` rules of each sort of change."""
+    for name, stream in comparison["streams"].items():
+        before, now = stream["earlier_rows"], stream["rows"]
+        rows = "new" if before is None else "gone" if now is None else f"{before:,} rows then, {now:,} now"
+        stdout.print(plain(name, "bold"), f"({rows})")
+        groups = {"what goes together": stream["descriptive"]}
+        groups |= {f"what {signal} should be": changes for signal, changes in stream["predictive"].items()}
+        for title, changes in groups.items():
+            counts = [f"{len(changes[sort])} {sort}" for sort in ("appeared", "faded", "changed") if changes[sort]]
+            lines = [(plain("appeared", "green"), text) for text in changes["appeared"][: limit or None]]
+            lines += [(plain("faded", "red"), text) for text in changes["faded"][: limit or None]]
+            for pair in changes["changed"][: limit or None]:
+                lines += [(plain("was", "dim"), pair["was"]), (plain("now", "yellow"), pair["now"])]
+            summary = ", ".join([*counts, f"{changes['unchanged']} unchanged"])
+            _show_indented(table(("", f"{printable(title)}: {summary}"), lines))
+        stdout.print()
+
+
 def show_alarms(records: Iterable[Json]) -> None:
     """Each record as a heading with its explanation below, which stays readable on a narrow terminal."""
     for record in records:
-        raised = record["state"] == "raised"
-        notes = [record["severity"] if raised else record.get("reason")]
-        notes.append("acknowledged" if record.get("acknowledged") and record.get("event") != "acknowledged" else None)
-        notes.append(f"shelved until {_moment(until)}" if (until := record.get("shelved_until")) else None)
-        heading = Text("  ").join(
-            [
-                plain(_moment(record["time"]), "dim"),
-                plain(record.get("event", record["state"]), COLOURS.get(record["severity"], "") if raised else "green"),
-                plain(f"{record['stream']}/{record['kind']}", "bold"),
-                plain(", ".join(filter(None, notes))),
-            ]
-        )
-        stdout.print(heading)
-        stdout.print(Padding(plain(record["text"]), (0, 0, 0, 2), expand=False))
+        raised, event = record["state"] == "raised", record["event"]
+        notes = [
+            raised and record["severity"],
+            event == "cleared" and record["reason"],
+            raised and record["acknowledged"] and event != "acknowledged" and "acknowledged",
+            record["shelved_until"] and f"shelved until {_moment(record['shelved_until'])}",
+        ]
+        colour = COLOURS.get(record["severity"], "") if raised else "green" if event == "cleared" else ""
+        heading = [
+            plain(_moment(record["time"]), "dim"),
+            plain(event, colour),
+            plain(f"{record['stream']}/{record['kind']}", "bold"),
+            plain(", ".join(filter(None, notes))),
+        ]
+        stdout.print(Text("  ").join(heading))
+        if raised or event in ("cleared", "suppressed"):
+            stdout.print(Padding(plain(record["text"]), (0, 0, 0, 2), expand=False))
 
 
 def _moment(iso_time: str) -> str:

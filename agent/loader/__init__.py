@@ -35,6 +35,17 @@ def load(path: Path) -> Config:
     )
 
 
+def as_shard(config: Config, index: int | None) -> Config:
+    """The config as the option `--shard index` changes it."""
+    if index is None:
+        return config
+    if config.shard is None:
+        raise UsageError("--shard needs the number of shards in the config, such as `shard: {of: 2}`")
+    if not 1 <= index <= config.shard.of:
+        raise UsageError(f"--shard must be from 1 to {config.shard.of}, the config's shard.of")
+    return replace(config, shard=replace(config.shard, index=index))
+
+
 def with_absolute_paths(broker: Broker, folder: Path) -> Broker:
     """A relative name means the systemd credential of that name if there is one, else a file in `folder`."""
 

@@ -1,0 +1,44 @@
+"""The operator's controls: `rulewatch ack`, `shelve`, `accept`, `freeze`, `resume` and `reset`."""
+
+import argparse
+
+from agent.cli.remote import add_agent_options, connect, print_json
+from agent.text import parse_duration, printable
+
+KINDS = "deviation, pattern, silent or stuck"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    verb = parser.get_default("command")
+    parser.set_defaults(kind=None, span=None)
+    parser.add_argument(
+        "stream", nargs="?", help="a stream, fleet or device (fleet:device); not needed if there is one"
+    )
+    if verb in ("ack", "shelve"):
+        parser.add_argument("kind", nargs="?", help=f"only this kind of alarm: {KINDS}")
+    if verb == "shelve":
+        parser.add_argument("--for", dest="span", type=_duration, default="1h", metavar="TIME", help="default: 1h")
+    add_agent_options(parser)
+    detail = {"ack": " deviation", "shelve": " silent --for 2h"}.get(verb, "")
+    parser.epilog = f"""examples:
+  rulewatch {verb} pump -c config.yaml
+  rulewatch {verb} meters:kitchen{detail} --host pi.local
+
+The agent obeys only if its config has `allow_commands: true`."""
+
+
+def run(args: argparse.Namespace) -> None:
+    with connect(args, for_commands=True) as agent:
+        done = agent.ask(args.command, {"stream": args.stream, "kind": args.kind, "for": args.span})
+    if args.json:
+        print_json(done)
+    else:
+        print(printable(done["text"]))
+
+
+def _duration(text: str) -> str:
+    try:
+        parse_duration(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return text

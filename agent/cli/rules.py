@@ -1,0 +1,99 @@
+"""`rulewatch rules`."""
+
+import argparse
+import os
+import sys
+import time
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from agent.cli.options import count
+from agent.cli.remote import add_agent_options, connect, print_json
+from agent.cli.snapshots import compare, narrowed, read_snapshot, refuse_unknown
+from agent.errors import UsageError
+from agent.events import Json, Now
+from agent.loader import as_shard, load
+
+EXAMPLES = """examples:
+  rulewatch rules -c config.yaml
+  rulewatch rules --host pi.local --stream pump --signal pressure
+  rulewatch rules -c config.yaml --html rules.html
+  rulewatch rules -c config.yaml --json > monday.json
+  rulewatch rules -c config.yaml --diff monday.json
+  rulewatch rules -c config.yaml --state /var/lib/rulewatch
+
+precision: how often THEN holds when IF does.   recall: how much of THEN the rule covers.
+share: how much of the time a rule applies.     error: its typical miss, in the signal's unit."""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = EXAMPLES
+    parser.add_argument("--stream", metavar="NAME", help="only this stream, fleet or device (fleet:device)")
+    parser.add_argument("--signal", metavar="NAME", help="only the rules that predict or mention this signal")
+    parser.add_argument(
+        "--limit", type=count, default=10, metavar="N", help="rules in each table (default: 10; 0 and --json: all)"
+    )
+    parser.add_argument("--html", type=Path, metavar="OUT", help="write a self-contained page with pictures")
+    parser.add_argument("--diff", type=Path, metavar="OLD.json", help="show what changed since this snapshot")
+    parser.add_argument(
+        "--state",
+        nargs="?",
+        const="",
+        metavar="DIR",
+        help="read the last checkpoint and not the running agent; needs -c (default: the config's state folder)",
+    )
+    add_agent_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    earlier = args.diff and narrowed(read_snapshot(args.diff), args.stream, args.signal)
+    snapshot = _from_agent(args) if args.state is None else _from_state(args)
+    refuse_unknown(snapshot, args.stream, args.signal)
+    snapshot = narrowed(snapshot, args.stream, args.signal)
+    if args.html:
+        from agent.report import write_page
+
+        write_page(args.html, snapshot)
+        print(f"Wrote {args.html}", file=sys.stderr)
+    result = compare(earlier, snapshot) if earlier else snapshot
+    if args.json:
+        print_json(result)
+    elif earlier or not args.html:
+        from agent.cli.terminal import show_changes, show_rules
+
+        (show_changes if earlier else show_rules)(result, args.limit)
+
+
+def _from_agent(args: argparse.Namespace) -> Json:
+    """Page by page, so that no message outgrows a broker's limit."""
+    streams: Json = {}
+    request = {"stream": args.stream, "recent": True if args.html else None}
+    with connect(args) as agent:
+        while True:
+            page = agent.ask("rules", request)
+            streams |= page["streams"]
+            if page["next"] is None:
+                return {"streams": streams}
+            request["after"] = page["next"]
+
+
+def _from_state(args: argparse.Namespace) -> Json:
+    if not args.config:
+        raise UsageError("--state needs -c, since the config says what the saved models are about")
+    from agent import store  # these load numpy, which asking an agent has no use for
+    from agent.engine import Engine
+
+    config = as_shard(load(args.config), args.shard)
+    folder = store.state_folder(replace(config, state_dir=args.state or config.state_dir))
+    now = Now(time.monotonic(), time.time())
+    engine = Engine(config, now)
+    try:
+        os.scandir(folder).close()  # so that a folder that is closed to this user does not pass for an empty one
+        if not store.holds_state(folder):
+            raise UsageError(f"there is no checkpoint in {folder}; name the agent's folder with --state DIR")
+        store.load(folder, engine, now)
+    except OSError as error:
+        advice = "the service's is /var/lib/rulewatch, which needs sudo"
+        raise UsageError(f"cannot read the state folder {folder}: {error.strerror}; {advice}") from None
+    return {"streams": engine.snapshot(recent=bool(args.html))["streams"]}

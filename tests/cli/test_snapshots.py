@@ -1,0 +1,45 @@
+from agent.cli.snapshots import compare, narrowed
+
+
+def rule(signal, low=None, high=None):
+    term = {"signal": signal, "low": low, "high": high}
+    return {"text": f"{low} < {signal} <= {high}", "if": [term], "then": [{"signal": "valve", "equals": "open"}]}
+
+
+def predictive(label, slope):
+    return {"text": f"{label} {slope}", "if": [{"signal": "speed", "label": label}], "then": {"intercept": slope}}
+
+
+def snapshot(*descriptive, name="pump", **predictive):
+    return {"streams": {name: {"rows": 9, "descriptive": list(descriptive), "predictive": predictive}}}
+
+
+def test_a_moved_threshold_is_a_change_and_a_turned_one_is_another_rule():
+    earlier = snapshot(rule("a", low=1), rule("b", low=1), rule("c", low=1))
+    later = snapshot(rule("c", low=1), rule("a", low=2), rule("b", high=1))
+    assert compare(earlier, later)["streams"]["pump"]["descriptive"] == {
+        "appeared": ["None < b <= 1"],
+        "faded": ["1 < b <= None"],
+        "changed": [{"was": "1 < a <= None", "now": "2 < a <= None"}],
+        "unchanged": 1,
+    }
+
+
+def test_predictive_rules_are_paired_by_their_premise():
+    earlier = snapshot(flow=[predictive("low", 1), predictive("high", 2)], power=[predictive("any", 1)])
+    later = snapshot(flow=[predictive("high", 3), predictive("low", 1)])
+    changes = compare(earlier, later)["streams"]["pump"]["predictive"]
+    assert changes["flow"]["changed"] == [{"was": "high 2", "now": "high 3"}]
+    assert changes["power"]["faded"] == ["any 1"]
+
+
+def test_streams_that_came_and_went_are_both_listed():
+    streams = compare(snapshot(rule("a"), name="old"), snapshot(rule("a"), name="new"))["streams"]
+    assert (streams["old"]["rows"], streams["new"]["earlier_rows"]) == (None, None)
+    assert streams["old"]["descriptive"]["faded"] == streams["new"]["descriptive"]["appeared"] == [rule("a")["text"]]
+
+
+def test_a_fleets_name_selects_its_devices_and_no_lookalike():
+    whole = {"streams": {name: {} for name in ("pump:a", "pump:b", "pumps")}}
+    assert list(narrowed(whole, "pump", None)["streams"]) == ["pump:a", "pump:b"]
+    assert list(narrowed(whole, "pump:b", None)["streams"]) == ["pump:b"]
