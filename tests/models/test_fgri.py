@@ -246,7 +246,7 @@ def test_the_papers_preset_has_heads_of_the_most_frequent_values_only(rng):
     assert {term["equals"] for rule in rules for term in rule["then"]} == {"a"}
     assert {len(rule["then"]) for rule in rules} == {1, 2}
     assert any("high" in term for rule in rules for term in rule["if"])
-    assert min(rule["precision"] for rule in rules) >= 0.8
+    assert min(rule["precision"] for rule in rules) >= 0.5
 
 
 def test_the_papers_window_grows_until_the_hoeffding_bound_can_choose_a_term(rng):

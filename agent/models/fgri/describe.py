@@ -19,7 +19,7 @@ def describe(records: Array, columns: list[Column], rows: Rows) -> list[Json]:
     described = []
     for index, terms in enumerate(records["terms"]):
         body, head = (side_data(side, columns) for side in terms)
-        strong = figures["precision"][index] >= STRONG
+        strong = figures["precision"][index] >= STRONG and records["missed"][index] > 0
         described.append(
             {
                 "id": int(records["id"][index]),
@@ -95,18 +95,21 @@ def exceptions(terms: Array, columns: list[Column], rows: Rows) -> list[Json]:
 def _other_outcomes(term: Array, values: Array) -> list[tuple[Any, Any]]:
     inside = (values > term["low"]) & (values <= term["high"])
     hits, misses = values[inside], values[~inside]
-    if not len(hits):
+    if not len(hits) or len(misses) < MIN_RECURRENCES:
         return []
     if is_equality(term):
         others, counts = np.unique(misses, return_counts=True)
         return [(just_below(value), value) for value in others[counts >= max(MIN_RECURRENCES, len(misses) / 4)]]
     # Values just past a bound are its blur. An exception lies apart, beyond a gap wider than the usual spread.
-    lower, upper = np.quantile(hits, [0.1, 0.9])
+    hits.sort()
+    spread = hits[len(hits) * 9 // 10] - hits[len(hits) // 10]
     outcomes = []
-    for sign, side in (-1, misses[misses <= term["low"]]), (1, misses[misses > term["high"]]):
-        outward = np.sort(sign * np.append(side, hits.max() if sign > 0 else hits.min())).astype(float)
+    for sign, last_hit, side in (-1, hits[0], misses[misses < hits[0]]), (1, hits[-1], misses[misses > hits[-1]]):
+        if len(side) < MIN_RECURRENCES:
+            continue
+        outward = np.sort(sign * np.append(side, last_hit)).astype(float)
         gaps = np.diff(outward)
-        if len(gaps) and gaps.max() > upper - lower:
+        if gaps.max() > spread:
             near, far = outward[gaps.argmax() :][:2]
             step = 10 ** np.floor(np.log10((far - near) / 2))
             bound = np.float32(sign * (np.ceil(far / step - 1.01) * step) + 0.0)

@@ -56,10 +56,12 @@ class Library(Stateful):
         """A dormant rule that fails again only starts its count afresh, so it is quick to see its pattern return."""
         rules = self.rules
         self.revision += bool(rules["place"][failed].any())
-        faded = failed & (rules["phase"] == LIVE)
+        # One that got in on a lucky streak is not worth remembering.
+        held = (rules["missed"] < (1 - self.settings.min_precision) * rules["tested"]) & (not self.settings.paper)
+        faded = failed & held & (rules["phase"] == LIVE)
         rules["past"][faded] = rules["table"][faded] / 4
-        rules["phase"][faded] = FREE if self.settings.paper else DORMANT
-        rules["phase"][failed & (rules["phase"] == TRIAL)] = FREE
+        rules["phase"][faded] = DORMANT
+        rules["phase"][failed & (rules["phase"] != DORMANT)] = FREE
         for field in "table", "doubt", "place", "tested", "missed":
             rules[field][failed] = 0
         rules["since"][failed] = now

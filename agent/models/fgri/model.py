@@ -28,7 +28,7 @@ MAX_SIGNALS = 256
 class FGRI(Stateful):
     """Descriptive rules, IF body THEN head, over any of a stream's signals."""
 
-    saved = ("window", "library", "schedule", "sentinel", "born")
+    saved = ("window", "library", "schedule", "sentinel", "born", "unsorted")
 
     def __init__(self, columns: list[Column], settings: Settings = PRESETS["default"]) -> None:
         if len(columns) > MAX_SIGNALS:
@@ -39,6 +39,7 @@ class FGRI(Stateful):
         self.window, self.library, self.schedule = Window(len(columns)), Library(len(columns), settings), Schedule()
         self.sentinel = Sentinel(self.categorical)
         self.born = 0  # rules that came to life since the last regular round
+        self.unsorted = False  # the choice of rules to show is out of date
 
     @property
     def rows(self) -> int:
@@ -51,17 +52,7 @@ class FGRI(Stateful):
 
     @property
     def nbytes(self) -> int:
-        window = self.window
-        return sum(
-            a.nbytes
-            for a in (
-                window.recent.values,
-                window.long.values,
-                window.memory,
-                self.library.records,
-                self.sentinel.counts,
-            )
-        )
+        return self.window.nbytes + self.library.records.nbytes + self.sentinel.counts.nbytes
 
     def learn(self, X: ArrayLike) -> None:
         """X is (n, d): NaN is missing, and a category is its index in the column's labels."""
@@ -99,9 +90,10 @@ class FGRI(Stateful):
         born, refuted = self.library.judge(block, now, window.span)
         self.born += born
         mined = self._mine_as_paper() if self.settings.paper else self._mine_when_due(refuted)
-        if born or mined or self.revision != revision:
-            thinned = window.stride > 1 or window.slow
-            self.library.choose((window.long if thinned else window.recent).last())
+        self.unsorted |= bool(born) or mined or self.revision != revision
+        if self.unsorted and (self.settings.paper or self.schedule.choices.take(now)):
+            self.unsorted = False
+            self.library.choose((window.long if window.wandering else window.recent).last())
 
     def _mine_as_paper(self) -> bool:
         """The window grows until the Hoeffding bound lets rules be made from it, and then starts afresh."""
@@ -114,13 +106,12 @@ class FGRI(Stateful):
 
     def _mine_when_due(self, refuted: bool) -> bool:
         window, schedule, now = self.window, self.schedule, self.rows
+        memory = window.memory.diagonal()
         if refuted and schedule.notice_refutation(now):
             window.cut()
-        elif schedule.probe_due(now) and self.sentinel.differs(
-            window.recent.last(PROBE_ROWS), window.memory.diagonal()
-        ):
+        elif schedule.probe_due(now) and self.sentinel.differs(window.recent.last(PROBE_ROWS), memory):
             schedule.notice_shift(now)
-        if since := schedule.rows_since_change(now, BLOCK):
+        if since := schedule.rows_since_change(now):
             rows = window.recent.last(since)
             self._mine(rows, dependence(rows))
             return True
@@ -152,8 +143,7 @@ class FGRI(Stateful):
         model.library.choose(model.window.long.last())
         model.schedule.restore(self.schedule.state())
         if None in sources or model.settings != self.settings:
-            model.schedule.pause = 2 * BLOCK
-            model.schedule.due = min(model.schedule.due, self.rows + 2 * BLOCK)
+            model.schedule.hurry(self.rows, 2 * BLOCK)
         return model
 
     def state(self) -> State:

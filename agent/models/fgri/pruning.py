@@ -5,7 +5,7 @@ import numpy as np
 from agent.models.columns import Flags, Floats, Ints
 from agent.models.fgri import measures
 from agent.models.fgri.grid import ANY, TOP, Grid
-from agent.models.fgri.selection import best_first
+from agent.models.fgri.selection import WEAK_LIFT, best_first
 from agent.models.fgri.settings import Settings
 from agent.models.fgri.terms import BODY, HEAD, UNUSED
 from agent.models.fgri.window import memory_of
@@ -38,14 +38,19 @@ def turn(grid: Grid, rules: Ints, may_head: Flags, settings: Settings) -> None:
     rules[turned] = rules[turned, ::-1]
 
 
+def precise(grid: Grid, rules: Ints, settings: Settings) -> Flags:
+    """Those that are right often enough, and have no term that says only that a signal is present."""
+    signals = rules[..., 0]
+    vacuous = (signals != UNUSED) & (grid.rows_of(rules) == grid.below[signals, TOP]).all(axis=-1)
+    passing: Flags = ~vacuous.any(axis=(1, 2)) & (measures.precision(grid.table(rules)) >= settings.min_precision)
+    return passing
+
+
 def significant(grid: Grid, rules: Ints, memory: Floats, tried: int) -> Flags:
     """Those with lift, and with more evidence than chance would give the best of `tried`."""
     table, signals = grid.table(rules), rules[..., 0]
-    vacuous = (signals != UNUSED) & (grid.rows_of(rules) == grid.below[signals, TOP]).all(axis=-1)
-    passing: Flags = (
-        ~vacuous.any(axis=(1, 2))
-        & (measures.precision(table) >= measures.MIN_LIFT * measures.prior(table))
-        & (measures.evidence(table, memory_of(signals, memory)) >= np.log(max(tried, 1)) - LENIENCY_NATS)
+    passing: Flags = (measures.precision(table) >= measures.MIN_LIFT * measures.prior(table)) & (
+        measures.evidence(table, memory_of(signals, memory)) >= np.log(max(tried, 1)) - LENIENCY_NATS
     )
     return passing
 
@@ -54,7 +59,8 @@ def join_heads(grid: Grid, rules: Ints, settings: Settings) -> Ints:
     """Rules with one body and sure heads become one rule, if its longer head says no less."""
     table = grid.table(rules)
     said = measures.information(table)
-    sure = ((measures.precision(table) >= SURE) & (lengths(rules)[:, HEAD] == 1)).nonzero()[0]
+    strong = measures.precision(table) >= np.maximum(SURE, WEAK_LIFT * measures.prior(table))
+    sure = (strong & (lengths(rules)[:, HEAD] == 1)).nonzero()[0]
     leaders: dict[bytes, int] = {}
     joined = []
     for rule in sure[best_first(said[sure])].tolist():

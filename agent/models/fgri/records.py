@@ -89,8 +89,7 @@ def verdicts(records: Array, settings: Settings, now: int, span: int) -> tuple[F
         # The more rules are on trial, the more each must show. One that has held before needs only half.
         known = records["phase"] == DORMANT
         bar = np.log(np.count_nonzero(~live) / FALSE_DISCOVERY) / (1 + known)
-        proven &= (measures.evidence(table, memory) >= bar) & (
-            precision - error >= np.maximum(floor - 0.03, 1.1 * prior)
-        )
+        proven &= measures.evidence(table, memory) >= bar
+        proven &= (precision - error >= 1.1 * prior) & (precision - 2 * error >= floor - 0.08)
         proven &= known | (records["occasions"] >= MIN_OCCASIONS)
     return proven, failed

@@ -5,20 +5,40 @@ from agent.models.state import Stateful
 FIRST_ROWS = 128
 LONGEST_PAUSE = 8192
 AFTER_CHANGE = (256, 384, 512, 768)  # rows after a change at which the rows since are mined
-ROWS_A_ROUND = 2048  # the long-run limit on rounds after changes, however restless the stream
+
+
+class Allowance(Stateful):
+    """A token bucket: a burst of work when it is needed, but a bounded cost however restless the stream."""
+
+    saved = ("spent_until",)
+
+    def __init__(self, rows_each: int, burst: int) -> None:
+        self.rows_each, self.burst = rows_each, burst
+        self.spent_until = 0
+
+    def left(self, now: int) -> int:
+        return (now - max(self.spent_until, now)) // self.rows_each + self.burst
+
+    def take(self, now: int, keeping: int = 0) -> bool:
+        if self.left(now) <= keeping:
+            return False
+        self.spent_until = max(self.spent_until, now) + self.rows_each
+        return True
 
 
 class Schedule(Stateful):
-    saved = ("due", "pause", "changed_at", "refuted_at", "credit", "rounds")
+    saved = ("due", "pause", "changed_at", "refuted_at", "rounds", "extra_rounds", "choices")
 
     def __init__(self) -> None:
         self.due = self.pause = FIRST_ROWS
         self.changed_at = self.refuted_at = -LONGEST_PAUSE
-        self.credit = len(AFTER_CHANGE) * ROWS_A_ROUND
         self.rounds = 0
+        self.extra_rounds = Allowance(rows_each=4096, burst=len(AFTER_CHANGE) + 2)
+        self.choices = Allowance(rows_each=1024, burst=16)  # of the rules to show
 
     def probe_due(self, now: int) -> bool:
-        return now % AFTER_CHANGE[0] == 0 and now - self.changed_at > AFTER_CHANGE[-1] and self.credit >= ROWS_A_ROUND
+        settled = now - self.changed_at > AFTER_CHANGE[-1]
+        return now % AFTER_CHANGE[0] == 0 and settled and self.extra_rounds.left(now) > 0
 
     def notice_shift(self, now: int) -> None:
         """It shows in the rows, so it began a while ago."""
@@ -29,23 +49,21 @@ class Schedule(Stateful):
         if now - self.refuted_at <= AFTER_CHANGE[-1]:
             return False
         self.changed_at = self.refuted_at = now
-        self.pause = min(self.pause, 1024)
-        self.due = min(self.due, now + 2048)
+        self.hurry(now, LONGEST_PAUSE // 2)
         return True
 
-    def rows_since_change(self, now: int, block: int) -> int:
+    def hurry(self, now: int, pause: int) -> None:
+        self.pause, self.due = min(self.pause, pause), min(self.due, now + pause)
+
+    def rows_since_change(self, now: int) -> int:
         """How many of the latest rows to mine now, because of a change; mostly 0."""
-        self.credit = min(self.credit + block, (len(AFTER_CHANGE) + 2) * ROWS_A_ROUND)
         since = now - self.changed_at
-        # When credit is short it is saved for the round that has rows enough to find most.
-        needed = ROWS_A_ROUND * (1 if since == 512 else 2)
-        if since not in AFTER_CHANGE or self.credit < needed:
-            return 0
-        self.credit -= ROWS_A_ROUND
-        return since
+        # The last of the allowance is kept for the round that has rows enough to find most.
+        due = since in AFTER_CHANGE and self.extra_rounds.take(now, keeping=since != AFTER_CHANGE[2])
+        return since if due else 0
 
     def plan(self, now: int, paid: bool) -> None:
         """After a regular round. Even while rounds pay, the pause grows with what has been seen already."""
-        self.pause = min(self.pause if paid else 2 * self.pause, LONGEST_PAUSE)
-        self.pause = max(self.pause, min(now // 2, 2048))
+        self.pause = max(self.pause if paid else 2 * self.pause, min(now // 3, LONGEST_PAUSE // 2))
+        self.pause = min(self.pause, LONGEST_PAUSE)
         self.due = now + self.pause

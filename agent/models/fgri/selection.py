@@ -56,10 +56,10 @@ class Overlap:
         special_case = no_surer & (self.hits_in_common >= (0.8 + slack) * hits[i].clip(1))
 
         # "Cold, so not blocked" and "hot but not blocked, so not high" both follow from "hot and high, so blocked".
-        weak = precision < WEAK_LIFT * measures.prior(table)
+        lift = precision / measures.prior(table).clip(measures.TINY)
         reversal = same_signals & (self.shared > 2) & (body_head + head_body <= 0.05 * hits[j])
         reversal &= self.rules["signal"][i, HEAD, 0] != self.rules["signal"][j, HEAD, 0]
-        shadow = (contained & weak[i] & ~weak[j]) | reversal
+        shadow = (contained & (lift[i] < WEAK_LIFT - slack) & (lift[j] >= WEAK_LIFT + slack)) | reversal
 
         # "These rise together", with other bounds. Its two extremes each say something; its two halves do not.
         lean = np.zeros((len(self.rules), self.width + 1), np.float32)

@@ -30,7 +30,7 @@ class Settings:
 
     @property
     def min_precision(self) -> float:
-        return 0.8 if self.paper else 0.7
+        return 0.5 if self.paper else 0.7
 
     @property
     def slots(self) -> int:

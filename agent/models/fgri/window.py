@@ -52,6 +52,14 @@ class Window(Stateful):
         """The rows of the stream that the full window stands for."""
         return LONG_ROWS * self.stride
 
+    @property
+    def wandering(self) -> bool:
+        return self.stride > 1 or self.slow
+
+    @property
+    def nbytes(self) -> int:
+        return self.recent.values.nbytes + self.long.values.nbytes + self.memory.nbytes
+
     def keep(self, block: Rows) -> None:
         """Pass the latest rows on to the long window, first thinning it if it is full of near-repeats."""
         if self.slow and self.stride < MAX_STRIDE and self.long.size == LONG_ROWS:
@@ -62,7 +70,7 @@ class Window(Stateful):
 
     def cut(self) -> None:
         """Drop the rows from before a change. Slow signals keep theirs: what looks like a change may be the night."""
-        if self.stride == 1 and not self.slow:
+        if not self.wandering:
             self.long.size = 0
 
     def measure(self) -> Floats:
