@@ -130,7 +130,7 @@ class Link:
             self._sender.lost(math.inf)
             self.connection = None
         elif self._dialling:
-            self._dialling.add_done_callback(lambda late: late.exception() or late.result().close())
+            self._dialling.add_done_callback(lambda late: None if late.exception() else late.result().close())
 
     def _adopt(self, dialling: Future[Connection]) -> bool:
         try:

@@ -15,14 +15,30 @@ OVERLOAD_S = 30
 LULL_S = 2
 
 
+class Strain:
+    """Overload is OVERLOAD_S of work piling up with hardly a lull. It ends after as long without any."""
+
+    def __init__(self) -> None:
+        self.overloaded = False
+        self._first_s, self._last_s = math.inf, -math.inf
+
+    def note(self, strained: bool, start_s: float, end_s: float) -> None:
+        if strained:
+            if start_s - self._last_s > LULL_S:
+                self._first_s = start_s
+            self._last_s = end_s
+            self.overloaded = self.overloaded or end_s - self._first_s >= OVERLOAD_S
+        elif end_s - self._last_s >= OVERLOAD_S:
+            self.overloaded = False
+
+
 class Intake:
     def __init__(self, wake_fd: int) -> None:
-        self.overloaded = False  # work has piled up for OVERLOAD_S; it ends after as long without
+        self.strain = Strain()
         self._wake_fd = wake_fd
         self._nap_s = LONGEST_NAP_S
-        self._messages, self._full, self._handed_s = 0, False, -math.inf  # of the last batch
+        self._messages, self._full, self._handed_s = 0, False, clock().mono  # of the last batch
         self._next_batch_s = -math.inf
-        self._strained_s, self._strained_since_s = -math.inf, math.inf
         self.size_for(1)
 
     @property
@@ -44,9 +60,11 @@ class Intake:
             self._next_batch_s = start_s + min(max(gap_s, SHORTEST_GAP_S), LONGEST_GAP_S)
         wires = [link.connection.wire for link in links if link.connection and not link.connection.failure]
         timeout_s = 0 if self._full or any(wire.messages for wire in wires) else max(0, due_s - start_s)
-        ready, _, _ = select.select([self._wake_fd, *wires], [wire for wire in wires if wire.unsent], [], timeout_s)
+        readers: list[int | Wire] = [self._wake_fd, *wires]
+        ready, _, _ = select.select(readers, [wire for wire in wires if wire.unsent], [], timeout_s)
         now = self._fill(links, wires, woken=self._wake_fd in ready)
-        self._judge(self._full and now.mono - start_s < busy_s < math.inf, start_s - busy_s, now.mono)
+        # Work piles up when a batch fills in less time than the last one took.
+        self.strain.note(self._full and now.mono - start_s < busy_s, self._handed_s, now.mono)
         self._handed_s = now.mono
         return now
 
@@ -74,13 +92,3 @@ class Intake:
         elif just_read < 8:
             self._nap_s = min(self._nap_s * 1.25, LONGEST_NAP_S)
         return bool(select.select([self._wake_fd], [], [], min(self._nap_s, most_s))[0])
-
-    def _judge(self, strained: bool, turn_start_s: float, mono_s: float) -> None:
-        """Strained is when a batch fills in less time than the last one took to work through."""
-        if strained:
-            if turn_start_s - self._strained_s > LULL_S:
-                self._strained_since_s = mono_s
-            self._strained_s = mono_s
-            self.overloaded = self.overloaded or mono_s - self._strained_since_s >= OVERLOAD_S
-        elif mono_s - self._strained_s >= OVERLOAD_S:
-            self.overloaded = False

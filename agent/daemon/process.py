@@ -82,7 +82,7 @@ class _Loop:
         due_s = min(service.due_s, time.monotonic() + self._longest_sleep_s)
         now = self._intake.gather(list(service.links.values()), due_s)
         self._wakeups.clear()
-        service.trouble("overload", OVERLOAD if self._intake.overloaded else None, now)
+        service.trouble("overload", OVERLOAD if self._intake.strain.overloaded else None, now)
         service.turn(now)
         if self._intake.busy:
             self._intake.size_for(len(service.engine.piece_names()))

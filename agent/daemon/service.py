@@ -200,7 +200,7 @@ class Service:
 
 
 def _brokers(config: Config) -> dict[LinkName, Broker]:
-    return {"broker": config.broker} | ({"upstream": config.upstream} if config.upstream else {})
+    return {"broker": config.broker, "upstream": config.upstream} if config.upstream else {"broker": config.broker}
 
 
 def _check_secrets(config: Config) -> None:
