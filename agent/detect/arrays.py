@@ -1,0 +1,51 @@
+"""Array habits that the detector's parts share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from agent.models.columns import Flags, Floats, Ints
+from agent.models.state import Stateful
+
+TINY = 1e-30
+
+
+class PerSignal(Stateful):
+    """Every saved array has the signals on its last axis, so signals can come and go."""
+
+    def inherit(self, old: "PerSignal", sources: Sequence[int | None]) -> None:
+        """Takes over what `old` has learned. `sources` holds each signal's index there, or None if it is new."""
+        kept = [j for j, source in enumerate(sources) if source is not None]
+        for name in self.saved:
+            value = getattr(old, name)
+            if isinstance(value, PerSignal):
+                getattr(self, name).inherit(value, sources)
+            elif isinstance(value, np.ndarray):
+                getattr(self, name)[..., kept] = value[..., [sources[j] for j in kept]]
+            else:
+                setattr(self, name, value)
+
+
+def first(flags: Flags) -> int:
+    """The index of the first true flag, or their number if there is none."""
+    index = int(flags.argmax())
+    return index if flags[index] else len(flags)
+
+
+def tally(counts: Flags, resets: Flags, before: Ints | int) -> Ints:
+    """For each row, the counts since the last reset, with `before` carried in from earlier rows."""
+    total: Ints = np.add.accumulate(counts, dtype=np.intp) + before
+    total -= np.maximum.accumulate(total * resets)
+    return total
+
+
+def smaller(a: Floats, b: Floats) -> Floats:
+    """Whichever is nearer to zero, and zero where their signs differ."""
+    return np.minimum(np.maximum(a, np.minimum(b, 0)), np.maximum(b, 0))
+
+
+def middle(values: Floats) -> Floats:
+    """The median of each column without its NaNs; NaN if that leaves nothing."""
+    count = (values == values).sum(axis=0)
+    median: Floats = np.sort(values, axis=0)[count // 2, np.arange(values.shape[1])]
+    return median

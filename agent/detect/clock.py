@@ -1,0 +1,40 @@
+"""The time of day and of the week, as inputs."""
+
+from datetime import datetime
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from agent.models.columns import Column, Flags, Floats
+
+DAY_S = 86400
+STEP_S = 300  # zones change their offset only at multiples of this
+COLUMNS = [
+    Column("hour"),
+    Column("sin(time of day)"),
+    Column("cos(time of day)"),
+    Column("weekend", labels=[False, True]),
+]
+# Until a cycle has come round twice, the clock would only stand in for a trend.
+NEEDED_S = np.array([2, 2, 2, 14]) * DAY_S
+
+
+def read(times: Floats, timezone: str) -> Floats:
+    """(n, 4) for times in epoch seconds, or (1, 4) if that serves them all."""
+    steps = (times // STEP_S).tolist()
+    readings = {step: _reading(step, timezone) for step in set(steps)}
+    if len(readings) == 1:
+        return readings[steps[0]][None]
+    return np.array([readings[step] for step in steps])
+
+
+def usable(span_s: float) -> Flags:
+    return span_s >= NEEDED_S
+
+
+@lru_cache(maxsize=8)
+def _reading(step: float, timezone: str) -> Floats:
+    local = datetime.fromtimestamp(min(max(step * STEP_S, 0), 2**36), ZoneInfo(timezone))
+    hour = local.hour + local.minute / 60
+    return np.array([hour, np.sin(hour * np.pi / 12), np.cos(hour * np.pi / 12), local.weekday() >= 5])

@@ -1,0 +1,167 @@
+"""One stream's models and the three watchers that read them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from agent import config
+from agent.detect import warmup, wording
+from agent.detect.deviation import Deviation
+from agent.detect.expectation import Expectation
+from agent.detect.pattern import Pattern
+from agent.detect.stuck import Stuck
+from agent.detect.trail import PAST, Trail
+from agent.detect.verdicts import Change, Finding, Kind, Verdicts
+from agent.models import fgri
+from agent.models.columns import Column, Flags, Floats
+from agent.models.state import State, Stateful
+
+LARGEST = 1e30  # beyond it a reading is a fault code, and its square would overflow
+
+
+class Detector(Stateful):
+    """Models and limits change only between blocks of rows, so how rows are split across calls makes no difference."""
+
+    saved = (
+        *("trail", "expectation", "descriptive", "deviation", "stuck", "pattern"),
+        *("findings", "frozen", "born", "default_warmup"),
+    )
+
+    def __init__(self, columns: list[Column], stream: config.Stream, timezone: str) -> None:
+        self.columns, self.stream, self.timezone = columns, stream, timezone
+        self.trail = Trail(len(columns))
+        self.expectation = Expectation(columns, stream.tsk, timezone)
+        self.descriptive = fgri.FGRI(columns, fgri.Settings(**msgspec.structs.asdict(stream.fgri)))
+        self.deviation = Deviation(self.trail, self.expectation, stream.sensitivity)
+        self.stuck = Stuck(columns, stream.sensitivity)
+        self.pattern = Pattern(columns, self.descriptive, stream.sensitivity)
+        self.findings: dict[Kind, Finding] = {}
+        self.frozen = False
+        self.born = np.zeros(len(columns), np.intp)  # the row at which each signal's warm-up began
+        self.default_warmup = warmup.default_rows(1)
+        self._watch()
+
+    @property
+    def rows(self) -> int:
+        return self.trail.rows
+
+    @property
+    def warmup_rows(self) -> int:
+        return self.stream.warmup or self.default_warmup
+
+    @property
+    def warmup_left(self) -> int:
+        return max(0, self.warmup_rows - self.rows)
+
+    @property
+    def nbytes(self) -> int:
+        own = self.trail, self.deviation, self.deviation.precedent
+        arrays = (value for part in own for value in vars(part).values() if isinstance(value, np.ndarray))
+        return self.expectation.bank.nbytes + self.descriptive.nbytes + sum(array.nbytes for array in arrays)
+
+    def observe(self, values: Floats, fresh: Flags, times: Floats) -> Verdicts:
+        """Judges and learns rows (n, d) at `times` in epoch seconds. A value that is not `fresh` is being held."""
+        values = np.minimum(np.maximum(values, -LARGEST), LARGEST)
+        verdicts = Verdicts(np.empty(values.shape), np.empty(values.shape), np.empty(len(values)), [])
+        start = 0
+        while start < len(values):
+            stop = min(len(values), start + min(self.trail.room, self._next_watch - self.rows))
+            self._judge(values[start:stop], fresh[start:stop], times[start:stop], verdicts, start)
+            if not self.trail.room:
+                self._end_block(verdicts, stop - 1)
+            elif self.rows == self._next_watch:
+                self._watch()
+                self._set_limits()
+            start = stop
+        return verdicts
+
+    def accept(self) -> None:
+        """Takes the present behaviour as normal."""
+        for watcher in self.deviation, self.stuck, self.pattern:
+            watcher.accept()
+        self.findings = {}
+
+    def freeze(self) -> None:
+        self.frozen = True
+
+    def resume(self) -> None:
+        self.frozen = False
+
+    def predictive_rules(self) -> dict[str, list[dict[str, Any]]]:
+        return self.expectation.rules()
+
+    def reshaped(self, columns: list[Column], sources: Sequence[int | None], stream: config.Stream) -> "Detector":
+        """A detector of other signals or settings. `sources` holds each signal's index here, or None if it is new."""
+        new = Detector(columns, stream, self.timezone)
+        new.descriptive = self.descriptive.reshaped(columns, sources, new.descriptive.settings)
+        for part in "trail", "expectation", "deviation", "stuck", "pattern":
+            getattr(new, part).inherit(getattr(self, part), sources)
+        new.findings, new.frozen, new.default_warmup = dict(self.findings), self.frozen, self.default_warmup
+        born = 0 if self.rows < self.warmup_rows / 2 else self.rows
+        new.born[:] = [born if source is None else self.born[source] for source in sources]
+        new.deviation.precedent.set_limits()
+        new._watch()
+        return new
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self.findings = {kind: Finding(*finding) for kind, finding in self.findings.items()}
+        self._watch()
+
+    def _judge(self, values: Floats, fresh: Flags, times: Floats, verdicts: Verdicts, offset: int) -> None:
+        """Takes rows that lie within one block, and writes into `verdicts` from row `offset` on."""
+        trail, episode = self.trail, self.deviation.episode
+        begin, end = trail.end, trail.end + len(values)
+        trail.values[begin:end], trail.times[begin:end] = values, times.tolist()
+        stuck, changes = self.stuck.judge(values, fresh, times, self.frozen)
+        while trail.end < end:
+            start, suspects = trail.end - begin, episode.suspects
+            part = self.deviation.judge(slice(trail.end, end), stuck[start:], self._numeric)
+            rows = slice(start, trail.end - begin)
+            for whole, piece in zip(verdicts[:3], part[:3], strict=True):
+                whole[offset + start : offset + rows.stop] = piece
+            # One bad sensor explains the rules that it breaks.
+            upset = np.count_nonzero(suspects) > 1
+            sound = np.where(stuck[rows] | (suspects & (not upset)), np.nan, values[rows])
+            found = part.changes + self.pattern.judge(sound, times[rows], upset, self.frozen)
+            changes += [change._replace(row=start + change.row) for change in found]
+        if self.rows <= self.warmup_rows:
+            verdicts.score[offset : offset + len(values)] = np.nan
+        if not self.frozen:
+            self.descriptive.learn(values)
+        for change in sorted(changes, key=lambda change: change.row):
+            self._announce(change._replace(row=offset + change.row), verdicts)
+
+    def _end_block(self, verdicts: Verdicts, row: int) -> None:
+        if self.warmup_left:
+            period_s = self.trail.period_s(slice(max(PAST - self.trail.previous, 0), self.trail.end))
+            self.default_warmup = max(warmup.default_rows(period_s), self.rows)
+        if self.deviation.end_block(self.frozen):
+            self._announce(Change(row, "deviation", None, "adopted"), verdicts)
+        self.trail.next_block()
+        self._watch()
+        if self._set_limits():
+            self._announce(Change(row, "pattern", None, "adopted"), verdicts)
+
+    def _set_limits(self) -> bool:
+        self.stuck.set_limits(self._numeric)
+        return self.pattern.end_block(self.descriptive, self._watched, self.deviation.precedent.wander, self.frozen)
+
+    def _watch(self) -> None:
+        """Works out which signals have warmed up, and at which row the next one will have."""
+        ready = self.born + self.warmup_rows
+        self._watched = (ready <= self.rows) & [column.watched for column in self.columns]
+        self._numeric = self._watched & self.expectation.numeric
+        self._next_watch = int(ready[ready > self.rows].min(initial=1 << 62))
+
+    def _announce(self, change: Change, verdicts: Verdicts) -> None:
+        if change.finding is None:
+            self.findings.pop(change.kind, None)
+        else:
+            if change.kind == "deviation" and change.kind in self.findings:
+                change = change._replace(finding=wording.joined(self.findings[change.kind], change.finding))
+            assert change.finding
+            self.findings[change.kind] = change.finding
+        verdicts.changes.append(change)

@@ -1,0 +1,39 @@
+"""Four ways in which a signal can be off, each measured over three lengths of time."""
+
+import numpy as np
+
+from agent.detect.arrays import smaller
+from agent.models.columns import Floats
+
+LEVEL, CHANGE, SIZE, JITTER = range(4)
+WINDOWS = np.array([1, 4, 12])
+CONTEXT = 3 * 12  # the rows that a verdict looks back on
+
+
+def measure(values: Floats, residuals: Floats, usual_value: Floats, usual_residual: Floats) -> Floats:
+    """(n, 3 windows, 4 views, d), from (CONTEXT + n, d) rows. A missing value is no evidence.
+
+    LEVEL   the residual: the signal is not what the others imply.
+    CHANGE  how far the signal has moved of late, as far as the others do not explain it.
+    SIZE    the residual's size, whatever its sign.
+    JITTER  the step from row to row, as far as the others do not explain it.
+    """
+    views = np.empty((len(values) - 1, 4, values.shape[1]))
+    views[:, LEVEL] = now = residuals[1:]
+    views[:, CHANGE] = smaller(now - usual_residual, values[1:] - usual_value)
+    np.abs(now, out=views[:, SIZE])
+    np.minimum(np.abs(now - residuals[:-1]), np.abs(values[1:] - values[:-1]), out=views[:, JITTER])
+    views[views != views] = 0
+
+    pairs = views[1:] + views[:-1]
+    fours = (pairs[2:] + pairs[:-2]) / 4
+    twelves = (fours[8:] + fours[4:-4] + fours[:-8]) / 3
+    # What counts is the least of three windows in a row: a spike cannot fill them all, and a recovery shows at once.
+    rows = len(values) - CONTEXT
+    means = np.empty((3, rows, 3, *views.shape[1:]))
+    for index, (series, window) in enumerate(((views, 1), (fours, 4), (twelves, 12))):
+        for back in range(3):
+            stop = len(series) - back * window
+            means[back, :, index] = series[stop - rows : stop]
+    lasting: Floats = np.maximum(np.minimum.reduce(means), -np.maximum.reduce(means))
+    return np.maximum(lasting, 0, out=lasting)

@@ -1,0 +1,81 @@
+"""`stuck`: a signal that normally moves has sent the very same value for far longer than it ever did."""
+
+import numpy as np
+
+from agent.detect import wording
+from agent.detect.arrays import PerSignal, tally
+from agent.detect.tune import K
+from agent.detect.verdicts import Change, Finding
+from agent.models.columns import Column, Flags, Floats, Ints
+
+MIN_MOVES = 20  # before a signal counts as one that moves
+
+
+class Stuck(PerSignal):
+    """Only new readings count, not values that are held between them."""
+
+    saved = ("last", "run", "since", "longest", "ended", "readings", "moves", "limit", "rank")
+
+    def __init__(self, columns: list[Column], sensitivity: float) -> None:
+        self.columns, self.sensitivity = columns, sensitivity
+        width = len(columns)
+        self.last, self.since = np.full((2, width), np.nan)  # the latest reading, and when it first came
+        self.run = np.zeros(width, np.intp)  # how often it has been repeated
+        self.longest, self.ended = np.zeros((2, width), np.intp)  # the longest run: on record, and of this block
+        self.readings, self.moves = np.zeros((2, width))
+        self.limit = np.full(width, np.inf)
+        self.rank = np.zeros(width, np.intp)  # in which order the stuck signals stuck; 0 for the others
+
+    def judge(self, values: Floats, fresh: Flags, times: Floats, frozen: bool) -> tuple[Flags, list[Change]]:
+        """Returns which values (n, d) are stuck."""
+        new = fresh & (values == values)
+        known = np.concatenate((self.last[None], values))
+        if not new.all():
+            latest = np.maximum.accumulate(np.arange(1, len(known))[:, None] * new)
+            known[1:] = np.take_along_axis(known, latest, axis=0)
+        moved = new & (known[1:] != known[:-1])
+        runs = tally(new & ~moved, moved, self.run)
+        stuck = runs >= self.limit
+        changes = self._changes(stuck, known[1:], runs, moved, times) if stuck.any() or self.rank.any() else []
+        if not frozen:
+            # A run that raised the alarm sets no record, unless it was a rest at zero: machines get switched off.
+            before = np.concatenate((self.run[None], runs[:-1]))
+            counts = moved & ((before < self.limit) | (known[:-1] == 0))
+            np.maximum(self.ended, np.maximum.reduce(before * counts), out=self.ended)
+            self.readings += np.add.reduce(new & ~stuck)
+            self.moves += np.add.reduce(moved)
+        self.last, self.run, self.since = known[-1], runs[-1], self._since(moved, times)
+        return stuck, changes
+
+    def set_limits(self, watched: Flags) -> None:
+        """The more of its time a signal is flat, the less a flat stretch means."""
+        self.longest = np.maximum(self.longest, np.where(watched, self.ended, np.maximum(self.ended, self.run)))
+        moving = (self.moves + 1) / (self.readings + 1)
+        limit = np.maximum(K.stuckmin, K.stuck * (self.longest + 2) / moving) / self.sensitivity
+        limit = np.where(watched & (self.moves >= MIN_MOVES), np.maximum(limit, self.longest + 2), np.inf)
+        self.limit = np.where((self.rank > 0) & watched, self.limit, limit)
+
+    def accept(self) -> None:
+        """A signal that may rest as long as this may rest for ever."""
+        stuck = self.rank > 0
+        self.longest[stuck], self.limit[stuck], self.rank[stuck] = 1 << 30, np.inf, 0
+
+    def _since(self, moved: Flags, times: Floats) -> Floats:
+        since: Floats = np.where(moved.any(axis=0), times[::-1][moved[::-1].argmax(axis=0)], self.since)
+        return since
+
+    def _changes(self, stuck: Flags, values: Floats, runs: Ints, moved: Flags, times: Floats) -> list[Change]:
+        changes = []
+        for row in np.flatnonzero((stuck != np.vstack([self.rank > 0, stuck[:-1]])).any(axis=1)).tolist():
+            self.rank = np.where(self.rank > 0, self.rank, self.rank.max() + 1) * stuck[row]
+            if stuck[row].any():
+                since = self._since(moved[: row + 1], times[: row + 1])
+                changes.append(Change(row, "stuck", self._finding(values[row], runs[row], since)))
+            else:
+                changes.append(Change(row, "stuck", None, "recovered"))
+        return changes
+
+    def _finding(self, values: Floats, runs: Ints, since: Floats) -> Finding:
+        order = sorted(np.flatnonzero(self.rank).tolist(), key=lambda signal: self.rank[signal])
+        j, columns = order[0], [self.columns[signal] for signal in order]
+        return wording.stuck(columns, float(values[j]), int(runs[j]) + 1, int(self.longest[j]), float(since[j]))

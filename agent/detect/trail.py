@@ -1,0 +1,41 @@
+"""The latest rows: the block being judged, and enough of the past for the windows and for learning late."""
+
+import numpy as np
+
+from agent.detect.arrays import PerSignal
+
+PAST = 66
+BLOCK = 64
+
+
+class Trail(PerSignal):
+    """Rows [PAST, end) are the present block. The `previous` rows before them wait to be learned."""
+
+    saved = ("values", "residuals", "doubted", "times", "end", "length", "previous", "rows")
+
+    def __init__(self, width: int) -> None:
+        self.values = np.full((PAST + BLOCK, width), np.nan)
+        self.residuals = np.full((PAST + BLOCK, width), np.nan)
+        self.doubted = np.zeros((PAST + BLOCK, width), bool)  # stuck or suspect, and so not to be relied on
+        self.times = [0.0] * (PAST + BLOCK)
+        self.end, self.length, self.previous, self.rows = PAST, BLOCK // 4, 0, 0
+
+    @property
+    def room(self) -> int:
+        return PAST + self.length - self.end
+
+    @property
+    def waiting(self) -> slice:
+        return slice(PAST - self.previous, PAST)
+
+    def period_s(self, rows: slice) -> float:
+        """The usual time between these rows. The longest gap is left out, as it may be an outage or a clock step."""
+        gaps = np.sort(np.abs(np.diff(self.times[rows])))
+        return float(gaps[:-1].mean())
+
+    def next_block(self) -> None:
+        """Short blocks at first, so that a young model keeps up."""
+        for rows in self.values, self.residuals, self.doubted, self.times:
+            rows[:PAST] = rows[self.end - PAST : self.end]  # type: ignore[assignment]
+        self.end, self.previous = PAST, self.length
+        self.length = BLOCK // (4 if self.rows < 256 else 2 if self.rows < 1024 else 1)
