@@ -12,6 +12,7 @@ from agent.cli.history import add_table_options, table_options
 from agent.cli.options import add_broker_options, broker_from
 from agent.errors import RunError, UsageError
 from agent.replay.table import open_table
+from agent.replay.table.fields import as_readings
 from agent.text import printable
 from agent.topics import has_wildcard
 
@@ -41,14 +42,15 @@ def parse() -> argparse.Namespace:
 def publish(args: argparse.Namespace) -> None:
     table = open_table(args.file, table_options(args))
     names = [field.name for field in table.fields]
+    rows = (row for batch in table.batches(table.fields) for row in batch.rows)
     sent = 0
     with Client(broker_from(args)) as client:
         start = time.monotonic()
-        for row in (row for batch in table.batches(table.fields) for row in batch.rows):
+        for readings in as_readings(names, table.fields, rows):
             # Waiting in the client keeps the connection alive. Counting from the start keeps the rate from drifting.
             if args.rate and (wait_s := start + sent / args.rate - time.monotonic()) > 0:
                 client.receive(wait_s)
-            client.publish(args.topic, msgspec.json.encode(dict(zip(names, row, strict=True))), qos=args.qos)
+            client.publish(args.topic, msgspec.json.encode(readings), qos=args.qos)
             sent += 1
     for note in table.notes():
         print(f"note: {printable(note)}", file=sys.stderr)

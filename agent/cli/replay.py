@@ -130,7 +130,7 @@ def _table(args: argparse.Namespace, config: Config | None) -> TableSource:
     if config is None:
         return TableSource(table, wiring.alone(args.file.stem, table.fields, options.timezone))
     # Saved models are of use only under the device's true name.
-    device = args.device or (None if args.save_state else "history")
+    device = args.device or (None if args.save_state else wiring.ANY_DEVICE)
     return TableSource(table, wiring.into(config, table.fields, device), UNKNOWN_SPACING_S if args.save_state else None)
 
 

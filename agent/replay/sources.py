@@ -16,6 +16,7 @@ from agent.replay.capture import RAW_BYTES, messages, read_capture
 from agent.replay.driver import Decoded, Replay
 from agent.replay.files import open_text, share_read
 from agent.replay.table import Table
+from agent.replay.table.fields import as_readings
 from agent.replay.wiring import Wiring
 
 Rows = Sequence[Sequence[Value]]
@@ -76,7 +77,8 @@ class TableSource:
         for topic, paths in self._wiring.topics.items():
             whole = list(paths.values()) == list(range(len(self._wiring.fields)))
             values = rows if whole else map(itemgetter(*paths.values(), 0), rows)  # with the 0, always a tuple
-            by_topic.append(zip(repeat(topic), map(dict, map(zip, repeat(list(paths)), values)), moments))
+            fields = [self._wiring.fields[index] for index in paths.values()]
+            by_topic.append(zip(repeat(topic), as_readings(list(paths), fields, values), moments))
         return list(chain.from_iterable(zip(*by_topic, strict=True)))
 
     def _moments(self, times: Sequence[float]) -> list[Now]:

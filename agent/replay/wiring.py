@@ -15,6 +15,7 @@ from agent.replay.table.values import Field
 from agent.topics import has_wildcard, matches
 
 MAX_SIGNALS = 256
+ANY_DEVICE = "history"  # stands for a wildcard where the true name does not matter
 
 Place = tuple[str, str]  # a topic, and a field path in its payload
 
@@ -127,7 +128,7 @@ def _place(topic_filter: str, path: str, device: str | None) -> Place:
 def _under_topics(stream: Stream, columns: Sequence[str], device: str | None) -> dict[str, Place]:
     """Undoes the engine's naming: a field path, after the levels that tell the stream's topics apart."""
     first = stream.topics[0]
-    if len(stream.topics) == 1 and (stream.fleet or not has_wildcard(first)):
+    if len(stream.topics) == 1 and (stream.fleet or not has_wildcard(first) or device not in (None, ANY_DEVICE)):
         bare = list(columns) == [first.rpartition("/")[2]]
         return {column: _place(first, "" if bare else column, device) for column in columns}
     levels = zip(*(topic_filter.split("/") for topic_filter in stream.topics), strict=False)

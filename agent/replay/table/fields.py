@@ -3,10 +3,11 @@
 import difflib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import repeat
 from typing import NamedTuple
 
 from agent.errors import UsageError
-from agent.events import Value
+from agent.events import Readings, Value
 from agent.replay.table.options import Options
 from agent.replay.table.sheet import Sheet
 from agent.replay.table.values import AmbiguousNumber, Field, decimal_mark, is_missing
@@ -39,8 +40,8 @@ def listed(names: Collection[str], most: int = 12) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
-def present(cells: Iterable[str], options: Options) -> Iterator[str]:
-    return (cell for cell in cells if not is_missing(cell) and cell.strip() not in options.missing)
+def is_present(cell: str, options: Options) -> bool:
+    return not is_missing(cell) and cell.strip() not in options.missing
 
 
 def settle(firsts: Mapping[str, Sequence[str]], sheet: Sheet, options: Options) -> list[Field]:
@@ -66,6 +67,14 @@ def read(field: Field, cells: Sequence[str], lines: Sequence[int], sheet: Sheet)
             f"{sheet.path}, line {line}: the comma in {str(error)!r} could mark decimals or thousands. "
             "Add --decimal , or --decimal . to name the decimal mark"
         ) from None
+
+
+def as_readings(paths: Sequence[str], fields: Sequence[Field], rows: Iterable[Sequence[Value]]) -> Iterator[Readings]:
+    """Each row as a message would bring it. A None ends a held value, so a sparse field is left out instead."""
+    readings: Iterator[Readings] = map(dict, map(zip, repeat(paths), rows))
+    if sparse := {path for path, field in zip(paths, fields, strict=True) if field.sparse}:
+        return ({k: v for k, v in each.items() if v is not None or k not in sparse} for each in readings)
+    return readings
 
 
 def stray_notes(fields: Iterable[Field]) -> list[str]:

@@ -8,7 +8,7 @@ from statistics import median
 
 from agent.errors import UsageError
 from agent.events import Value
-from agent.replay.table.fields import FIRST_VALUES, Batch, listed, named, present, read, settle, stray_notes
+from agent.replay.table.fields import FIRST_VALUES, Batch, is_present, listed, named, read, settle, stray_notes
 from agent.replay.table.options import Options
 from agent.replay.table.sheet import BATCH_CELLS, BATCH_ROWS, MAX_COLUMNS, Cells, Sheet, Tally
 from agent.replay.table.sorting import in_time_order
@@ -16,17 +16,17 @@ from agent.replay.table.timeline import Timeline
 from agent.replay.table.values import Field
 from agent.text import duration
 
-STAMPS = ("last_changed", "last_updated")
+STAMPS = ("last_changed", "last_updated", "last_updated_ts", "time", "timestamp")
 PERIODS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400)
 
 
 def long_columns(header: Sequence[str]) -> tuple[int, int, int] | None:
     """Where the entity, its state and the time are, if this is the long form."""
-    names = [name.lower() for name in header]
-    stamp = next((name for name in STAMPS if name in names), None)
-    if stamp is None or "entity_id" not in names or "state" not in names:
+    places = {name.lower().replace(" ", "_"): index for index, name in enumerate(header)}
+    stamp = next((name for name in STAMPS if name in places), None)
+    if stamp is None or "entity_id" not in places or "state" not in places:
         return None
-    return names.index("entity_id"), names.index("state"), names.index(stamp)
+    return places["entity_id"], places["state"], places[stamp]
 
 
 class LongTable:
@@ -85,7 +85,7 @@ class LongTable:
         latest: dict[str, list[float]] = defaultdict(list)
         for entity, times, states, _ in self._runs(Tally()):
             if len(firsts[entity]) < FIRST_VALUES:
-                firsts[entity] += present(states[:FIRST_VALUES], self._options)
+                firsts[entity] += [state for state in states if is_present(state, self._options)][:FIRST_VALUES]
             latest[entity] = (latest[entity] + times)[-FIRST_VALUES:]
             if len(firsts) > MAX_COLUMNS:
                 raise UsageError(f"{self._sheet.path} has over {MAX_COLUMNS:,} entities, which is the limit")

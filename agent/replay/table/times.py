@@ -48,28 +48,27 @@ def is_clock(cell: str) -> bool:
 
 def date_order(cells: Iterable[str]) -> DateOrder | None:
     """The order of the dates' parts, as soon as a cell proves it; None if no cell does."""
-    previous = None
+    opening = None
+    order: DateOrder | None = None
     for cell in cells:
         found = NUMERIC_DATE.match(cell.strip())
         if found is None:
             if has_date(cell):
                 return "ymd"  # the month is named, so any order does
             continue
-        first, separator, middle, last = found.groups()
-        if len(first) == 4 or int(first) > 31:
+        first, separator, middle, last = parts = found.groups()
+        opening = opening or parts
+        # 24-01-06 could start or end with its year. The year is the part that stays as the days go by.
+        short = len(last) == 2 and int(last) <= 31
+        if len(first) == 4 or int(first) > 31 or (short and parts != opening and parts[:3] == opening[:3]):
             return "ymd"
-        if len(last) == 2 and int(last) <= 31:
-            # 24-01-06 could start or end with its year. The year is the part that stays as the days go by.
-            if previous is None or previous == found.groups():
-                previous = found.groups()
-                continue
-            if previous[:3] == found.groups()[:3]:
-                return "ymd"
         if int(middle) > 12:
-            return "mdy"
-        if int(first) > 12 or separator == ".":  # nobody writes the month first with dots
-            return "dmy"
-    return None
+            order = "mdy"
+        elif int(first) > 12 or separator == ".":  # nobody writes the month first with dots
+            order = "dmy"
+        if order and not (short and parts == opening):
+            break
+    return order
 
 
 class Times:

@@ -58,7 +58,7 @@ def _number(cell: str, mark: str | None) -> tuple[float, str] | None:
     whole, _, fraction = digits.rpartition(mark or ".") if (mark or ".") in digits else (digits, "", "")
     if ("." in whole or "," in whole) and (not GROUPED.fullmatch(whole) or (mark or ".") in whole):
         return None  # a date, a version or an address
-    value = float(f"{re.sub(r'[^0-9]', '', whole) or 0}.{fraction}{match['exponent'] or ''}")
+    value = float(f"{''.join(filter(str.isdecimal, whole)) or 0}.{fraction}{match['exponent'] or ''}")
     return (-value if match["sign"] in ("-", "−") else value, match["unit"] or "") if math.isfinite(value) else None
 
 
@@ -71,6 +71,7 @@ class Field:
     unit: str = ""  # written after each number
     mark: str | None = None  # None: nothing has shown which is the decimal mark
     missing: frozenset[str] = frozenset()
+    sparse: bool = False  # it reports less often than there are rows, so its value holds across empty cells
     strays: int = 0
     first_stray: str = ""
     _missing_numbers: frozenset[float] = field(init=False)

@@ -1,10 +1,11 @@
 """The wide form: a row for each time, a column for each signal."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, pairwise
 
 from agent.errors import UsageError
-from agent.replay.table.fields import FIRST_VALUES, Batch, listed, named, present, read, settle, stray_notes
+from agent.replay.table.fields import FIRST_VALUES, Batch, is_present, listed, named, read, settle, stray_notes
 from agent.replay.table.options import Options
 from agent.replay.table.sheet import Cells, Sheet, Tally
 from agent.replay.table.sorting import in_time_order
@@ -13,6 +14,7 @@ from agent.replay.table.times import has_date, is_clock
 from agent.replay.table.values import Field
 
 INDEX_NAMES = ("", "Unnamed: 0")
+SPARSE = 0.6  # a column filled no more than this has a slower sensor, not a failing one
 
 
 class WideTable:
@@ -27,8 +29,8 @@ class WideTable:
         taken = {*self._timeline.columns, *(self._columns[name] for name in ignored), *self._row_index(top)}
         names = [name for name, index in self._columns.items() if index not in taken]
         dates = [name for name in names if _holds_times(top.columns[self._columns[name]])]
-        firsts = self._first_values([name for name in names if name not in dates])
-        self.fields = settle(firsts, sheet, options)
+        firsts, sparse = self._first_values([name for name in names if name not in dates])
+        self.fields = [replace(field, sparse=field.name in sparse) for field in settle(firsts, sheet, options)]
         empty = [name for name, cells in firsts.items() if not cells and sheet.header[self._columns[name]]]
         self._newest_first = self.timed and _runs_backward(self._timeline.of(top))
         remarks = {
@@ -64,18 +66,21 @@ class WideTable:
         header, cells = self._sheet.header, top.columns[0]
         return [0] if header[0] in INDEX_NAMES and any(header) and len(set(cells)) > len(cells) / 2 else []
 
-    def _first_values(self, names: Sequence[str]) -> dict[str, list[str]]:
-        """Reads on as far as it takes, since a sensor may have been added late."""
-        firsts: dict[str, list[str]] = {name: [] for name in names}
-        wanting = list(names)
+    def _first_values(self, names: Sequence[str]) -> tuple[dict[str, list[str]], set[str]]:
+        """Reads on as far as it takes, since a sensor may have been added late. Also says which are sparse."""
+        found: dict[str, list[tuple[int, str]]] = {name: [] for name in names}
+        wanting, start = list(names), 0
         for cells in self._sheet.batches():
             for name in wanting:
-                column = cells.columns[self._columns[name]]
-                firsts[name] += islice(present(filter(None, column), self._options), FIRST_VALUES)
-            wanting = [name for name in wanting if len(firsts[name]) < 10 and self._sheet.header[self._columns[name]]]
+                numbered = enumerate(cells.columns[self._columns[name]], start)
+                present = ((row, cell) for row, cell in numbered if cell and is_present(cell, self._options))
+                found[name] += islice(present, FIRST_VALUES)
+            start += len(cells.lines)
+            wanting = [name for name in wanting if len(found[name]) < 10 and self._sheet.header[self._columns[name]]]
             if not wanting:
                 break
-        return firsts
+        sparse = {name for name, at in found.items() if at and len(at) <= SPARSE * (at[-1][0] - at[0][0])}
+        return {name: [cell for _, cell in at] for name, at in found.items()}, sparse
 
 
 def _unique_names(header: Sequence[str]) -> dict[str, int]:

@@ -1,0 +1,209 @@
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+import yaml
+
+from agent.cli import main
+from agent.config import Config, Seconds, Signal, Stream
+from agent.engine import Engine
+from agent.events import Message, Now
+from agent.replay.capture import capture_line
+from agent.replay.driver import Replay
+from agent.text import iso
+from tests.replay.plant import FAULT, START_S, read_csv, readings, write_csv
+from tests.support import RULEWATCH, eventually
+
+PUMP = {"pump": {"topics": ["plant/pump"], "warmup": 800}}
+
+
+@pytest.fixture
+def replay(tmp_path, capsys, monkeypatch):
+    """Runs the command in `tmp_path`, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def replay(*args, code=0):
+        status = main(["replay", *map(str, args)])
+        printed = capsys.readouterr()
+        assert status == code, printed.err
+        return printed
+
+    return replay
+
+
+def write_config(folder, streams):
+    (folder / "config.yaml").write_text(yaml.safe_dump({"id": "pi1", "state_dir": "state", "streams": streams}))
+    return folder / "config.yaml"
+
+
+def pump_messages(rows, step_s=10, topic="plant/pump"):
+    times = (START_S + step_s * index for index in range(10**9))
+    return [Message(topic, json.dumps(row).encode(), False, Now(t, t)) for row, t in zip(rows, times, strict=False)]
+
+
+def write_capture(path, messages):
+    path.write_text("".join(f"{capture_line(message)}\n" for message in messages))
+    return path
+
+
+def test_a_fault_in_a_csv_is_found_explained_and_written_out(replay, tmp_path):
+    source = write_csv(tmp_path / "pump.csv", readings())
+    printed = replay(source, "--warmup", 800, "--rows", "rows.csv", "--snapshot", "rules.json")
+    rows = read_csv(tmp_path / "rows.csv")
+    assert [row["time"] for row in rows] == [iso(START_S + 10 * index) for index in range(1800)]
+    alarmed = [index for index, row in enumerate(rows) if row["alarm"] == "1"]
+    assert FAULT.start <= alarmed[0] < FAULT.start + 30 and alarmed[-1] < 1750
+    assert rows[alarmed[0]]["suspect"] == "pressure"
+    assert float(rows[1400]["expected_flow"]) == pytest.approx(list(readings())[1400]["flow"], rel=0.1)
+    assert "pump/deviation" in printed.out and "1 alarm from" in printed.out
+    stream = json.loads((tmp_path / "rules.json").read_text())["streams"]["pump"]
+    assert stream["rows"] == 1800 and stream["descriptive"] and stream["predictive"]["pressure"]
+
+
+def test_a_capture_and_a_csv_of_the_same_readings_get_the_same_verdicts(replay, tmp_path):
+    config = write_config(tmp_path, PUMP)
+    replay(write_csv(tmp_path / "pump.csv", readings(), step_s=0.25), "-c", config, "--rows", "a.csv")
+    replay(write_capture(tmp_path / "pump.jsonl", pump_messages(readings(), 0.25)), "-c", config, "--rows", "b.csv")
+    first, second = (
+        [(r["time"], r["alarm"], r["suspect"]) for r in read_csv(tmp_path / n)] for n in ("a.csv", "b.csv")
+    )
+    assert first == second and any(alarm == "1" for _, alarm, _ in first)
+
+
+def test_a_capture_gets_the_alarms_of_an_engine_that_is_driven_as_live():
+    messages = pump_messages(readings(), step_s=0.5)
+    del messages[1650:1750]  # long enough to be a silence
+    signals = {name: Signal(topic="plant/pump", field=name) for name in next(readings())}
+    config = Config(id="pi", streams={"pump": Stream(signals=signals, period=Seconds(0.5), warmup=800)})
+    live, now = Engine(config, messages[0].at), messages[0].at
+    replay = Replay(config, now)
+    for message in messages:
+        while (due_s := now.mono + live.next_tick_s(now)) < message.at.mono:
+            live.tick(now := Now(due_s, due_s))
+        live.receive([message])
+        now = message.at
+        replay.receive(message)
+    replay.finish()
+    live.finish(now)
+    assert replay.engine.history() == live.history()
+    assert {"deviation", "silent"} <= {record["kind"] for record in live.history()}
+
+
+def test_a_capture_needs_no_config_and_may_span_a_clock_that_was_set(replay, tmp_path):
+    messages = pump_messages(readings(100))
+    unset = Message("plant/pump", messages[0].payload, False, Now(5, 5))
+    replay(write_capture(tmp_path / "pump.jsonl", [unset, *messages]), "--snapshot", "rules.json")
+    (stream,) = json.loads((tmp_path / "rules.json").read_text())["streams"].values()
+    assert stream["rows"] >= 100 and "pressure" in [signal["name"] for signal in stream["signals"]]
+
+
+def test_every_row_gets_a_line_whatever_its_time_and_gaps_raise_no_alarm(replay, tmp_path):
+    times = [*range(300), 299, 299, 100, *range(90_000, 90_300)]
+    lines = [f"{iso(START_S + t)},{row['speed']},{row['flow']}" for t, row in zip(times, readings(), strict=False)]
+    lines[200] = f"{iso(START_S + 200)},NA,"
+    (tmp_path / "a.csv").write_text("\n".join(["time,speed,flow", *lines]))
+    printed = replay("a.csv", "--rows", "rows.csv")
+    rows = read_csv(tmp_path / "rows.csv")
+    assert [(row["time"], row["alarm"]) for row in rows] == [(iso(START_S + t), "0") for t in times]
+    assert "steps back at 1 " in printed.err
+
+
+def test_one_column_that_goes_empty_is_a_silent_sensor(replay, tmp_path):
+    rows = [row | {"flow": "" if index >= 300 else row["flow"]} for index, row in enumerate(readings(400))]
+    replay(write_csv(tmp_path / "pump.csv", rows), "--rows", "rows.csv")
+    assert read_csv(tmp_path / "rows.csv")[-1]["suspect"] == "flow"
+
+
+def test_no_column_is_dropped_as_bookkeeping_and_a_late_one_gets_its_place(replay, tmp_path):
+    rows = [{"uptime": i, "rssi": -i, "id": 7, "late": i if i > 2500 else ""} for i in range(2600)]
+    replay(write_csv(tmp_path / "a.csv", rows), "--rows", "rows.csv")
+    lines = (tmp_path / "rows.csv").read_text().splitlines()
+    assert lines[0] == "time,alarm,score,suspect,expected_uptime,expected_rssi,expected_id,expected_late"
+    assert {line.count(",") for line in lines} == {7}
+
+
+def test_names_stay_text_in_a_spreadsheet_and_a_terminal(replay, tmp_path):
+    name = '=cmd|"/c calc",\x1b[2J'
+    printed = replay(
+        write_csv(tmp_path / "a.csv", readings(), names={"pressure": name}), "--warmup", 800, "--rows", "r"
+    )
+    rows = read_csv(tmp_path / "r")
+    assert {row["suspect"] for row in rows} == {"", '\'=cmd|"/c calc",\\x1b[2J'}
+    assert not any(cell.startswith("=") for cell in rows[0]) and "\x1b" not in printed.out
+
+
+def test_sensitivity_reaches_the_detector(replay, tmp_path):
+    source, peaks = write_csv(tmp_path / "pump.csv", readings(1000)), []
+    for sensitivity in 0.5, 1:
+        replay(source, "--warmup", 800, "--sensitivity", sensitivity, "--rows", "rows.csv")
+        peaks.append(max(float(row["score"] or 0) for row in read_csv(tmp_path / "rows.csv")))
+    assert peaks[0] < peaks[1]
+
+
+@pytest.mark.parametrize("output", ["pump.csv", "link.csv", "./config.yaml", "nowhere/rows.csv", ".", "rules.json"])
+def test_an_output_that_would_destroy_a_file_or_cannot_be_written_is_refused(replay, tmp_path, output):
+    source, config = write_csv(tmp_path / "pump.csv", readings(20)), write_config(tmp_path, PUMP)
+    (tmp_path / "link.csv").symlink_to(source)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert "--" in replay(source, "-c", config, "--rows", output, "--snapshot", "rules.json", code=2).err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_run_that_fails_late_leaves_earlier_results_as_they_were(replay, tmp_path):
+    (tmp_path / "a.csv").write_bytes(b"x\n" + b"1\n" * 20_000 + b"\xff\n")
+    (tmp_path / "rows.csv").write_text("earlier")
+    replay("a.csv", "--rows", "rows.csv", "--report", "report.html", code=2)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "rows.csv"]
+    assert (tmp_path / "rows.csv").read_text() == "earlier"
+
+
+def test_a_full_disk_is_a_plain_error_and_leaves_no_other_result(replay, tmp_path):
+    source = write_csv(tmp_path / "pump.csv", readings(20))
+    assert "No space" in replay(source, "--rows", "/dev/full", "--snapshot", "rules.json", code=1).err
+    assert list(tmp_path.iterdir()) == [source]
+
+
+def test_a_terminal_gets_a_progress_bar(tmp_path):
+    master, terminal = pty.openpty()
+    command = [*RULEWATCH, "replay", write_csv(tmp_path / "pump.csv", readings(50))]
+    done = subprocess.run(command, stderr=terminal, stdout=subprocess.PIPE, env=os.environ | {"TERM": "xterm"})
+    assert b"100%" in os.read(master, 65536) and b"\x1b" not in done.stdout
+    os.close(master), os.close(terminal)
+
+
+def test_saved_state_lets_the_daemon_catch_a_fault_at_once(replay, tmp_path, start_agent, watcher):
+    rows = [row | {"valve": "ON" if row["valve"] == "open" else "OFF"} for row in readings()]
+    (tmp_path / "agent").mkdir()
+    config, source = write_config(tmp_path / "agent", PUMP), write_csv(tmp_path / "history.csv", rows[:1450])
+    replay(source, "-c", config, "--save-state")
+    saved = {path: path.read_bytes() for path in (tmp_path / "agent/state").iterdir()}
+    assert "--force" in replay(source, "-c", config, "--save-state", code=2).err
+    assert {path: path.read_bytes() for path in (tmp_path / "agent/state").iterdir()} == saved
+    replay(source, "-c", config, "--save-state", "--force")
+
+    start_agent(PUMP)
+    pump = watcher.wait("rulewatch/pi1/status", state="online")["streams"]["pump"]
+    assert (pump["rows"], pump["phase"], pump["signals"]) == (1450, "watching", list(rows[0]))
+    assert "another rulewatch" in replay(source, "-c", config, "--save-state", "--force", code=1).err
+    eventually(lambda: watcher.ask("pi1", "status")["ok"])
+    for row in rows[1450 : FAULT.stop]:
+        watcher.publish("plant/pump", row)
+    alarm = watcher.wait("rulewatch/pi1/alarms/pump/deviation", state="raised")
+    assert alarm["signal"] == "pressure"
+
+
+def test_home_assistant_history_feeds_a_configs_signals(replay, tmp_path):
+    lines = [
+        f"sensor.pump_{name},{row[name]},{iso(START_S + 60 * index + 1)}"
+        for name in ("speed", "valve", "flow", "pressure", "power")
+        for index, row in enumerate(readings())
+    ]
+    (tmp_path / "history.csv").write_text("\n".join(["entity_id,state,last_changed", *lines]))
+    signals = {f"pump_{name}": {"topic": f"pump/{name}"} for name in ("speed", "valve", "flow", "pressure")}
+    config = write_config(tmp_path, {"pump": {"signals": signals, "period": "1m", "warmup": 800}})
+    printed = replay("history.csv", "-c", config, "--rows", "rows.csv")
+    rows = read_csv(tmp_path / "rows.csv")
+    assert len(rows) == 1800 and {row["suspect"] for row in rows} == {"", "pump_pressure"}
+    assert "no signal in the config for 'sensor.pump_power'" in printed.err
