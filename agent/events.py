@@ -1,6 +1,7 @@
 """What goes into the engine and what comes out of it."""
 
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 from agent.config import LinkName
@@ -30,6 +31,13 @@ class Publication(NamedTuple):
     durable: bool = False  # each one must arrive, in order; of the others, only a topic's latest matters
 
 
+class Level(IntEnum):
+    """As `logging` numbers them."""
+
+    INFO = 20
+    WARNING = 30
+
+
 @dataclass
 class Output:
     """What a driver must do for the engine, in this order."""
@@ -37,4 +45,4 @@ class Output:
     alarms: list[Json] = field(default_factory=list)  # record these; each is the new state of its stream and kind
     discarded: list[tuple[str, Json]] = field(default_factory=list)  # keep a copy of these checkpoint pieces
     publications: list[Publication] = field(default_factory=list)
-    log: list[tuple[int, str]] = field(default_factory=list)  # a `logging` level and one printable line
+    log: list[tuple[Level, str]] = field(default_factory=list)  # each is one printable line

@@ -1,6 +1,5 @@
 """Everything that the agent publishes unasked, and how often: alarms, summaries, status, and their integrations."""
 
-import logging
 from collections.abc import Callable
 
 from agent.alarms import AGENT, Board, FloodGate
@@ -12,7 +11,7 @@ from agent.engine.integrations import Integration, enabled
 from agent.engine.outlet import Outlet
 from agent.engine.stream import Stream
 from agent.engine.summaries import Summary
-from agent.events import Json, Now, Publication
+from agent.events import Json, Level, Now, Publication
 from agent.text import duration
 
 STATUS_INTERVAL_S = 10.0
@@ -43,7 +42,7 @@ class Announcer:
             if public:
                 self.outlet.retain(f"alarms/{record['stream']}/{record['kind']}", None, durable=True)
         elif public:
-            level = logging.WARNING if record["stage"] == "raised" else logging.INFO
+            level = Level.WARNING if record["stage"] == "raised" else Level.INFO
             self.outlet.log(level, f"{record['kind']} {record['event']}: {record['text']}")
             if self.flood.passes(record, now_s):
                 self._publish_alarm(record, self.outlet.links, durable=True)

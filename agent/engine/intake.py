@@ -32,7 +32,7 @@ class Intake:
                 for stream in self.population.streams.values():
                     stream.aligner.end_values(decoded.filters)
         elif isinstance(decoded, Rebirth):
-            self._unreadable(topic, Unreadable(f"{topic}: waiting for the node's Sparkplug birth"), at)
+            self._unreadable(topic, Unreadable("its Sparkplug birth has not been seen yet"), at)
             if self.asks_for_births:
                 self.outlet.send(Publication(decoded.topic, decoded.payload, False, ("broker",)))
         else:
@@ -68,7 +68,7 @@ class Intake:
     def _unreadable(self, topic: str, error: Unreadable, at: Now) -> None:
         oversize = isinstance(error, Oversize)
         self.outlet.tally.update(("dropped", "oversize") if oversize else ("errors", "unreadable"))
-        self.outlet.complain(topic, f"unreadable message on {error}", at.mono)
+        self.outlet.complain(topic, f"unreadable message on {topic}: {error}", at.mono)
         for route in self.router.routes(topic):
             if stream := self.population.streams.get(route.name or ""):
-                stream.hint = f"the last message was unreadable ({error})"[:300]
+                stream.hint = f"the last message on {topic} was unreadable ({error})"[:300]

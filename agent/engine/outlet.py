@@ -1,13 +1,12 @@
 """Where the engine's output gathers until a driver drains it."""
 
-import logging
 from collections import Counter
 from typing import Any
 
 import msgspec
 
 from agent.config import Config, LinkName
-from agent.events import Output, Publication
+from agent.events import Level, Output, Publication
 from agent.text import printable
 
 COMPLAINTS_A_MINUTE = 10
@@ -40,7 +39,7 @@ class Outlet:
     def send(self, publication: Publication) -> None:
         self.output.publications.append(publication)
 
-    def log(self, level: int, text: str) -> None:
+    def log(self, level: Level, text: str) -> None:
         self.output.log.append((level, printable(text)))
 
     def complain(self, about: str, text: str, now_s: float) -> None:
@@ -50,7 +49,7 @@ class Outlet:
             self._complained.clear()
         if about not in self._complained and len(self._complained) < COMPLAINTS_A_MINUTE:
             self._complained.add(about)
-            self.log(logging.WARNING, text[:500])
+            self.log(Level.WARNING, text[:500])
 
     def drain(self) -> Output:
         output, self.output = self.output, Output()

@@ -1,6 +1,5 @@
 """Requests on `request/<verb>`: one table of handlers, and one envelope for their answers."""
 
-import logging
 from collections.abc import Callable
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Annotated, NamedTuple
@@ -12,7 +11,7 @@ from agent.alarms.wording import listing
 from agent.config import LinkName
 from agent.engine.outlet import encode
 from agent.engine.stream import Stream
-from agent.events import Json, Message, Now, Publication
+from agent.events import Json, Level, Message, Now, Publication
 from agent.text import duration, parse_duration
 
 if TYPE_CHECKING:
@@ -65,7 +64,7 @@ class Desk:
             reply |= {"ok": False, "error": str(error)}
             outlet.tally["requests_refused"] += 1
         if reply["ok"] and VERBS[verb].changes_state:
-            outlet.log(logging.INFO, f"{verb}: {reply['data']['text']}")
+            outlet.log(Level.INFO, f"{verb}: {reply['data']['text']}")
         response = encode(reply)
         self._budget -= len(response)
         outlet.send(Publication(f"{outlet.prefix}/response/{verb}", response, False, (link,)))

@@ -100,7 +100,7 @@ def test_commands_are_refused_by_default_and_from_upstream(verb):
     assert "allow_commands: true" in Rig().ask(verb)["error"]
     rig = Rig(allow_commands=True, upstream={"host": "127.0.0.1"})
     assert "commands_on" in rig.ask(verb, link="upstream")["error"]
-    assert rig.publications[-1].links == ("upstream",)
+    assert [p.links for p in rig.publications if "/response/" in p.topic] == [("upstream",)]
 
 
 def test_a_retained_request_is_ignored(rig):

@@ -19,8 +19,8 @@ def test_each_device_has_its_own_models_and_alarms():
 
 def test_a_name_from_the_payload_is_always_one_topic_level():
     rig = Rig({"probe": {"topics": ["all"], "fleet": {"fields": ["site", "unit"]}}})
-    rig.send("all", {"site": "a/b+#%\n", "unit": 7, "t": 1})
-    assert list(rig.status()["streams"]) == ["probe:a%2Fb%2B%23%25%0A-7"]
+    rig.send("all", {"site": "a/b+#%\nc", "unit": 7, "t": 1})
+    assert list(rig.status()["streams"]) == ["probe:a%2Fb%2B%23%25%0Ac-7"]
 
 
 def test_where_picks_one_device_from_a_shared_topic():

@@ -1,0 +1,207 @@
+"""Each case measures rulewatch beside its baseline, and returns one line."""
+
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from bisect import bisect_right
+from collections.abc import Callable
+from contextlib import ExitStack
+from datetime import datetime
+from json import loads
+from pathlib import Path
+
+import numpy as np
+
+from agent.models import TSK
+from tests.support import RULEWATCH, Agent
+from tools.speed.baseline import Models
+from tools.speed.rig import Rig, cpu_s, next_line, peak_mb, plant, traffic
+
+WARM_ROWS = 3000
+
+
+def _bursts(rig: Rig, rows: int, signals: int, devices: int = 1) -> str:
+    messages = traffic(plant(rows, signals), devices)
+    with rig.agent(fleet=devices > 1) as agent:
+        before = cpu_s(agent.process.pid)
+        rig.burst(messages)
+        rig.caught_up(rows)
+        ours, ours_mb = rows / (cpu_s(agent.process.pid) - before), peak_mb(agent.process.pid)
+    with rig.baseline(rows) as baseline:
+        before = cpu_s(baseline.pid)
+        rig.burst(messages)
+        next_line(baseline)
+        theirs, theirs_mb = rows / (cpu_s(baseline.pid) - before), peak_mb(baseline.pid)
+    return (
+        f"{ours / theirs:.1f}x: {ours:,.0f} against {theirs:,.0f} messages a CPU second; "
+        f"peak {ours_mb:.0f} against {theirs_mb:.0f} MB"
+    )
+
+
+def burst(rig: Rig) -> str:
+    return _bursts(rig, 60_000, 8)
+
+
+def wide(rig: Rig) -> str:
+    return _bursts(rig, 6_000, 50)
+
+
+def fleet(rig: Rig) -> str:
+    return _bursts(rig, 200_000, 4, devices=200)
+
+
+def trickle(rig: Rig) -> str:
+    messages = traffic(plant(WARM_ROWS + 600, 8))
+    with rig.agent() as agent, rig.baseline(WARM_ROWS) as baseline:
+        rig.burst(messages[:WARM_ROWS])
+        rig.caught_up(WARM_ROWS)
+        next_line(baseline)
+        pids = agent.process.pid, baseline.pid
+        before = [cpu_s(pid) for pid in pids]
+        rig.trickle(messages[WARM_ROWS:], 10)
+        ours, theirs = ((cpu_s(pid) - start) / 60 for pid, start in zip(pids, before, strict=True))
+    return f"{ours / theirs:.2f} of the baseline's CPU: {ours:.2%} against {theirs:.2%} of a core"
+
+
+def latency(rig: Rig) -> str:
+    """Five agents watch ten faults, since the flood limit would hold back one agent's eleventh."""
+    values = plant(WARM_ROWS + 1000, 8)
+    for fault in range(10):
+        values[WARM_ROWS + 100 * fault :][:30, fault % 8] += 60
+    messages, names = traffic(values), [f"pi{index}" for index in range(5)]
+    with ExitStack() as stack:
+        for name in names:
+            stack.enter_context(rig.agent(name))
+        rig.burst(messages[:WARM_ROWS])
+        for name in names:
+            rig.caught_up(WARM_ROWS, name)
+        rig.watcher.messages.clear()
+        sent_at = rig.trickle(messages[WARM_ROWS:], 10)
+    delays_ms = []
+    for message in rig.watcher.messages:
+        if "/alarms/plant/" in message.topic:
+            # An alarm's time is the arrival of the deciding message, which is the last that was sent before then.
+            decided_at = datetime.fromisoformat(loads(message.payload)["time"]).timestamp() + 0.001
+            heard_at = message.timestamp + time.time() - time.monotonic()
+            delays_ms.append(1000 * (heard_at - sent_at[bisect_right(sent_at, decided_at) - 1]))
+    return (
+        f"99% of {len(delays_ms)} alarm messages within {np.percentile(delays_ms, 99):.0f} ms of the deciding message"
+    )
+
+
+def idle(rig: Rig) -> str:
+    with rig.agent() as agent:
+        rig.burst(traffic(plant(WARM_ROWS, 8)))
+        rig.caught_up(WARM_ROWS)
+        before = cpu_s(agent.process.pid)
+        time.sleep(40)
+        return f"{(cpu_s(agent.process.pid) - before) / 40:.3%} of a core"
+
+
+def checkpoint(rig: Rig) -> str:
+    """The thread that ingests also answers requests, so the slowest answer bounds its longest pause."""
+    messages = traffic(plant(200 * 610, 4), 200)
+    with rig.agent(fleet=True, checkpoint_interval="2s"):
+        rig.burst(messages[:-2000])
+        rig.caught_up(len(messages) - 2000)
+        delays_ms = []
+        for start in range(len(messages) - 2000, len(messages), 5):
+            for message in messages[start : start + 5]:
+                rig.watcher.publish(*message)
+            rig.watcher.messages.clear()
+            asked_s = time.monotonic()
+            rig.watcher.ask("pi1", "ping")
+            answer = next(message for message in rig.watcher.messages if "/response/" in message.topic)
+            delays_ms.append(1000 * (answer.timestamp - asked_s))
+    slowest, usual = max(delays_ms), statistics.median(delays_ms)
+    return f"slowest answer {slowest:.0f} ms (median {usual:.0f}) while 200 devices are saved every 2 s"
+
+
+def replay(rig: Rig) -> str:
+    values, names = plant(1_000_000, 8), [f"s{index}" for index in range(8)]
+    peaks_mb = []
+    for rows in 100_000, len(values):
+        path = rig.folder / f"{rows}.csv"
+        table = np.column_stack([1.78e9 + np.arange(rows), values[:rows]])
+        np.savetxt(path, table, "%.12g", ",", header=",".join(["time", *names]), comments="")
+        process = subprocess.Popen([*RULEWATCH, "replay", path], stdout=subprocess.DEVNULL)
+        peak = 0.0
+        while not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            peak = peak_mb(process.pid) or peak
+            time.sleep(0.1)
+        ours = rows / cpu_s(process.pid)
+        if process.wait():
+            raise SystemExit("replay failed")
+        peaks_mb.append(peak)
+    models, rows, before = Models(), 50_000, time.process_time()
+    for row in values[:rows].tolist():
+        models.learn("", dict(zip(names, row, strict=True)))
+    theirs = rows / (time.process_time() - before)
+    return (
+        f"{ours / theirs:.1f}x: {ours:,.0f} against {theirs:,.0f} rows a CPU second; "
+        f"peak {peaks_mb[0]:.0f} MB for 100,000 rows, {peaks_mb[1]:.0f} MB for a million"
+    )
+
+
+def one_row(_: Rig) -> str:
+    values = plant(20_000, 8)
+    ours, theirs = TSK(n_features=7), Models().models["", ""]
+    rows = [(dict(enumerate(row[1:])), row[0]) for row in values.tolist()]
+    start = time.process_time()
+    for index in range(len(values)):
+        ours.learn(values[index : index + 1, 1:], values[index : index + 1, 0])
+    middle = time.process_time()
+    for x, y in rows:
+        theirs.predict_one(x)
+        theirs.learn_one(x, y)
+    ours_us, theirs_us = (1e6 * took / len(values) for took in (middle - start, time.process_time() - middle))
+    return f"{theirs_us / ours_us:.2f}x: {ours_us:.0f} against {theirs_us:.0f} µs a row"
+
+
+def start_up(rig: Rig) -> str:
+    def command(*words: str | Path) -> Callable[[], float]:
+        def timed() -> float:
+            start = time.monotonic()
+            subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
+            return time.monotonic() - start
+
+        return timed
+
+    def ready() -> float:
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+            path = rig.folder / "notify"
+            path.unlink(missing_ok=True)
+            systemd.bind(str(path))
+            systemd.settimeout(30)
+            start = time.monotonic()
+            streams = {"plant": {"topics": ["plant/0"]}}
+            agent = Agent(rig.folder / "ready", rig.broker.port, streams, env={"NOTIFY_SOCKET": str(path)}, id="ready")
+            while b"READY=1" not in systemd.recv(4096):
+                pass
+            took = time.monotonic() - start
+            agent.stop()
+            return took
+
+    with rig.agent() as agent:
+        timers = {
+            "imports": command(sys.executable, "-c", "import numpy, paho.mqtt.client, yaml"),
+            "--help": command(*RULEWATCH, "--help"),
+            "check": command(*RULEWATCH, "check", "-c", agent.config),
+            "status": command(*RULEWATCH, "status", "-c", agent.config),
+            "ready": ready,
+        }
+        rounds = [[timer() for timer in timers.values()] for _ in range(15)]
+    took = dict(zip(timers, np.median(rounds, axis=0), strict=True))
+    imports = took.pop("imports")
+    return (
+        ", ".join(f"{name} {seconds / imports:.2f}" for name, seconds in took.items())
+        + f" times {1000 * imports:.0f} ms"
+    )
+
+
+CASES = {
+    case.__name__: case for case in (burst, trickle, latency, idle, wide, fleet, checkpoint, replay, one_row, start_up)
+}
