@@ -2,7 +2,7 @@
 
 import argparse
 import gc
-from contextlib import ExitStack
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -16,15 +16,16 @@ from agent.cli.options import count
 from agent.cli.replay_result import notes_on, show_result
 from agent.cli.terminal import plain, stderr
 from agent.config import Config, Stream
+from agent.engine.outlet import encode
 from agent.errors import UsageError
 from agent.events import Json
 from agent.loader import load
 from agent.replay import wiring
 from agent.replay.capture import read_capture
 from agent.replay.driver import Listener, Replay
-from agent.replay.files import check_outputs, replacing, scratch_beside
+from agent.replay.files import check_outputs, write_all
 from agent.replay.rows import RowWriter
-from agent.replay.sources import CaptureSource, TableSource, is_capture
+from agent.replay.sources import CaptureSource, Source, TableSource, is_capture
 from agent.replay.table import open_table
 from agent.replay.table.fields import named
 from agent.report.trace import Traces
@@ -61,47 +62,45 @@ def run(args: argparse.Namespace) -> None:
     config = _config(args)
     outputs = {f"--{name}": path for name in ("rows", "snapshot", "report") if (path := getattr(args, name))}
     check_outputs(outputs, {"the input": args.file} | ({"the config": args.config} if config else {}))
-    if args.save_state:
-        _check_state(config, args.force)
-    with ExitStack() as stack:
-        columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
-        with Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as progress:
-            task = progress.add_task("Reading", total=None)
-            source = _capture(args, config) if is_capture(args.file) else _table(args, config)
-            streams = {name: _tuned(stream, args) for name, stream in source.config.streams.items()}
-            traces, listeners = Traces(), list[Listener]()
-            if args.rows:
-                scratch = stack.enter_context(scratch_beside(args.rows))
-                rows = RowWriter(scratch, len(streams) > 1 or any(stream.fleet for stream in streams.values()))
-                listeners.append(rows.add)
-            if args.report:
-                listeners.append(traces.add)
-            replay = Replay(replace(source.config, streams=streams), source.start, listeners)
-            gc.set_threshold(50_000)  # a batch is many small objects that live briefly, and form no cycles
-            for done in source.play(replay):
-                progress.update(task, description="Replaying", total=1, completed=done)
-            replay.finish()
-        snapshot, notes = replay.engine.snapshot(), source.notes() + notes_on(replay)
-        for note in notes:
-            stderr.print(plain(f"note: {note}", "yellow"), soft_wrap=True)
-        if not any(stream["rows"] for stream in snapshot["streams"].values()):
-            raise UsageError(f"nothing in {args.file} made a row for any stream")
-        # Each file takes its place only when all of them are whole.
-        if args.rows:
-            rows.write(stack.enter_context(replacing(args.rows)))
-        if args.snapshot:
-            text = msgspec.json.format(msgspec.json.encode(snapshot, enc_hook=lambda scalar: scalar.item()))
-            stack.enter_context(replacing(args.snapshot)).write(f"{text.decode()}\n")
-        if args.report:
-            page = _page(snapshot | {"title": args.file.name, "notes": notes}, replay, traces, source.timed)
-            stack.enter_context(replacing(args.report)).write(page)
-        if config and args.save_state:
-            store.save(store.state_folder(config), replay.engine, replay.now)
+    state_folder = _free_state_folder(config, args.force) if args.save_state else None
+    rows, traces = RowWriter(args.rows) if args.rows else None, Traces() if args.report else None
+    source, replay = _play(args, config, [kept.add for kept in (rows, traces) if kept])
+
+    snapshot, notes = replay.engine.snapshot(), source.notes() + notes_on(replay)
+    for note in notes:
+        stderr.print(plain(f"note: {note}", "yellow"), soft_wrap=True)
+    if not any(stream["rows"] for stream in snapshot["streams"].values()):
+        raise UsageError(f"nothing in {args.file} made a row for any stream")
+    contents: dict[Path, Iterable[str]] = {}
+    if rows:
+        contents[args.rows] = rows.lines()
+    if args.snapshot:
+        contents[args.snapshot] = msgspec.json.format(encode(snapshot)).decode(), "\n"
+    if traces:
+        contents[args.report] = [_page(snapshot | {"title": args.file.name, "notes": notes}, replay, traces, source)]
+    write_all(contents)
+    if state_folder:
+        store.save(state_folder, replay.engine, replay.now)
+
     show_result(replay, snapshot, source.timed)
-    for path in outputs.values():
+    for path in contents:
         stderr.print(plain(f"Wrote {path}"), soft_wrap=True)
-    if config and args.save_state:
-        stderr.print(plain(f"Saved the models in {store.state_folder(config)}"), soft_wrap=True)
+    if state_folder:
+        stderr.print(plain(f"Saved the models in {state_folder}"), soft_wrap=True)
+
+
+def _play(args: argparse.Namespace, config: Config | None, listeners: list[Listener]) -> tuple[Source, Replay]:
+    columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+    with Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as progress:
+        task = progress.add_task("Reading", total=None)
+        source = _capture(args, config) if is_capture(args.file) else _table(args, config)
+        streams = {name: _tuned(stream, args) for name, stream in source.config.streams.items()}
+        replay = Replay(replace(source.config, streams=streams), source.start, listeners)
+        gc.set_threshold(50_000)  # a batch is many small objects that live briefly, and form no cycles
+        for done in source.play(replay):
+            progress.update(task, description="Replaying", total=1, completed=done)
+        replay.finish()
+    return source, replay
 
 
 def _config(args: argparse.Namespace) -> Config | None:
@@ -114,14 +113,14 @@ def _config(args: argparse.Namespace) -> Config | None:
     return replace(config, streams={name: config.streams[name] for name in chosen})
 
 
-def _check_state(config: Config | None, force: bool) -> None:
+def _free_state_folder(config: Config | None, force: bool) -> Path:
     if config is None:
         raise UsageError("--save-state needs the daemon's config; name it with -c")
     folder = store.state_folder(config)
     if store.holds_state(folder) and not force:
         raise UsageError(f"{folder} already holds state. Add --force to replace the models of the replayed streams")
     with claim(folder):  # fails now, and not after the replay, if the daemon is running or the folder is read-only
-        pass
+        return folder
 
 
 def _table(args: argparse.Namespace, config: Config | None) -> TableSource:
@@ -162,13 +161,13 @@ def _tuned(stream: Stream, args: argparse.Namespace) -> Stream:
     return replace(stream, warmup=warmup, sensitivity=args.sensitivity or stream.sensitivity)
 
 
-def _page(snapshot: Json, replay: Replay, traces: Traces, timed: bool) -> str:
+def _page(snapshot: Json, replay: Replay, traces: Traces, source: Source) -> str:
     from agent.report.page import render_page  # Jinja2 is slow to import
 
     streams = {
         name: stream
         | traces.as_json(name)
-        | {"alarms": replay.episodes.records(name), "alarm_count": replay.episodes.counts[name], "timed": timed}
+        | {"alarms": replay.episodes.records(name), "alarm_count": replay.episodes.counts[name], "timed": source.timed}
         for name, stream in snapshot["streams"].items()
     }
     return render_page(snapshot | {"streams": streams})

@@ -10,7 +10,7 @@ from agent.text import duration, iso
 
 MAX_ALARMS = 10
 MAX_STREAMS_WITH_RULES = 3
-MAX_SIGNALS_WITH_RULES = 12
+MAX_SIGNALS_WITH_RULES = 8
 LOSSES = {
     "unreadable": "messages could not be read",
     "oversize": "messages were over a size limit",
@@ -37,6 +37,8 @@ def show_result(replay: Replay, snapshot: Json, timed: bool) -> None:
         for name, stream in list(busy.items())[:MAX_STREAMS_WITH_RULES]
     }
     show_rules({"streams": shown}, 3)
+    if shown != busy:
+        stdout.print("--report and --snapshot have the rules of the other signals and streams too.\n")
     episodes, total = list(replay.episodes)[-MAX_ALARMS:], replay.episodes.counts.total()
     if total > len(episodes):
         stdout.print(f"The last {len(episodes)} of {total:,} alarms; --report and --rows show more.\n")
@@ -57,7 +59,8 @@ def show_result(replay: Replay, snapshot: Json, timed: bool) -> None:
     headers = "stream", "rows", "signals", "alarms", "rows in alarm", "at the end"
     stdout.print(table(headers, rows, numbers=headers[1:5]))
     span = f" from {iso(replay.start.wall)} to {iso(replay.now.wall)}" if timed else ""
-    stdout.print(plain(f"\n{f'{total:,}' if total else 'No'} alarm{'s' * (total != 1)}{span}.", "bold"))
+    stdout.print()
+    stdout.print(plain(f"{f'{total:,}' if total else 'No'} alarm{'s' * (total != 1)}{span}.", "bold"))
     if any(status[name]["phase"] == "warmup" for name in busy):
         stdout.print("The models raise no alarm during the warm-up. Give more rows, or shorten it with --warmup.")
 

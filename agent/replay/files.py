@@ -2,8 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TextIO
 
@@ -53,9 +53,17 @@ def check_outputs(outputs: Mapping[str, Path], inputs: Mapping[str, Path]) -> No
         others[option] = path
 
 
+def write_all(contents: Mapping[Path, Iterable[str]]) -> None:
+    """Each file takes the place of an earlier one only once all of them are whole."""
+    with ExitStack() as stack:
+        for path, pieces in contents.items():
+            file = stack.enter_context(_replacing(path))
+            file.writelines(pieces)
+            file.flush()
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
-    """A file that takes the place of `path` only once it is whole."""
+def _replacing(path: Path) -> Iterator[TextIO]:
     target = path if _is_stream(path) else path.resolve()
     draft = target if _is_stream(path) else target.with_name(f".rulewatch-{os.urandom(6).hex()}.part")
     try:

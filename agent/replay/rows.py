@@ -1,14 +1,16 @@
 """`--rows`: the verdict on every row, as CSV."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
-from typing import TextIO
+from pathlib import Path
 
 import numpy as np
 
 from agent.engine import Judged
 from agent.errors import RunError
 from agent.models.columns import Floats
+from agent.replay.files import scratch_beside
 from agent.text import printable
 
 
@@ -24,8 +26,8 @@ def text_cell(text: str) -> str:
 class RowWriter:
     """Lines wait in a scratch file, because the header is known only at the end: signals can join a stream late."""
 
-    def __init__(self, scratch: TextIO, several_streams: bool) -> None:
-        self._scratch, self._several_streams = scratch, several_streams
+    def __init__(self, path: Path) -> None:
+        self._scratch = scratch_beside(path)
         self._places: dict[str, int] = {}
         self._lines_of_width: dict[int, int] = {}
 
@@ -35,7 +37,7 @@ class RowWriter:
         count, width = len(judged.times), len(self._places)
         expected = np.full((count, width), np.nan)
         expected[:, places] = judged.expected[:, numeric]
-        stream = f",{text_cell(judged.stream)}" if self._several_streams else ""
+        stream = text_cell(judged.stream)
         parts = zip(
             _iso(judged.times),
             judged.alarm.tolist(),
@@ -44,20 +46,22 @@ class RowWriter:
             _cells(expected, ",%.7g"),
             strict=True,
         )
-        lines = [f"{time},{'01'[alarm]},{score},{who}{stream}{rest}\n" for time, alarm, score, who, rest in parts]
+        lines = [f"{time},{'01'[alarm]},{score},{who},{stream}{rest}\n" for time, alarm, score, who, rest in parts]
         try:
             self._scratch.write("".join(lines))
+            self._scratch.flush()
         except OSError as error:
             raise RunError(f"cannot keep the rows for --rows: {error.strerror}") from None
         self._lines_of_width[width] = self._lines_of_width.get(width, 0) + count
 
-    def write(self, file: TextIO) -> None:
-        header = ["time", "alarm", "score", "suspect", *["stream"] * self._several_streams]
-        file.write(",".join(header + [text_cell(f"expected_{name}") for name in self._places]) + "\n")
-        self._scratch.seek(0)
-        for width, count in self._lines_of_width.items():
-            lines, padding = islice(self._scratch, count), "," * (len(self._places) - width)
-            file.writelines((f"{line[:-1]}{padding}\n" for line in lines) if padding else lines)
+    def lines(self) -> Iterator[str]:
+        header = ["time", "alarm", "score", "suspect", "stream"]
+        yield ",".join(header + [text_cell(f"expected_{name}") for name in self._places]) + "\n"
+        with self._scratch as scratch:
+            scratch.seek(0)
+            for width, count in self._lines_of_width.items():
+                lines, padding = islice(scratch, count), "," * (len(self._places) - width)
+                yield from (f"{line[:-1]}{padding}\n" for line in lines) if padding else lines
 
 
 def _iso(times: Floats) -> list[str]:

@@ -97,4 +97,5 @@ class TableSource:
         return [[_scalar(value) if isinstance(value, str) else value for value in row] for row in rows]
 
 
+Source = CaptureSource | TableSource
 _scalar = lru_cache(maxsize=1024)(scalar)

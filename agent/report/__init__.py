@@ -3,12 +3,10 @@
 from pathlib import Path
 
 from agent.events import Json
-from agent.replay.files import replacing
+from agent.replay.files import write_all
 
 
 def write_page(path: Path, snapshot: Json) -> None:
     from agent.report.page import render_page  # Jinja2 is slow to import, and a replay's trace does not need it
 
-    page = render_page(snapshot)
-    with replacing(Path(path)) as file:
-        file.write(page)
+    write_all({Path(path): [render_page(snapshot)]})

@@ -36,10 +36,11 @@ class Chart:
 class Frame:
     """What a stream's charts share: their times, in order, and how finely they are drawn."""
 
-    def __init__(self, times: Sequence[float], spans: Sequence[Span], groups: int) -> None:
+    def __init__(self, times: Sequence[float], spans: Sequence[Span], groups: int, watched_from_s: float = 0) -> None:
         self._order = np.argsort(times, kind="stable")
         self.times = np.array(times, float)[self._order]
         self.scale = Scale(self.times[0], max(self.times[-1], self.times[0] + 1))
+        self._warming_up = self.times < watched_from_s
         self._spans = [span for span in spans if span.end_s >= self.scale.low and span.start_s <= self.scale.high]
         shares = self.scale.shares(self.times)
         self._x = np.round(shares * WIDTH)
@@ -59,6 +60,7 @@ class Frame:
             return Chart(line, "", blamed, others, ticks, self.scale, None, summary)
         values = self._column(series["values"])
         expected, spread = (self._column(series.get(part) or [None] * len(values)) for part in ("expected", "spread"))
+        expected[self._warming_up] = np.nan  # a model that has barely begun expects anything
         scale = scale or _scale(values, expected - spread, expected + spread)
         summary = f"{scale.text(np.nanmin(values))} to {scale.text(np.nanmax(values))}"
         band = self._band(expected - spread, expected + spread, scale)
@@ -106,7 +108,9 @@ def _scale(values: Floats, low: Floats, high: Floats) -> Scale:
     reach = 5 * (last - first) or np.inf
     bottom, top = max(np.nanmin(values), first - reach), min(np.nanmax(values), last + reach)
     if not np.isnan(low).all():
-        bottom, top = min(bottom, np.nanquantile(low, 0.05)), max(top, np.nanquantile(high, 0.95))
+        room = (top - bottom) / 4 or np.inf
+        bottom = max(min(bottom, np.nanquantile(low, 0.05)), bottom - room)
+        top = min(max(top, np.nanquantile(high, 0.95)), top + room)
     return Scale.around(float(bottom), float(top), margin=0.06)
 
 

@@ -1,5 +1,6 @@
 """A signal's TSK rules as the page shows them: its fuzzy sets, and what it depends on."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -58,7 +59,8 @@ def dependencies(rules: Sequence[Json], ranges: Mapping[str, Scale]) -> list[Dep
         # Summed with their signs first: a signal's present and previous value often nearly cancel.
         weights: Counter[str] = Counter()
         for name, weight in rule["then"]["coefficients"].items():
-            weights[source(name, ranges)] += weight
+            signal = source(name, ranges)
+            weights[signal] += weight if signal in ranges else abs(weight)
         for name, weight in weights.items():
             reach = ranges[name].high - ranges[name].low if name in ranges else 1.0
             effects[name] += abs(weight) * reach * rule["share"]
@@ -69,5 +71,9 @@ def dependencies(rules: Sequence[Json], ranges: Mapping[str, Scale]) -> list[Dep
 
 
 def source(name: str, signals: Mapping[str, Scale]) -> str:
-    """The signal behind an input, which may be that signal's previous value."""
-    return name if name in signals else name.removeprefix("previous ")
+    """The signal behind an input such as `previous flow` or `[valve is open]`."""
+    if name in signals:
+        return name
+    category = re.fullmatch(r"\[(.+?) is .*\]", name, re.DOTALL)
+    plain = (category[1] if category else name).removeprefix("previous ")
+    return "time of day" if plain == "hour" or plain.endswith("(time of day)") else plain

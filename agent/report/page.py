@@ -21,7 +21,7 @@ MAX_SIGNALS = 400  # with a chart and rules, over all streams
 MAX_STREAM_LINES = 2000
 MAX_TEXT_CHARS = 2000
 CLOSE_UP_ROWS = 90
-SCORE_SCALE = Scale(0, 2.2)
+SCORE_SCALE = Scale(0, 3.3)
 
 
 class Detail(NamedTuple):
@@ -72,10 +72,13 @@ class StreamView:
         self._spans = [Span(e.since_s, e.cleared_s or np.inf, e.signals) for e in self.episodes]
 
     def draw(self, detail: Detail, most_signals: int) -> None:
-        frame = Frame(self.recent["times"], self._spans, detail.groups) if self.recent["times"] else None
+        times, scores = self.recent["times"], self.recent["score"]
+        watched_from_s = next((time for time, score in zip(times, scores, strict=True) if score is not None), 0)
+        frame = Frame(times, self._spans, detail.groups, watched_from_s) if times else None
+        self.warmup_percent = frame.scale.percent(watched_from_s) if frame else 0
         self.time = frame and frame.scale
         self.ticks = time_ticks(frame.scale, self.timed) if frame else []
-        self.score = frame and frame.chart("", {"values": self.recent["score"]}, scale=SCORE_SCALE)
+        self.score = frame and frame.chart("", {"values": scores}, scale=SCORE_SCALE)
         blamed = [episode.signals[0] for episode in self.episodes if episode.signals]
         shown = set(sorted(self.about, key=lambda name: name not in blamed)[:most_signals])
         ranges = self._ranges()

@@ -120,8 +120,8 @@ def test_no_column_is_dropped_as_bookkeeping_and_a_late_one_gets_its_place(repla
     rows = [{"uptime": i, "rssi": -i, "id": 7, "late": i if i > 2500 else ""} for i in range(2600)]
     replay(write_csv(tmp_path / "a.csv", rows), "--rows", "rows.csv")
     lines = (tmp_path / "rows.csv").read_text().splitlines()
-    assert lines[0] == "time,alarm,score,suspect,expected_uptime,expected_rssi,expected_id,expected_late"
-    assert {line.count(",") for line in lines} == {7}
+    assert lines[0] == "time,alarm,score,suspect,stream,expected_uptime,expected_rssi,expected_id,expected_late"
+    assert {line.count(",") for line in lines} == {8}
 
 
 def test_names_stay_text_in_a_spreadsheet_and_a_terminal(replay, tmp_path):
@@ -197,13 +197,13 @@ def test_saved_state_lets_the_daemon_catch_a_fault_at_once(replay, tmp_path, sta
 def test_home_assistant_history_feeds_a_configs_signals(replay, tmp_path):
     lines = [
         f"sensor.pump_{name},{row[name]},{iso(START_S + 60 * index + 1)}"
-        for name in ("speed", "valve", "flow", "pressure", "power")
+        for name in next(readings())
         for index, row in enumerate(readings())
     ]
     (tmp_path / "history.csv").write_text("\n".join(["entity_id,state,last_changed", *lines]))
-    signals = {f"pump_{name}": {"topic": f"pump/{name}"} for name in ("speed", "valve", "flow", "pressure")}
+    signals = {f"pump_{name}": {"topic": f"pump/{name}"} for name in list(next(readings()))[:-1]}
     config = write_config(tmp_path, {"pump": {"signals": signals, "period": "1m", "warmup": 800}})
     printed = replay("history.csv", "-c", config, "--rows", "rows.csv")
     rows = read_csv(tmp_path / "rows.csv")
     assert len(rows) == 1800 and {row["suspect"] for row in rows} == {"", "pump_pressure"}
-    assert "no signal in the config for 'sensor.pump_power'" in printed.err
+    assert "no signal in the config for 'sensor.pump_motor_temp'" in printed.err

@@ -66,7 +66,8 @@ def test_the_page_shows_signals_alarms_and_both_kinds_of_rule(visit, report):
     pressure = page.locator(".signal", has=page.get_by_role("heading", name="pressure", exact=True))
     plot, shading = (pressure.locator(part).bounding_box() for part in (".plot", ".blamed"))
     assert (shading["x"] - plot["x"]) / plot["width"] == pytest.approx(1500 / 1800, abs=0.02)
-    assert pressure.locator(".bar").count() >= 1 and page.locator(".sets polygon").count() >= 2
+    inputs = {text.split()[0] for text in pressure.locator(".bar").all_inner_texts()}
+    assert set() < inputs <= set(next(readings())) - {"pressure"} and page.locator(".sets polygon").count() >= 2
     shown = " ".join(page.locator("main").inner_text().split())
     rules = [*stream["descriptive"], *(rule for rules in stream["predictive"].values() for rule in rules)]
     assert [rule["text"] for rule in rules if rule["text"] not in shown] == []
