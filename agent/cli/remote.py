@@ -20,7 +20,7 @@ from agent.loader.checks import name_mistake
 from agent.text import printable
 
 RETAINED_WAIT_S = 1.5  # for the first retained status
-RETAINED_GAP_S = 0.1  # after which no more of them are coming
+RETAINED_GAP_S = 0.01  # after which no more of them are coming
 WAIT_S = {"offline": 0.5, None: 3.0}  # for an answer, by the state that the broker last heard from the agent
 
 
@@ -98,6 +98,8 @@ class Remote:
     def _agents(self) -> dict[str, str]:
         """The state of each agent that has left a status on the broker."""
         self._client.subscribe(["rulewatch/+/status"])
+        # A second round trip, whose answer queues behind the retained messages however slow the network is.
+        self._client.subscribe(["rulewatch/_/status"])
         agents: dict[str, str] = {}
         deadline = time.monotonic() + RETAINED_WAIT_S
         while True:

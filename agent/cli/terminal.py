@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.console import Console
-from rich.padding import Padding
+from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
@@ -65,8 +65,15 @@ def _show_predictive(signal: str, rules: list[Json], limit: int | None) -> None:
         _show_indented(table(headers, rows, headers[:2]))
 
 
-def _show_indented(grid: Table) -> None:
-    stdout.print(Padding(grid, (1, 0, 0, 2), expand=False))
+def _show_indented(block: Table | Text) -> None:
+    """Without the spaces that rich pads each line with, which would fill a pipe and spoil a resized window."""
+    segments = [Segment.line()] if isinstance(block, Table) else []
+    for line in stdout.render_lines(block, stdout.options.update_width(stdout.width - 2), pad=False):
+        while line and not line[-1].text.strip():
+            line.pop()
+        segments += [Segment("  "), *line[:-1], *(end._replace(text=end.text.rstrip()) for end in line[-1:])]
+        segments.append(Segment.line())
+    stdout.print(Segments(segments))
 
 
 def _part(rules: list[Json], limit: int | None) -> str:
@@ -98,6 +105,7 @@ def show_changes(comparison: Json, limit: int | None = None) -> None:
 
 def show_alarms(records: Iterable[Json]) -> None:
     """Each record as a heading with its explanation below, which stays readable on a narrow terminal."""
+    told = set()
     for record in records:
         raised, event = record["state"] == "raised", record["event"]
         notes = [
@@ -114,8 +122,10 @@ def show_alarms(records: Iterable[Json]) -> None:
             plain(", ".join(filter(None, notes))),
         ]
         stdout.print(Text("  ").join(heading))
-        if raised or event in ("cleared", "suppressed"):
-            stdout.print(Padding(plain(record["text"]), (0, 0, 0, 2), expand=False))
+        story = record["stream"], record.get("id"), record["text"]
+        if (raised or event in ("cleared", "suppressed")) and story not in told:
+            told.add(story)
+            _show_indented(plain(record["text"]))
 
 
 def _moment(iso_time: str) -> str:
