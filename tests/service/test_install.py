@@ -1,0 +1,84 @@
+"""The installer, always into a scratch root."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from agent import __version__
+
+PROJECT = Path(__file__).parents[2]
+MINE = "id: mine\nstreams: {pump: {topics: [plant/pump]}}\n"
+
+
+def install(root, *args):
+    command = [PROJECT / "tools/install.sh", "--root", root, *args]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PIP_COMPILE": "false"})
+
+
+def files(root):
+    return {str(path.relative_to(root)) for path in root.rglob("*") if path.is_symlink() or path.is_file()}
+
+
+def test_it_installs_upgrades_and_removes_without_losing_config_or_state(tmp_path):
+    root = tmp_path / "root"
+    config, venv = root / "etc/rulewatch/config.yaml", root / "opt/rulewatch/venv"
+    enabled = root / "etc/systemd/system/multi-user.target.wants/rulewatch.service"
+    learned = root / "var/lib/rulewatch/learned"
+
+    def version():
+        return subprocess.check_output([root / "usr/local/bin/rulewatch", "--version"], text=True).strip()
+
+    first = install(root)
+    assert first.returncode == 0, first.stderr
+    assert version() == f"rulewatch {__version__}"
+    assert config.read_text() == (PROJECT / "config.yaml").read_text()
+    assert "enable --now" in first.stdout
+    assert not enabled.is_symlink()
+    unit = (root / "etc/systemd/system/rulewatch.service").read_text()
+    program, _, _, unit_config = unit.partition("ExecStart=")[2].splitlines()[0].split()
+    assert os.access(f"{root}{program}", os.X_OK)
+    assert Path(f"{root}{unit_config}") == config
+    if os.geteuid() == 0:
+        assert (root / "etc/passwd").read_text().startswith("rulewatch:")
+
+    learned.parent.mkdir(parents=True)
+    learned.write_text("weeks of it")
+    old_venv = venv.resolve()
+    config.write_text("id: broken\nstreems: {}\n")
+    refused = install(root)
+    assert refused.returncode == 1
+    assert "nothing was changed" in refused.stderr
+    assert "did you mean `streams`?" in refused.stderr
+    assert sorted(venv.parent.iterdir()) == [venv, old_venv]
+    assert version() == f"rulewatch {__version__}"
+
+    (tmp_path / "mine.yaml").write_text(MINE)
+    upgraded = install(root, "--config", tmp_path / "mine.yaml")
+    assert upgraded.returncode == 0, upgraded.stderr
+    assert version() == f"rulewatch {__version__}"
+    assert not old_venv.exists()
+    assert enabled.is_symlink()
+    assert config.read_text() == MINE
+    assert "broken" in config.with_name("config.yaml.~1~").read_text()
+
+    (enabled.parent / "rulewatch@2.service").symlink_to("/etc/systemd/system/rulewatch@.service")
+    assert install(root, "--remove").returncode == 0
+    assert {path for path in files(root) if "rulewatch" in path} == {
+        "etc/rulewatch/config.yaml",
+        "etc/rulewatch/config.yaml.~1~",
+        "var/lib/rulewatch/learned",
+    }
+    assert (config.read_text(), learned.read_text()) == (MINE, "weeks of it")
+
+    assert install(root, "--remove", "--purge").returncode == 0
+    assert not [path for path in files(root) if "rulewatch" in path]
+
+
+@pytest.mark.parametrize("args", [["--purge"], ["--remove", "--config", "x"], ["--config"], ["--upgrade"]])
+def test_a_mistaken_command_line_changes_nothing(tmp_path, args):
+    result = install(tmp_path, *args)
+    assert result.returncode == 2
+    assert "usage:" in result.stderr
+    assert not list(tmp_path.iterdir())
