@@ -61,7 +61,7 @@ class Roster:
             if field in known or value is None:
                 continue
             name = self._name(source, field)
-            if is_bookkeeping(field or source.topic.rpartition("/")[2]) or self._ignores(name):
+            if never_a_signal(source.topic, field) or self._ignores(name):
                 if len(known) < CACHED_NON_SIGNALS:
                     known.add(field)
             elif len(self.signals) >= self.settings.max_signals or len(name) > LONGEST_NAME:
@@ -141,6 +141,10 @@ class Roster:
         source = Source(topic, stored["tags"] or "")
         name = self._name(source, field)
         return None if self._ignores(name) else self._add(name, source, field)
+
+
+def never_a_signal(topic: str, field: str) -> bool:
+    return is_bookkeeping(field or topic.rpartition("/")[2])
 
 
 def _same_meaning(signal: Signal, stored: Json) -> bool:

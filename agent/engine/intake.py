@@ -4,13 +4,17 @@ from collections.abc import Mapping
 
 from agent.alarms.wording import listing
 from agent.align import Source
+from agent.align.roster import never_a_signal
 from agent.config import Config
 from agent.decode import Availability, Decoder, Oversize, Rebirth, Sample, Unreadable
 from agent.engine.outlet import Outlet
 from agent.engine.population import Population
-from agent.engine.routing import name_from_payload
+from agent.engine.routing import Route, name_from_payload
 from agent.engine.stream import Stream
 from agent.events import Message, Now, Publication, Readings
+from agent.topics import matches
+
+EARLY_READINGS = 2048
 
 
 class Intake:
@@ -19,6 +23,7 @@ class Intake:
         self.asks_for_births = agent.sparkplug_rebirth
         self.population, self.router, self.outlet = population, population.router, outlet
         self.touched: dict[str, Stream] = {}  # those that may have rows waiting
+        self._early: dict[tuple[str, str], Readings] = {}  # retained, by device and topic, until the device joins
 
     def message(self, message: Message) -> None:
         topic, payload, retained, at = message
@@ -50,9 +55,8 @@ class Intake:
                 name = name_from_payload(route, readings, tags)
             if name is None:
                 continue
-            stream = self.population.streams.get(name)
-            # A retained message may be all that is left of a device that is long gone.
-            if stream is None and (retained or (stream := self.population.admit(route.block, name)) is None):
+            stream = self.population.streams.get(name) or self._newcomer(route, name, topic, readings, at, retained)
+            if stream is None:
                 continue
             source = Source(topic, "-".join(tags.values()) if tags and not picks_device else "")
             stamp = sample.time if sample and settings.device_time else None
@@ -64,6 +68,29 @@ class Intake:
                 if not retained and not stream.aligner.messages:
                     stream.hint = f"the last message on {topic} had {listing([repr(field) for field in readings], 8)}"
         return unmoved
+
+    def _newcomer(
+        self, route: Route, name: str, topic: str, readings: Readings, at: Now, retained: bool
+    ) -> Stream | None:
+        """A device joins its fleet with a live reading: a retained one may be all that is left of it."""
+        named = {
+            signal.field: readings[signal.field]
+            for signal in route.settings.signals.values()
+            if readings.get(signal.field) is not None and matches(signal.topic, topic)
+        }
+        if retained:
+            if named and len(self._early) < EARLY_READINGS:
+                self._early[name, topic] = named
+            return None
+        usable = named or (
+            any(matches(topic_filter, topic) for topic_filter in route.settings.topics)
+            and any(value is not None and not never_a_signal(topic, field) for field, value in readings.items())
+        )
+        if not usable or (stream := self.population.admit(route.block, name)) is None:
+            return None
+        for key in [key for key in self._early if key[0] == name]:
+            stream.aligner.take(Source(key[1]), self._early.pop(key), at, None, retained=True)
+        return stream
 
     def _unreadable(self, topic: str, error: Unreadable, at: Now) -> None:
         oversize = isinstance(error, Oversize)

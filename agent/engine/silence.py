@@ -93,5 +93,7 @@ def _finding(stream: Stream, signals: list[Signal], now: Now) -> Finding:
     quiet_s, usual_s = now.mono - first.rhythm.heard_s, first.rhythm.span_s / max(first.rhythm.gaps, 1)
     who = f"any of its {len(names)} signals" if 1 < len(names) == len(stream.signals) else listing(names)
     text = f"no usable reading from {who} for {duration(quiet_s)}"
-    rule = f"{first.name} reports about every {duration(usual_s)}"
+    rule = f"{first.name} reports " + (
+        f"about every {duration(usual_s)}" if usual_s > 0.4 else "several times a second"
+    )
     return Finding(first.name, names, round(quiet_s, 1), round(usual_s, 3), rule, text, "major", now.wall - quiet_s)

@@ -55,7 +55,7 @@ class Stream:
 
     @property
     def findings(self) -> dict[str, Finding]:
-        return dict(self.detector.findings) if self.detector else {}
+        return dict(self.detector.findings.items()) if self.detector else {}
 
     @property
     def phase(self) -> str:

@@ -81,3 +81,14 @@ def test_a_snapshot_comes_whole_in_pages():
         pages.append(rig.ask("rules", recent=True, after=pages[-1]["next"])["data"])
     assert len(pages) > 1
     assert [name for page in pages for name in page["streams"]] == sorted(rig.status()["streams"])
+
+
+def test_a_device_joins_with_a_live_reading_of_its_own_and_keeps_its_retained_setpoint():
+    signals = {"t": {"topic": "rooms/+/state", "field": "t"}, "target": {"topic": "rooms/+/target"}}
+    rig = Rig({"room": {"signals": signals, "fleet": {"segment": 2}}})
+    for room in "hall", "gone":
+        rig.send(f"rooms/{room}/target", 21, retain=True)
+    rig.send("rooms/lamp/state", {"brightness": 80})
+    rig.send("rooms/hall/state", {"t": 19})
+    assert list(rig.status()["streams"]) == ["room:hall"]
+    assert rig.table() == [{"t": 19, "target": 21}]
