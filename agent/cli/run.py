@@ -4,11 +4,7 @@ import argparse
 import signal
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from agent.config import Config
-from agent.errors import UsageError
-from agent.loader import load
+from agent.loader import as_shard, load
 
 EXAMPLES = """SIGHUP reloads the config; SIGTERM or Ctrl-C saves and stops.
 
@@ -29,14 +25,4 @@ def run(args: argparse.Namespace) -> None:
     from agent.notify import log_to_stderr
 
     log_to_stderr()
-    serve(lambda: _as_shard(load(args.config), args.shard))
-
-
-def _as_shard(config: Config, index: int | None) -> Config:
-    if index is None:
-        return config
-    if config.shard is None:
-        raise UsageError("--shard needs the number of shards in the config, such as `shard: {of: 2}`")
-    if not 1 <= index <= config.shard.of:
-        raise UsageError(f"--shard must be from 1 to {config.shard.of}, the config's shard.of")
-    return replace(config, shard=replace(config.shard, index=index))
+    serve(lambda: as_shard(load(args.config), args.shard))

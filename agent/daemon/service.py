@@ -98,6 +98,8 @@ class Service:
         engine = Engine(config, now)
         self._checkpointer.hand_over(self.engine, engine, now)
         engine.restore_alarms(*self.engine.alarm_records(), now)
+        for counter, number in self.engine.status(now)["counters"].items():
+            engine.count(counter, number)
         self.config, self.engine, self._tick_s = config, engine, now.mono
         self._checkpointer.interval_s = config.checkpoint_interval
         self._recorder.limit(config.limits)

@@ -132,7 +132,7 @@ def _format(database: sqlite3.Connection) -> int:
 
 
 def _text(value: object) -> str:
-    return json.encode(value).decode()
+    return json.encode(value, enc_hook=lambda scalar: scalar.item()).decode()  # numpy's scalars become plain ones
 
 
 def _add(database: sqlite3.Connection, entries: Entries, history_limit: int) -> None:

@@ -1,0 +1,187 @@
+"""Long runs of the real daemon on a mosquitto of its own. From the project's folder:
+
+python -m tools.soak kills --count 200
+python -m tools.soak memory --count 5000000
+python -m tools.soak overload --count 60
+"""
+
+import argparse
+import json
+import random
+import socket
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from agent import store
+from agent.broker.connection import clock
+from agent.engine import Engine
+from agent.loader import load
+from agent.store.journal import Journal
+from tests.daemon.plant import LEARNED, STATUS, Plant, rows, status
+from tests.engine.rig import PUMP
+from tests.support import Agent, Mosquitto, Watcher, eventually
+
+Figures = dict[str, float]
+EIGHT_SIGNALS = {"plant": {"topics": ["plant/all"]}}
+ALARMS = "rulewatch/pi1/alarms/#"
+
+
+@contextmanager
+def running(
+    folder: Path, streams: Any, broker_settings: str = "", **settings: Any
+) -> Iterator[tuple[Mosquitto, Watcher, Agent]]:
+    with ExitStack() as stack:
+        broker = Mosquitto(folder, f"allow_anonymous true\n{broker_settings}")
+        stack.callback(broker.stop)
+        watcher = Watcher(broker.port)
+        stack.callback(watcher.stop)
+        agent = Agent(folder / "agent", broker.port, streams, **settings)
+        stack.callback(agent.stop)
+        watcher.wait(STATUS, state="online")
+        yield broker, watcher, agent
+
+
+def kills(folder: Path, count: int, seed: int = 0) -> Figures:
+    """SIGKILL at random instants, from start-up on, while faults come and go and checkpoints run back to back."""
+    rng = random.Random(seed)
+    settings = {"checkpoint_interval": "10ms", "limits": {"alarm_history": 1_000_000}}
+    mid_write = saved_rows = 0
+    with running(folder, PUMP, **settings) as (broker, watcher, agent), _faults(Plant(broker.port)):
+        watcher.wait(ALARMS, state="raised")
+        for _ in range(count):
+            time.sleep(rng.uniform(0, 0.6))
+            assert agent.process.poll() is None, agent.log.read_text()
+            agent.process.kill()
+            agent.process.wait()
+            mid_write += (agent.state / "checkpoint.partial").exists()
+            journal = Journal(agent.state).peek().history
+            lost = [alarm for alarm in watcher.seen(ALARMS) if alarm not in journal]
+            assert not lost, f"published but not in the journal: {lost}"
+            rows_before, saved_rows = saved_rows, _saved_rows(agent)
+            assert saved_rows >= rows_before, "a checkpoint was lost"
+            connections = agent.log.read_text().count("connected to")
+            agent.start()
+            if rng.random() < 0.8:
+                eventually(lambda: agent.log.read_text().count("connected to") > connections)  # noqa: B023
+        online = len(watcher.seen(STATUS, state="online"))
+        agent.stop()
+        agent.start()
+        eventually(lambda: len(watcher.seen(STATUS, state="online")) > online and watcher.seen(STATUS)[-1].get("time"))
+        assert rows(watcher, "pump") >= saved_rows
+        assert not list(agent.state.glob("*damaged*")), agent.log.read_text()
+        return {
+            "kills": count,
+            "kills while a checkpoint was being written": mid_write,
+            "rows learned": saved_rows,
+            "alarm records journalled": len(Journal(agent.state).peek().history),
+            "alarm records published": len({alarm["seq"] for alarm in watcher.seen(ALARMS)}),
+        }
+
+
+@contextmanager
+def _faults(plant: Plant) -> Iterator[None]:
+    done = threading.Event()
+
+    def feed() -> None:
+        plant.send(LEARNED)
+        while not done.wait(0.15):
+            plant.fail()
+            done.wait(0.15)
+            plant.recover()
+
+    thread = threading.Thread(target=feed)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def _saved_rows(agent: Agent) -> int:
+    """By the checkpoint that a start would use."""
+    engine = Engine(load(agent.config), clock())
+    store.load(agent.state, engine, clock())
+    return int(engine.status(clock())["streams"]["pump"]["rows"])
+
+
+class Firehose:
+    """Publishes eight related signals at QoS 0, far faster than any client library, so that the agent is the limit."""
+
+    def __init__(self, port: int) -> None:
+        rng = np.random.default_rng(0)
+        a, b, c = rng.uniform(1, 3, (3, 20_011))
+        table = np.stack([a, b, c, a * b, np.sin(2 * a) + c, b**2, np.sqrt(a + c), a / c], axis=1)
+        table += rng.normal(0, 0.02, table.shape)
+        payloads = [json.dumps({f"s{i}": v for i, v in enumerate(row)}) for row in table.round(3).tolist()]
+        self._packets = cycle([self._packet(0x30, b"\0\x09plant/all" + payload.encode()) for payload in payloads])
+        self._port = port
+
+    def send(self, count: int) -> None:
+        with socket.create_connection(("127.0.0.1", self._port)) as link:
+            link.sendall(self._packet(0x10, b"\0\4MQTT\4\2\0\0\0\0"))
+            link.sendall(b"".join(islice(self._packets, count)) + self._packet(0xE0, b""))
+            while link.recv(64):
+                pass
+
+    @staticmethod
+    def _packet(kind: int, body: bytes) -> bytes:
+        size = len(body)
+        return bytes([kind, size] if size < 128 else [kind, size & 127 | 128, size >> 7]) + body
+
+
+def resident_bytes(agent: Agent, measure: str = "VmRSS") -> int:
+    lines = Path(f"/proc/{agent.process.pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(measure))
+
+
+def memory(folder: Path, count: int) -> Figures:
+    """Resident memory after each fifth of `count` messages, with a checkpoint every 10 s."""
+    figures = {}
+    with running(folder, EIGHT_SIGNALS, checkpoint_interval="10s") as (broker, watcher, agent):
+        hose, sent = Firehose(broker.port), 0
+        for mark in range(count // 5, count + 1, count // 5):
+            while sent < mark:
+                hose.send(step := min(50_000, mark - sent))
+                sent += step
+                eventually(lambda: time.sleep(0.3) or rows(watcher, "plant") == sent)  # noqa: B023
+            figures[f"MB after {sent} messages"] = resident_bytes(agent) / 1e6
+        return figures | {"MB at the peak": resident_bytes(agent, "VmHWM") / 1e6}
+
+
+def overload(folder: Path, seconds: int) -> Figures:
+    """Publish flat out for a while, then wait for the agent to catch up and to clear its `overload` alarm."""
+    with running(folder, EIGHT_SIGNALS) as (broker, watcher, agent):
+        hose, sent, end_s = Firehose(broker.port), 0, time.monotonic() + seconds
+        while time.monotonic() < end_s:
+            hose.send(20_000)
+            sent += 20_000
+        watcher.wait("rulewatch/pi1/alarms/_agent/overload", state="raised")
+        eventually(lambda: time.sleep(1) or watcher.seen("rulewatch/pi1/alarms/_agent/overload", state="cleared"), 600)
+        handled = status(watcher)["counters"]["messages"]
+        hose.send(100)
+        eventually(lambda: status(watcher)["counters"]["messages"] == handled + 100)
+        return {"sent": sent, "handled": handled, "MB at the peak": resident_bytes(agent, "VmHWM") / 1e6}
+
+
+def main() -> None:
+    runs = {"kills": kills, "memory": memory, "overload": overload}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("run", choices=runs)
+    parser.add_argument("--count", type=int, required=True, help="kills, messages, or seconds of overload (over 30)")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        for name, figure in runs[args.run](Path(folder), args.count).items():
+            print(f"{name}: {round(figure, 1)}")
+
+
+if __name__ == "__main__":
+    main()
