@@ -3,9 +3,10 @@
 import numpy as np
 
 from agent.models.columns import Floats, Ints
-from agent.models.tsk.arrays import TINY, PerTarget
+from agent.models.tsk.arrays import PerTarget
 
-BUCKETS = 12
+BUCKETS = 10
+CLOCK = 32  # the fewest rows in a bucket, and so between two tests
 LEAST_ROWS = 10  # on either side of a cut
 
 
@@ -15,25 +16,35 @@ class Adwin(PerTarget):
     saved = ("sums", "spans")
 
     def __init__(self, targets: int, rules: int) -> None:
-        self.sums = np.zeros((targets, BUCKETS, 3, rules), np.float32)  # of 1, e and e², weighted by firing
+        self.sums = np.zeros((targets, BUCKETS, 3, rules))  # of 1, e and e², weighted by firing
         self.spans = np.zeros((targets, BUCKETS))
 
     def add(self, sums: Floats, rows: int) -> None:
-        """Opens a bucket with these sums (T, 3, R), and joins the two that are shortest for their age."""
-        targets = np.arange(len(sums))
-        ages = self.spans.cumsum(axis=1) + rows
-        pair = np.argmin((self.spans[:, :-1] + self.spans[:, 1:]) / ages[:, 1:], axis=1)
+        """Adds sums (T, 3, R) to the newest bucket."""
+        self.sums[:, 0, :, : sums.shape[2]] += sums
+        self.spans[:, 0] += rows
+
+    def test(self, rules: int, delta: float, ratio: float) -> list[tuple[int, int, int]]:
+        """(target, rule, rows since the change) wherever the error has risen to `ratio` times what it was."""
+        if self.spans[:, 0].max() < CLOCK:
+            return []
+        risen = self._rises(rules, delta, ratio)
+        self._open_bucket()
+        return risen
+
+    def _open_bucket(self) -> None:
+        """Makes room by joining the two buckets that are shortest for their age."""
+        targets = np.arange(len(self.spans))
+        pair = ((self.spans[:, :-1] + self.spans[:, 1:]) / (self.spans.cumsum(axis=1)[:, 1:] + 1)).argmin(axis=1)
         source = np.arange(BUCKETS) - (np.arange(BUCKETS) <= pair[:, None])
         for buckets in self.sums, self.spans:
             buckets[targets, pair + 1] += buckets[targets, pair]
             buckets[:] = buckets[targets[:, None], source]
-        self.sums[:, 0] = 0
-        self.sums[:, 0, :, : sums.shape[2]] = sums
-        self.spans[:, 0] = rows
+            buckets[:, 0] = 0
 
-    def rises(self, rules: int, delta: float, ratio: float) -> list[tuple[int, int, int]]:
-        """(target, rule, rows since the change) wherever the error has risen. Any change drops the older buckets."""
-        running = self.sums[..., :rules].cumsum(axis=1, dtype=np.float64)
+    def _rises(self, rules: int, delta: float, ratio: float) -> list[tuple[int, int, int]]:
+        """Any change, up or down, drops the buckets from before it."""
+        running = self.sums[..., :rules].cumsum(axis=1)
         n, total, squares = running[:, -1:].transpose(2, 0, 1, 3)
         n1, sum1 = running[:, :, 0], running[:, :, 1]
         n0 = n - n1
@@ -43,7 +54,7 @@ class Adwin(PerTarget):
         # ε_cut = sqrt(2/m · σ² · ln(2/δ')) + 2/(3m) · ln(2/δ'). That is for errors in [0, 1]: σ stands in for the range.
         sigma = np.sqrt(np.maximum(squares / n - (total / n) ** 2, 0))
         reach = (1 / n0 + 1 / n1) * np.log(2 * np.log(n) / delta)
-        excess = enough * np.abs(new - old) / (sigma * (np.sqrt(2 * reach) + 2 / 3 * reach) + TINY)
+        excess = enough * np.abs(new - old) / (sigma * (np.sqrt(2 * reach) + 2 / 3 * reach) + 1e-12 * old + 1e-300)
         excess *= (new < old) | (new > ratio * old)
         risen = []
         for t, rule in zip(*np.nonzero(excess.max(axis=1) > 1), strict=True):

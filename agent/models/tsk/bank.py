@@ -8,11 +8,14 @@ import numpy as np
 from agent.models.columns import Column, Flags, Floats, Ints
 from agent.models.state import State, Stateful
 from agent.models.tsk import reading
-from agent.models.tsk.least_squares import Memory
+from agent.models.tsk.least_squares import LeastSquares
+from agent.models.tsk.paper import PaperLearner
 from agent.models.tsk.premises import Inference
 from agent.models.tsk.rulebase import Evaluation, RuleBase
 from agent.models.tsk.settings import PRESETS, Settings
-from agent.models.tsk.window import Window
+from agent.models.tsk.table import UNUSED
+from agent.models.tsk.tune import K
+from agent.models.tsk.window import Window, gather
 
 LARGEST = 1e100  # anything larger counts as missing, so that squares stay finite
 CHUNK_CELLS = 1 << 12  # targets × rows evaluated at once, which bounds the temporaries
@@ -46,43 +49,57 @@ class Bank(Stateful):
         terms = 1 + min(settings.max_inputs, int(self.allowed.sum(axis=1).max()))
         self.window = Window(inputs, targets, settings.window)
         self.rulebase = RuleBase(targets, terms, settings)
-        self.learner = Memory(targets, inputs, terms, settings)
-        self.until_update = settings.min_block
+        learner = LeastSquares if settings.learner == "least-squares" else PaperLearner
+        self.learner = learner(self.rulebase, self.window, self.categorical, self.allowed, settings)
+        self.until_update = self.learner.block_rows(0)
         self.restarted = 0  # the row at which a target last began from nothing
         self._refresh()
 
     def predict(self, X: Floats) -> Forecast:
-        x, gaps = _columns(X, len(self.categorical))
+        x, gaps = as_columns(X, len(self.categorical))
         step = max(16, CHUNK_CELLS // len(self.allowed))
-        if x.shape[1] <= step:
-            return self._forecast(self.rulebase.evaluate(self._inference, x, gaps))
-        return _joined([self.predict(X[start : start + step]) for start in range(0, len(X), step)])
+        starts = range(0, max(len(X), 1), step)
+        return _joined([self._forecast(self.evaluate(x[:, start : start + step], gaps)) for start in starts])
 
     def learn(self, X: Floats, Y: Floats) -> Forecast:
         """Returns, for each row, what `predict` would have said just before it. A NaN in Y is not learned."""
-        if len(Y) != len(X):
-            raise ValueError(f"{len(X)} rows of inputs, but {len(Y)} of targets")
-        parts, start = [], 0
+        (x, gaps), (y, _) = as_columns(X, len(self.categorical)), as_columns(Y, len(self.allowed), len(X))
+        parts: list[Forecast] = []
+        start = 0
         while start < len(X) or not parts:
             end = start + self.until_update
-            parts.append(self.predict(X[start:end]))
-            self.absorb(X[start:end], Y[start:end])
+            evaluation = self.evaluate(x[:, start:end], gaps)
+            parts.append(self._forecast(evaluation))
+            self.feed(x[:, start:end], y[:, start:end], evaluation)
             start = end
         return _joined(parts)
 
     def absorb(self, X: Floats, Y: Floats) -> None:
         """Learns without predicting."""
-        x, y = _columns(X, len(self.categorical))[0], _columns(Y, len(self.allowed))[0]
-        if x.shape[1] != y.shape[1]:
-            raise ValueError(f"{len(X)} rows of inputs, but {len(Y)} of targets")
+        (x, _), (y, _) = as_columns(X, len(self.categorical)), as_columns(Y, len(self.allowed), len(X))
         start = 0
-        while start < x.shape[1]:
-            rows = min(self.until_update, x.shape[1] - start)
-            self.window.append(x[:, start : start + rows], y[:, start : start + rows])
-            self.until_update -= rows
-            start += rows
-            if not self.until_update:
-                self._update()
+        while start < len(X):
+            end = start + self.until_update
+            self.feed(x[:, start:end], y[:, start:end])
+            start = end
+
+    def evaluate(self, x: Floats, gaps: bool) -> Evaluation:
+        """The rules at work on inputs (F, n) from `as_columns`."""
+        return self.rulebase.evaluate(self._inference, x, gaps)
+
+    def feed(self, x: Floats, y: Floats, evaluation: Evaluation | None = None) -> bool:
+        """Takes at most `until_update` rows, as columns. Returns whether that ended a block, and so changed the rules."""
+        window = self.window
+        whole = window.size == window.learned
+        window.append(x, y)
+        self.until_update -= x.shape[1]
+        if self.until_update:
+            return False
+        if evaluation is None or not whole:
+            x = window.x[:, window.learned : window.size]
+            evaluation = self.evaluate(x, bool(np.isnan(x).any()))
+        self._update(evaluation)
+        return True
 
     @property
     def inputs(self) -> Ints:
@@ -101,7 +118,7 @@ class Bank(Stateful):
 
     def explain(self, t: int, x: Floats, columns: list[Column], target: Column) -> str:
         """The text of the rule that fires most for this row."""
-        inputs, gaps = _columns(x[None], len(self.categorical))
+        inputs, gaps = as_columns(x[None], len(self.categorical))
         firing = self._inference.firing(self._inference.memberships(inputs, gaps))
         return str(
             reading.describe(self.rulebase, self.window, t, firing[t].argmax(axis=0), columns, target)[0]["text"]
@@ -118,9 +135,21 @@ class Bank(Stateful):
         rules.tested[t] = np.minimum(rules.tested[t], 1)
         rules.seen[t] = 0
         rules.adwin.clear(t, list(range(self.settings.max_rules)))
-        self.learner.put(np.array([t]), Memory(1, len(self.categorical), self.inputs.shape[1] + 1, self.settings))
+        self.learner.restart(np.array([t]))
         self.restarted = window.rows
-        self.until_update = min(self.until_update, self.settings.min_block)
+        self.until_update = min(self.until_update, self.learner.block_rows(0))
+        self._refresh()
+
+    def shift(self, inputs: Floats, targets: Floats) -> None:
+        """From now on the inputs (F,) and targets (T,) read this much higher, as after a recalibration."""
+        then, premises = self.rulebase.consequents, self.rulebase.premises
+        self.window.x += inputs[:, None]
+        self.window.y += targets[:, None]
+        premises.middles += inputs[premises.column][..., None]
+        then.centre += inputs[then.inputs][..., None]
+        for level in then.level, then.floor, then.ceiling:
+            level += targets[:, None]
+        self.learner.shift(inputs)
         self._refresh()
 
     def reshaped(
@@ -133,12 +162,25 @@ class Bank(Stateful):
     ) -> "Bank":
         """A bank with other columns or settings. Each source is an index here, or None for something new."""
         bank = Bank(categorical, allowed, settings or self.settings)
-        size = self.window.size
-        x, y = (
-            np.stack([np.full(size, np.nan) if source is None else values[source, :size] for source in sources])
-            for values, sources in ((self.window.x, input_sources), (self.window.y, target_sources))
+        if (len(target_sources), len(input_sources)) != bank.allowed.shape:
+            raise ValueError("every input and every target needs its source, or None")
+        bank.window.copy_from(self.window, input_sources, target_sources)
+        for t, origin in enumerate(target_sources):
+            if origin is not None:
+                columns = np.full(len(self.categorical) + 1, UNUSED)
+                for column, source in enumerate(input_sources):
+                    if source is not None and bank.allowed[t, column]:
+                        columns[source] = column
+                bank.rulebase.graft(t, self.rulebase, origin, columns)
+        bank.restarted = bank.window.rows if None in target_sources else self.restarted
+        bank.learner.restart(np.arange(len(target_sources)))
+        bank.learner.adapt()
+        bank._await_block()
+        bank._refresh()
+        waiting = slice(self.window.learned, self.window.size)
+        bank.absorb(
+            gather(self.window.x[:, waiting], input_sources).T, gather(self.window.y[:, waiting], target_sources).T
         )
-        bank.absorb(x.T, y.T)
         return bank
 
     def restore(self, state: State) -> None:
@@ -151,31 +193,47 @@ class Bank(Stateful):
 
     def _forecast(self, evaluation: Evaluation) -> Forecast:
         spread = np.sqrt(self.rulebase.variance(evaluation) + self._untested)
-        return Forecast(self.rulebase.consequents.in_units(evaluation.output).T, spread.T)
+        return Forecast(evaluation.mean.T, spread.T)
 
-    def _update(self) -> None:
+    def _update(self, block: Evaluation) -> None:
         window, rules, settings = self.window, self.rulebase, self.settings
         x, y = window.x[:, window.learned : window.size], window.y[:, window.learned : window.size]
-        block = rules.evaluate(self._inference, x, bool(np.isnan(x).any()))
-        trust, errors = rules.record(block, y)
+        trust = rules.record(block, y)
         window.close_block(trust)
-        self.learner.learn(rules, block, y, trust)
+        self.learner.learn(block, x, y, trust)
+        drifts = []
         if settings.drift_ratio < np.inf:
-            rules.adwin.add(errors, y.shape[1])
-            for t, rule, rows in rules.adwin.rises(self._inference.rules, settings.drift_delta, settings.drift_ratio):
-                self.learner.drifted(rules, window, t, rule, rows)
-                if rules.premises.lengths[t, rule]:
-                    rules.retract(t, rule)
-        if self.learner.adapt(rules, window, self.categorical, self.allowed) or self._untested.any():
+            drifts = rules.adwin.test(self._inference.rules, settings.drift_delta, settings.drift_ratio)
+            self._retract(drifts)
+        if self.learner.adapt() or drifts or self._untested.any():
             self._refresh()
-        self.until_update = min(max((window.rows - self.restarted) // 8, settings.min_block), settings.max_block)
-        window.make_room(self.until_update)
+        self._await_block()
+
+    def _await_block(self) -> None:
+        self.until_update = self.learner.block_rows(self.window.rows - self.restarted)
+        self.window.make_room(self.until_update)
+
+    def _retract(self, drifts: list[tuple[int, int, int]]) -> None:
+        """Removes each rule that has drifted, and stops trusting the rows that it covered before."""
+        window, rules = self.window, self.rulebase
+        for t, rule, rows in drifts:
+            old = int(np.searchsorted(window.stamps[: window.size], window.rows - rows))
+            inference = Inference(rules.premises.take(np.array([t])))
+            window.trust[t, :old] *= (
+                1 - K.distrust * inference.firing(inference.memberships(window.x[:, :old], True))[0, rule]
+            )
+            self.restarted = max(self.restarted, window.rows - int(self.settings.longest_block * K.again))
+        for t, rule, _ in drifts:
+            heirs = rules.retract(t, rule) if rules.premises.lengths[t, rule] else np.array([rule])
+            self.learner.retracted(t, rule, heirs)
 
 
-def _columns(rows: Floats, width: int) -> tuple[Floats, bool]:
+def as_columns(rows: Floats, width: int, length: int | None = None) -> tuple[Floats, bool]:
     """The rows as columns (width, n), and whether any value is missing."""
     if rows.ndim != 2 or rows.shape[1] != width:
         raise ValueError(f"expected rows of {width} values, not an array of shape {rows.shape}")
+    if length is not None and len(rows) != length:
+        raise ValueError(f"{length} rows of inputs, but {len(rows)} of targets")
     values = np.ascontiguousarray(rows.T, np.float64)
     if np.maximum.reduce(np.abs(values), axis=None, initial=0) < LARGEST:
         return values, False

@@ -1,11 +1,11 @@
 """The IF parts. Rules grow from one default rule by splitting into a literal and its negation (section 3.2)."""
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from agent.models.columns import Flags, Floats, Ints
 from agent.models.tsk.arrays import PerTarget, Reals
-from agent.models.tsk.partition import s_shape
+from agent.models.tsk.partition import FuzzySet, s_shape
+from agent.models.tsk.table import Scales
 
 # Literal 2s is "x is in set s" and 2s + 1 its negation. Set 0 holds everything.
 TRUE, FALSE = 0, 1
@@ -13,11 +13,7 @@ OPEN = (-np.inf, np.inf)
 
 
 class Premises(PerTarget):
-    """A rule is a list of literals, oldest first, padded with TRUE. A free slot holds FALSE, so it never fires.
-
-    A set rises and then falls. `middles` says where each transition passes 1/2 (infinite for an open shoulder),
-    and `widths` how long it is.
-    """
+    """A rule is a list of literals, oldest first, padded with TRUE. A free slot holds FALSE, so it never fires."""
 
     saved = ("literals", "column", "middles", "widths", "usual")
 
@@ -39,6 +35,19 @@ class Premises(PerTarget):
         counts: Ints = (self.literals > FALSE).sum(axis=2)
         return counts
 
+    def sibling(self, t: int, rule: int) -> int:
+        """The rule that differs only in negating the last literal, or the rule itself if there is none."""
+        wanted = self.literals[t, rule].copy()
+        wanted[np.count_nonzero(wanted) - 1] ^= 1
+        matches = np.flatnonzero((self.literals[t] == wanted).all(axis=1))
+        return int(matches[0]) if len(matches) and wanted[0] > FALSE else rule
+
+    def twins(self) -> tuple[Ints, Ints, Ints]:
+        """Every pair of siblings: the target, the rule with the literal, and the rule with its negation."""
+        last = np.take_along_axis(self.literals, np.maximum(self.lengths[:, :, None] - 1, 0), axis=2)
+        t, a, b = np.nonzero((last + 1 == last.mT) & (last & 1 == 0) & (last > FALSE))
+        return t, a, b
+
     def incidence(self, sets: int) -> Floats:
         """(T, R, 2S): 1 where the rule has the literal."""
         targets, rules, _ = self.literals.shape
@@ -47,13 +56,13 @@ class Premises(PerTarget):
         table[:, :, : FALSE + 1] = 0
         return table
 
-    def split(self, t: int, rule: int, column: int, middles: Floats, widths: Floats, usual: float) -> int:
+    def split(self, t: int, rule: int, column: int, fuzzy_set: FuzzySet, usual: float) -> int:
         """Adds the literal to `rule`, and returns the new rule that has its negation."""
         literals = self.literals[t]
         other = int(np.argmax(literals[:, 0] == FALSE))
         new = int(np.argmin(np.bincount(literals.ravel() >> 1, minlength=len(literals) + 1)[1:])) + 1
         self.column[t, new], self.usual[t, new] = column, usual
-        self.middles[t, new], self.widths[t, new] = middles, widths
+        self.middles[t, new], self.widths[t, new] = fuzzy_set
         length = np.count_nonzero(literals[rule])
         literals[other] = literals[rule]
         literals[rule, length], literals[other, length] = 2 * new, 2 * new + 1
@@ -77,21 +86,33 @@ class Premises(PerTarget):
 class Inference:
     """Premises laid out for firing, without their free slots. Build it again when they change."""
 
-    def __init__(self, premises: Premises) -> None:
+    def __init__(self, premises: Premises, scales: Scales | None = None) -> None:
+        """With `scales`, it reads inputs standardised by them, in single precision."""
         targets = len(premises.literals)
-        self.rules = int(np.flatnonzero(premises.active.any(axis=0))[-1]) + 1
-        self.sets = sets = int(premises.literals.max()) // 2 + 1
-        literals = premises.literals[:, : self.rules, : max(1, premises.lengths.max())].astype(np.intp)
-        # Rows of the table of memberships (2, T, S) that each literal reads.
-        index = (literals & 1) * (targets * sets) + np.arange(targets)[:, None, None] * sets + (literals >> 1)
-        self._index = np.ascontiguousarray(index.transpose(2, 0, 1))
+        longest = premises.literals.max(axis=0)
+        self.rules = int((premises.literals[:, :, 0] != FALSE).nonzero()[1].max()) + 1
+        self.sets = sets = int(longest.max()) // 2 + 1
+        literals = premises.literals[:, : self.rules, : max(1, np.count_nonzero(longest.any(axis=0)))]
+        # The row of the table of memberships (2, T, S) that each literal reads.
+        literals = np.ascontiguousarray(literals.transpose(2, 0, 1), np.intp)
+        self._index = (literals & 1) * (targets * sets) + (literals >> 1) + np.arange(0, targets * sets, sets)[:, None]
         self._column = premises.column[:, :sets].copy()
         self._usual = premises.usual[:, :sets, None].copy()
-        self._rise, self._fall = premises.middles[:, :sets, None].transpose(3, 0, 1, 2).copy()
-        self._up, self._down = 1 / premises.widths[:, :sets, None].transpose(3, 0, 1, 2)
-        self._falls = bool(np.isfinite(self._fall).any())
+        middles, slopes = premises.middles[:, :sets].copy(), 1 / premises.widths[:, :sets]
+        self._falls = bool(middles[:, :, 1].min() < np.inf)
+        if scales is not None:
+            unit = np.where(scales.unit > 0, scales.unit, 1)[self._column]
+            middles = np.minimum(np.maximum((middles - scales.centre[self._column]) / unit, -1e15), 1e15)
+            slopes = np.minimum(np.where(np.abs(middles) < 1e15, slopes * unit, 1), 1e15)
+            middles, slopes = middles.astype(np.float32), slopes.astype(np.float32)
+        self._rise, self._fall, self._up, self._down = (
+            middles[..., :1],
+            middles[..., 1:],
+            slopes[..., :1],
+            slopes[..., 1:],
+        )
 
-    def memberships(self, x: Floats, gaps: bool, dtype: DTypeLike = np.float64) -> Reals:
+    def memberships(self, x: Reals, gaps: bool) -> Reals:
         """(T, S, n), from the inputs (F, n), which hold NaN only if `gaps`."""
         values = x.take(self._column, axis=0)
         falling = (self._fall - values) * self._down if self._falls else None
@@ -99,12 +120,14 @@ class Inference:
         values *= self._up
         if falling is not None:
             np.minimum(values, falling, out=values)
-        degrees = s_shape(values.astype(dtype, copy=False))
-        return np.where(np.isnan(degrees), self._usual, degrees) if gaps else degrees
+        degrees = s_shape(values)
+        if gaps:
+            np.copyto(degrees, self._usual, where=np.isnan(degrees))
+        return degrees
 
     def firing(self, memberships: Reals) -> Reals:
         """Ψ (T, R, n) by the product t-norm (equation 2). Siblings are complements, so equation 4 divides by 1."""
-        table = np.concatenate((memberships, 1 - memberships)).reshape(-1, memberships.shape[2])
+        table = np.concatenate((memberships, 1 - memberships)).reshape(2 * self._column.size, memberships.shape[2])
         if table.shape[1] < 8:  # few rows: fewer calls count for more than a smaller temporary
             product: Reals = np.multiply.reduce(table.take(self._index, axis=0))
             return product

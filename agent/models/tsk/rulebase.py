@@ -1,5 +1,6 @@
 """The rule systems of all targets: premises, consequents, and each rule's record of errors."""
 
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,15 @@ from agent.models.columns import Floats, Ints
 from agent.models.tsk.adwin import Adwin
 from agent.models.tsk.arrays import TINY, PerTarget
 from agent.models.tsk.consequents import Consequents
+from agent.models.tsk.partition import FuzzySet
 from agent.models.tsk.premises import Inference, Premises
 from agent.models.tsk.settings import Settings
+from agent.models.tsk.table import UNUSED
 
 ERROR_ROWS = 500  # a rule's error is a mean over about this many of its rows
 SHARE_ROWS = 5000
+SMALLEST = 1e-300
+TRUSTING_ROWS = 16  # until then nothing counts as an outlier
 WILD = 36.0  # a squared error this many times the usual one may be an outlier
 
 
@@ -20,6 +25,7 @@ class Evaluation(NamedTuple):
     terms: Floats  # z (T, P, n)
     firing: Floats  # Ψ (T, R, n)
     output: Floats  # ŷ (T, n), standardised and not yet bounded
+    mean: Floats  # ŷ in the targets' own units
     doubt: Floats | None  # the variance that missing inputs add to it
 
 
@@ -44,48 +50,46 @@ class RuleBase(PerTarget):
         blend = self.consequents.weights[:, : inference.rules].mT @ firing
         doubt = (self.consequents.fill(z) * blend * blend).sum(axis=1) if gaps else None
         blend *= z
-        return Evaluation(z, firing, np.add.reduce(blend, axis=1), doubt)
+        output = np.add.reduce(blend, axis=1)
+        return Evaluation(z, firing, output, self.consequents.in_units(output), doubt)
 
     def variance(self, evaluation: Evaluation) -> Floats:
         """The squared error (T, n) to expect, from the records of the rules that fire."""
         variance = (self.mse[:, None, : evaluation.firing.shape[1]] @ evaluation.firing)[:, 0]
         return variance if evaluation.doubt is None else variance + evaluation.doubt * self.consequents.unit**2
 
-    def record(self, evaluation: Evaluation, y: Floats) -> tuple[Floats, Floats]:
-        """Scores a block's predictions against y (T, n).
-
-        Returns how far to trust each row (T, n), from 0 to 1, and the sums (T, 3, R) that ADWIN takes.
-        """
-        unit, rules = self.consequents.unit, evaluation.firing.shape[1]
-        known = ~np.isnan(y)
-        squares = np.where(known, y - self.consequents.in_units(evaluation.output), 0) ** 2
-        expected = self.variance(evaluation)
-        limit = np.maximum(WILD * expected, unit**2)
-        capped = np.minimum(squares, np.where(limit > 0, limit, np.inf))
-        trust = known * (capped + TINY) / (squares + TINY)
-        counts = known * (self.seen > 0)[:, None] * 1.0
-        if evaluation.doubt is not None:
-            added = evaluation.doubt * unit**2
-            complete = np.maximum(1 - added / (expected + TINY), 0.001)
+    def record(self, block: Evaluation, y: Floats) -> Floats:
+        """Scores a block's predictions against y (T, n). Returns how far to trust each row (T, n), from 0 to 1."""
+        then, rules = self.consequents, block.firing.shape[1]
+        known = y == y
+        squares = np.where(known, y - block.mean, 0) ** 2
+        expected = self.variance(block)
+        limit = np.maximum(WILD * expected, then.unit**2)
+        capped = np.minimum(squares, np.where((limit > 0) & (self.seen >= TRUSTING_ROWS)[:, None], limit, np.inf))
+        trust = np.divide(capped, squares, out=known * 1.0, where=capped < squares)
+        table = np.empty((len(y), 4, y.shape[1]))
+        table[:, 0], table[:, 1] = known, known & (self.seen > 0)[:, None]
+        if block.doubt is not None:  # a row that lacks an important input says little
+            complete = np.maximum(1 - block.doubt * then.unit**2 / (expected + SMALLEST), 0.001)
             trust *= complete
-            counts *= complete**2
-        sums = np.stack((counts, counts * capped), axis=1) @ evaluation.firing.mT
-        rows, learned = sums[:, 0], known.sum(axis=1)
-        self.seen += learned
-        self.tested[:, :rules] += rows
-        # A young rule's errors shrink quickly, so only the latest quarter of its record counts.
-        step = -np.expm1(-rows / np.clip(self.tested[:, :rules] / 4, 16, ERROR_ROWS))
-        step = np.maximum(step, rows / (self.tested[:, :rules] + TINY))
-        self.mse[:, :rules] += step * (sums[:, 1] / (rows + TINY) - self.mse[:, :rules])
-        step = np.minimum(learned / np.clip(self.seen, 1, SHARE_ROWS), 1)[:, None]
-        covered = (evaluation.firing @ known[:, :, None])[:, :, 0] / np.maximum(learned, 1)[:, None]
-        self.share[:, :rules] += step * (covered - self.share[:, :rules])
-        errors = np.sqrt(capped / np.where(unit > 0, unit**2, np.inf))
-        return trust, np.stack((counts, counts * errors, counts * errors**2), axis=1) @ evaluation.firing.mT
+            table[:, 1] *= complete**2
+        table[:, 2], table[:, 3] = table[:, 1] * np.sqrt(capped), table[:, 1] * capped
+        sums = table @ block.firing.mT
+        self.adwin.add(sums[:, 1:], y.shape[1])
 
-    def split(self, t: int, rule: int, column: int, middles: Floats, widths: Floats, usual: float) -> int:
+        covered, rows, learned = sums[:, 0], sums[:, 1], known.sum(axis=1, keepdims=True)
+        mse, tested, share = self.mse[:, :rules], self.tested[:, :rules], self.share[:, :rules]
+        self.seen += learned[:, 0]
+        tested += rows
+        # A young rule's errors shrink quickly, so only the latest quarter of its record counts.
+        memory = np.minimum(np.maximum(tested / 4, np.minimum(tested, 16)), ERROR_ROWS)
+        mse += (sums[:, 3] - rows * mse) / (np.maximum(memory, rows) + TINY)
+        share += (covered - learned * share) / (np.maximum(np.minimum(self.seen[:, None], SHARE_ROWS), learned) + TINY)
+        return trust
+
+    def split(self, t: int, rule: int, column: int, fuzzy_set: FuzzySet, usual: float) -> int:
         """Both children start from the parent's consequent and error. Returns the one with the negated literal."""
-        other = self.premises.split(t, rule, column, middles, widths, usual)
+        other = self.premises.split(t, rule, column, fuzzy_set, usual)
         self.consequents.weights[t, other] = self.consequents.weights[t, rule]
         self.mse[t, other] = self.mse[t, rule]
         self.tested[t, other] = self.tested[t, rule] = min(self.tested[t, rule] / 2, 32)
@@ -93,6 +97,44 @@ class RuleBase(PerTarget):
         self.share[t, rule] *= usual
         self.adwin.clear(t, [rule, other])
         return other
+
+    def graft(self, t: int, source: "RuleBase", origin: int, columns: Ints) -> None:
+        """Gives the blank target t the rules of source's target `origin`, as far as there is room.
+
+        `columns` (F + 1,) says where each of its inputs went, with UNUSED for those that are gone, and last.
+        """
+        old, literals = source.premises, source.premises.literals[origin]
+        branches = deque([(0, np.flatnonzero(old.active[origin]), 0)])  # the rule here, its old rules, their depth
+        while branches:
+            rule, members, depth = branches.popleft()
+            shares = source.share[origin, members] + TINY
+            if (
+                len(members) > 1
+                and not self.premises.active[t].all()
+                and self.premises.lengths[t, rule] < self.premises.literals.shape[2]
+            ):
+                s, negated = literals[members[0], depth] >> 1, literals[members, depth] & 1 == 1
+                if (column := columns[old.column[origin, s]]) == UNUSED:
+                    branches.append((rule, members[negated == negated[shares.argmax()]], depth + 1))
+                    continue
+                fuzzy_set = FuzzySet(old.middles[origin, s], old.widths[origin, s])
+                other = self.split(t, rule, column, fuzzy_set, old.usual[origin, s])
+                branches += (rule, members[~negated], depth + 1), (other, members[negated], depth + 1)
+                continue
+            main = members[shares.argmax()]
+            self.mse[t, rule] = shares @ source.mse[origin, members] / shares.sum()
+            self.tested[t, rule], self.share[t, rule] = source.tested[origin, main], shares.sum()
+            self.consequents.copy_rule(t, rule, source.consequents, origin, main, columns)
+        self.share[t] /= self.share[t].sum()
+        self.seen[t] = source.seen[origin]
+
+    def merge(self, t: int, rule: int) -> int:
+        """Retracts a rule into its sibling, which takes the mean of both consequents. Returns the sibling."""
+        pair = [rule, self.premises.sibling(t, rule)]
+        shares = self.share[t, pair] + TINY
+        self.consequents.weights[t, pair[1]] = shares @ self.consequents.weights[t, pair] / shares.sum()
+        self.retract(t, rule)
+        return pair[1]
 
     def retract(self, t: int, rule: int) -> Ints:
         heirs = self.premises.retract(t, rule)

@@ -2,22 +2,30 @@
 
 import numpy as np
 
-from agent.models.columns import Flags, Ints
-from agent.models.tsk.arrays import TINY, Reals
-from agent.models.tsk.consequents import UNUSED
+from agent.models.columns import Flags, Floats, Ints
+from agent.models.tsk.arrays import TINY, Reals, pick
+from agent.models.tsk.rulebase import RuleBase
+from agent.models.tsk.table import UNUSED
 
-ROWS = 2048
+ROWS = 1500
 RIDGE = 1e-4
 
 
-def select_inputs(z: Reals, y: Reals, trust: Reals, allowed: Flags, needed: Flags, count: int) -> Ints:
-    """(T, count) columns of z (F, N), by forward selection: each adds most to a linear fit of y (T, N).
+def select_inputs(
+    z: Reals, y: Reals, trust: Reals, allowed: Flags, rules: RuleBase, least: Floats | None = None
+) -> Ints:
+    """(T, P − 1) columns of z (F, N), by forward selection: each adds most to a linear fit of y (T, N).
 
-    Inputs that are `needed` (T, F) go first: a premise may have found one that matters but has no linear effect.
+    Inputs that premises use go first, because an input can matter and yet have no linear effect.
+    With `least` (T,), it stops at the first other input that removes no more than that share of the error left.
     """
-    if allowed.sum(axis=1).max() <= count:
+    count = rules.consequents.inputs.shape[1] - 1
+    if least is None and allowed.sum(axis=1).max() <= count:
         order = np.argsort(~allowed, axis=1, kind="stable")[:, :count]
         return np.where(np.take_along_axis(allowed, order, axis=1), order, UNUSED)
+    needed = np.zeros(allowed.shape, np.float32)
+    t, fuzzy_set = np.isfinite(rules.premises.middles).any(axis=2).nonzero()
+    needed[t, rules.premises.column[t, fuzzy_set]] = 1
     step = 1 + z.shape[1] // ROWS
     z, y, trust = np.ascontiguousarray(z[:, ::step]), y[:, ::step], trust[:, ::step]
     share = trust / (trust.sum(axis=1, keepdims=True) + TINY)
@@ -27,16 +35,25 @@ def select_inputs(z: Reals, y: Reals, trust: Reals, allowed: Flags, needed: Flag
     factor[:, 0] = share @ z.T
     variance = share @ (z * z).T - factor[:, 0] ** 2
     covariance = (share * y) @ z.T - factor[:, 0] * np.vecdot(share, y)[:, None]
-    free = allowed.copy()
-    chosen = np.full((len(y), count), UNUSED)
+    left = np.vecdot(share * y, y) - np.vecdot(share, y) ** 2
+    variance += RIDGE
+    bonus = np.where(allowed, needed, -np.inf)
+    chosen, removed = np.empty((len(y), count), np.intp), np.empty((len(y), count))
     for k in range(count):
-        gain = covariance**2 / (np.maximum(variance, 0) + RIDGE) + needed * (k < 3 * count // 4)
-        best = np.where(free, gain, -1).argmax(axis=1)
-        chosen[:, k] = np.where(free[targets, best], best, UNUSED)
-        free[targets, best] = False
-        pivot = np.sqrt(np.maximum(variance[targets, best], 0) + RIDGE)[:, None]
-        row = ((share * z[best]) @ z.T - (factor[targets, None, :, best] @ factor)[:, 0]) / pivot
-        factor[:, k + 1] = row
-        covariance -= row * covariance[targets, best][:, None] / pivot
-        variance -= row**2
+        if k == 3 * count // 4:
+            np.minimum(bonus, 0, out=bonus)
+        np.maximum(variance, RIDGE, out=variance)
+        gains = covariance * covariance / variance
+        chosen[:, k] = best = (gains + bonus).argmax(axis=1)
+        removed[:, k] = gains[targets, best]
+        bonus[targets, best] = -np.inf
+        scale = variance[targets, best, None] ** -0.5
+        factor[:, k + 1] = row = ((share * z[best]) @ z.T - (factor[targets, None, :, best] @ factor)[:, 0]) * scale
+        covariance -= row * (covariance[targets, best, None] * scale)
+        variance -= row * row
+    chosen[np.arange(count) >= allowed.sum(axis=1, keepdims=True)] = UNUSED
+    if least is not None:
+        before = np.maximum(left[:, None] - removed.cumsum(axis=1) + removed, RIDGE**2)
+        idle = (removed <= least[:, None] * before) & (pick(needed, chosen) == 0)
+        chosen[np.logical_or.accumulate(idle, axis=1)] = UNUSED
     return chosen

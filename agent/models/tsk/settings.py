@@ -11,18 +11,22 @@ class Settings:
     max_rules: int = 32
     max_literals: int = 8  # in one premise
     max_inputs: int = 16  # in one target's consequents; with more on offer they are chosen online
-    window: int = 8192  # rows kept: the newest, and an ever thinner sample of the older ones
-    min_block: int = 2  # rows between updates: at first,
-    max_block: int = 256  # and once there is a long record; at most a quarter of the window
+    window: int = 4096  # rows kept: the newest, and an ever thinner sample of the older ones
     reach: float = 0.25  # how far inputs and predictions may leave the range seen, in widths of that range
+
+    correction: bool = True  # whether TSK adds what its recent errors foretell; a Bank never does
 
     drift_delta: float = 0.002  # ADWIN's tolerance of false alarms
     drift_ratio: float = 1.5  # how many times its former size a rule's error must reach; inf turns retraction off
 
     # The default learner alone.
+    min_block: int = 1  # rows between updates: at least this many,
+    block_growth: float = 0.5  # otherwise this share of the rows so far,
+    max_block: int = 1024  # but no more than this, nor than a quarter of the window
+    significance: float = 0.0  # an input must explain this many times what chance would; 0 takes all that fit
     forgetting: float = 0.9999  # what is left of a rule's record after one more row that it covers
-    review_growth: float = 0.25  # the rules are reviewed whenever the record has grown by this share
-    searches: int = 4  # rules of one target that a review tries to split
+    review_growth: float = 0.45  # the rules are reviewed whenever the record has grown by this share
+    searches: int = 6  # rules of one target that a review tries to split
 
     # The paper's learner alone, in the paper's letters.
     k: int = 5  # fuzzy sets a feature
@@ -37,12 +41,16 @@ class Settings:
     def __post_init__(self) -> None:
         if min(self.max_rules, self.max_literals, self.max_inputs, self.min_block, self.searches) < 1:
             raise ValueError("max_rules, max_literals, max_inputs, min_block and searches must be at least 1")
-        if not self.min_block <= self.max_block <= self.window // 4:
-            raise ValueError("max_block must lie between min_block and a quarter of window")
+        if self.window < 64 or self.max_block < 1 or self.k < 2:
+            raise ValueError("window must be at least 64, max_block at least 1, and k at least 2")
+
+    @property
+    def longest_block(self) -> int:
+        return min(self.max_block, self.window // 4)
 
 
 PRESETS = {
     "default": Settings(),
-    "paper-global": Settings("global", max_inputs=64, window=512, min_block=1, max_block=1, drift_ratio=1.0),
-    "paper-local": Settings("local", max_inputs=64, window=512, min_block=1, max_block=1, drift_ratio=1.0),
+    "paper-global": Settings("global", max_inputs=64, window=512, drift_ratio=1.0, correction=False),
+    "paper-local": Settings("local", max_inputs=64, window=512, drift_ratio=1.0, correction=False),
 }

@@ -1,9 +1,12 @@
 """The rows that all targets learn from: every recent one, and an ever thinner sample of the past."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from agent.models.columns import Floats
+from agent.models.columns import Floats, Ints
 from agent.models.state import Stateful
+from agent.models.tsk.arrays import Reals
 
 GOLDEN = 0.6180339887498949
 
@@ -33,19 +36,39 @@ class Window(Stateful):
         self.learned = self.size
 
     def make_room(self, rows: int) -> None:
-        """When full, drops a quarter, so that a row's chance to stay is inversely proportional to its age."""
+        """Drops a quarter of the window if it cannot take this many more."""
         capacity = len(self.stamps)
         if self.size + rows <= capacity:
             return
-        stamps = self.stamps[: self.size]
-        # Rows that no target learns from go first, so a long stretch of them does not empty the window.
-        key = (self.rows - stamps) * (stamps * GOLDEN % 1)
-        key[~self.trust[:, : self.size].any(axis=0)] = np.inf
-        self.size = self.learned = capacity - capacity // 4
-        kept = np.sort(np.argpartition(key, self.size)[: self.size])
+        kept = self._survivors(capacity - capacity // 4)
+        self.size = self.learned = len(kept)
         for array in self.x, self.y, self.trust, self.stamps:
             array[..., : self.size] = array.take(kept, axis=-1)
+
+    def copy_from(self, source: "Window", inputs: Sequence[int | None], targets: Sequence[int | None]) -> None:
+        """Fills a blank window with the rows that `source` has learned. A column without a source is missing."""
+        kept = source._survivors(len(self.stamps) - len(self.stamps) // 4)
+        self.size = self.learned = size = len(kept)
+        self.rows = source.rows - source.size + source.learned
+        self.stamps[:size] = source.stamps[kept]
+        self.x[:, :size], self.y[:, :size] = gather(source.x[:, kept], inputs), gather(source.y[:, kept], targets)
+        self.trust[:, :size] = gather(source.trust[:, kept], targets, 0)
+
+    def _survivors(self, count: int) -> Ints:
+        """The rows to keep, in order. A row's chance is inversely proportional to its age."""
+        if self.learned <= count:
+            return np.arange(self.learned)
+        stamps = self.stamps[: self.learned]
+        draws = stamps * GOLDEN
+        key = (self.rows - stamps) * (draws - np.floor(draws))
+        # Rows that no target learns from go first, so that a long stretch of them does not empty the window.
+        key[~self.trust[:, : self.learned].any(axis=0)] = np.inf
+        return np.sort(np.argpartition(key, count)[:count])
 
     @property
     def nbytes(self) -> int:
         return self.x.nbytes + self.y.nbytes + self.trust.nbytes + self.stamps.nbytes
+
+
+def gather(columns: Reals, sources: Sequence[int | None], missing: float = np.nan) -> Floats:
+    return np.stack([np.full(columns.shape[1], missing) if source is None else columns[source] for source in sources])

@@ -36,7 +36,7 @@ def sample_rows(weights: Reals, count: int) -> tuple[Ints, Floats]:
 
 
 def best_splits(
-    u: Reals, z: Reals, residual: Reals, allowed: Flags, categorical: Flags, stiffness: Floats, noise: Floats
+    u: Reals, z: Reals, residual: Reals, allowed: Flags, categorical: Flags, steps: Floats, noise: Floats
 ) -> Splits:
     """From each rule's rows: standardised inputs u (Q, F, n), terms z (Q, P, n) and the system's residual (Q, n).
 
@@ -61,7 +61,7 @@ def best_splits(
     np.multiply(degrees[:, :, None] - 0.5, z[:, None], out=design[:, :, terms:-1])
     design[:, :, -1] = residual[:, None]
     moments = (design @ design.mT).astype(np.float64)
-    prior = noise[:, None, None] * stiffness[:, None] / 2 + 1e-4
+    prior = noise[:, None, None] / (2 * steps[:, None]) + 1e-4
     diagonal(moments)[:] *= 1 + 1e-4
     diagonal(moments)[:] += 1e-4
     diagonal(moments)[..., terms:-1] += prior

@@ -1,0 +1,102 @@
+"""The default learner: a least-squares step on each block, and a review of the rules now and then."""
+
+import numpy as np
+
+from agent.models.columns import Flags, Floats, Ints
+from agent.models.tsk.arrays import diagonal
+from agent.models.tsk.learner import Learner
+from agent.models.tsk.least_squares.fit import gram_matrices
+from agent.models.tsk.least_squares.notes import Notes
+from agent.models.tsk.least_squares.review import Review
+from agent.models.tsk.rulebase import Evaluation, RuleBase
+from agent.models.tsk.settings import Settings
+from agent.models.tsk.table import Table
+from agent.models.tsk.tune import K
+from agent.models.tsk.window import Window
+
+GROUP_CELLS = 1 << 13  # targets × rows reviewed at once, which bounds the temporaries
+UPDATE_CELLS = 1 << 15  # targets × rows reviewed in one update, which bounds the pause
+MOST_IDLE = 6
+WORSE = 1.5  # the rise in mean squared error that brings a review forward
+
+
+class LeastSquares(Learner):
+    saved = ("notes",)
+
+    def __init__(self, rules: RuleBase, window: Window, categorical: Flags, allowed: Flags, settings: Settings) -> None:
+        super().__init__(rules, window, categorical, allowed, settings)
+        self.notes = self._blank(len(allowed))
+
+    def block_rows(self, age: int) -> int:
+        return min(max(int(age * self.settings.block_growth), self.settings.min_block), self.settings.longest_block)
+
+    def learn(self, block: Evaluation, x: Floats, y: Floats, trust: Floats) -> None:
+        """One Newton step a rule, with the curvature of all the rows that it has covered."""
+        notes, then, extent = self.notes, self.rules.consequents, block.firing.shape[1]
+        mse = np.vecdot(self.rules.share, self.rules.mse)
+        np.minimum(notes.best, mse, out=notes.best)
+        np.copyto(notes.due, notes.earliest, where=mse > WORSE * notes.best)
+        if len(self._due()) == len(y):
+            return  # the review will fit these rows too
+        error = np.where(trust > 0, (y - then.level) * then.per_unit - block.output, 0).astype(np.float32)
+        z, weighted = block.terms.astype(np.float32), block.firing.astype(np.float32)
+        weighted *= trust[:, None].astype(np.float32)
+        grams = gram_matrices(z, weighted)
+        curvature = notes.curvature[:, :extent]
+        curvature *= self.settings.forgetting ** grams[:, :, :1, :1]
+        curvature += grams
+        system = curvature.astype(np.float64)
+        diagonal(system)[:] = diagonal(system) * (1 + 1e-5) + 1e-3  # more than single precision can lose
+        gradient = weighted @ (z * error[:, None]).mT
+        then.weights[:, :extent] += np.linalg.solve(system, gradient[..., None])[..., 0]
+
+    def adapt(self) -> bool:
+        due = self._due()
+        if not len(due):
+            return False
+        table = Table(self.window, self.categorical, due)
+        group = max(1, GROUP_CELLS // self.window.size)
+        for start in range(0, len(due), group):
+            self._review(table, slice(start, start + group), due[start : start + group])
+        return True
+
+    def retracted(self, t: int, rule: int, heirs: Ints) -> None:
+        notes = self.notes
+        notes.curvature[t, heirs] *= 0.1
+        notes.worth[t] = np.inf
+        notes.failures[t, heirs] = notes.idle[t] = 0
+        notes.due[t] = notes.earliest[t]
+
+    def restart(self, targets: Ints) -> None:
+        self.notes.put(targets, self._blank(len(targets)))
+
+    def shift(self, inputs: Floats) -> None:
+        """The notes are in standardised units, so they still hold."""
+
+    @property
+    def nbytes(self) -> int:
+        return self.notes.nbytes
+
+    def _blank(self, targets: int) -> Notes:
+        return Notes(targets, len(self.categorical), *self.rules.consequents.weights.shape[1:])
+
+    def _due(self) -> Ints:
+        """The targets to review now, the longest overdue first."""
+        late = self.rules.seen - self.notes.due
+        count = min(np.count_nonzero(late >= 0), 1 + UPDATE_CELLS // (self.window.size + 1))
+        return np.argsort(-late, kind="stable")[:count]
+
+    def _review(self, table: Table, place: slice, targets: Ints) -> None:
+        alone = len(self.allowed) == 1
+        rules, notes = (self.rules, self.notes) if alone else (self.rules.take(targets), self.notes.take(targets))
+        review = Review(table, place, self.allowed[targets], rules, notes, self.settings)
+        paid = review.run() > K.pays
+        notes.idle[:] = np.where(paid, 0, np.minimum(notes.idle + 1, MOST_IDLE))
+        wait = self.settings.review_growth * review.mass
+        notes.earliest[:] = rules.seen + np.maximum(wait * K.early, 1)
+        longest = np.maximum(wait, rules.seen * np.minimum(rules.seen / K.late, K.longest))
+        notes.due[:] = rules.seen + np.maximum(np.minimum(wait * K.idle**notes.idle, longest), 1)
+        notes.best[:] = np.vecdot(rules.share, rules.mse)
+        if not alone:
+            self.rules.put(targets, rules)
+            self.notes.put(targets, notes)

@@ -1,0 +1,62 @@
+"""Adopting the splits that were found. At the rule cap, the least useful split gives way to a better one."""
+
+import numpy as np
+
+from agent.models.columns import Floats, Ints
+from agent.models.tsk.arrays import diagonal
+from agent.models.tsk.least_squares.fit import Fit, Sample
+from agent.models.tsk.least_squares.notes import Notes
+from agent.models.tsk.least_squares.search import Splits
+from agent.models.tsk.partition import above, equal_to
+from agent.models.tsk.premises import Premises
+from agent.models.tsk.rulebase import RuleBase
+from agent.models.tsk.table import Table
+from agent.models.tsk.tune import K
+
+
+def grow(rules: RuleBase, notes: Notes, table: Table, targets: Ints, searched: Ints, found: Splits) -> Floats:
+    """Splits the rules `searched` of `targets` (both (Q,)) where the evidence suffices. Returns the gains (T,)."""
+    gains = np.zeros(len(notes.due))
+    notes.failures[targets, searched] += 1
+    merged: set[tuple[int, int]] = set()
+    for q in np.argsort(-found.gain, kind="stable"):
+        t, rule, column = int(targets[q]), int(searched[q]), int(found.column[q])
+        if found.evidence[q] < K.evidence or (t, rule) in merged:
+            continue
+        pair = [rule, rules.premises.sibling(t, rule)]
+        cost = 0.0
+        if rules.premises.active[t].all():
+            worth = notes.worth[t].copy()
+            worth[pair] = np.inf
+            weakest = int(worth.argmin())
+            cost = max(float(worth[weakest]), 0)
+            if found.gain[q] < K.swap * cost:
+                continue
+            heir = rules.merge(t, weakest)
+            notes.worth[t, weakest], notes.failures[t, heir] = np.inf, 2
+            merged |= {(t, weakest), (t, heir)}
+        centre, unit = table.inputs.centre[column, 0], table.inputs.unit[column, 0]
+        cut = centre + unit * found.cut[q]
+        fuzzy_set = equal_to(cut) if table.categorical[column] else above(cut, unit * found.width[q])
+        other = rules.split(t, rule, column, fuzzy_set, found.usual[q])
+        notes.failures[t, [rule, other]] = 0
+        notes.worth[t, [*pair, other]] = np.inf
+        gains[t] += found.gain[q] - cost
+    return gains
+
+
+def appraise(premises: Premises, fit: Fit, sample: Sample) -> Floats:
+    """(T, R): for the first of two siblings, the squared error that one line for both would add. Else infinite."""
+    worth = np.full(premises.column.shape, np.inf)
+    t, a, b = premises.twins()
+    # The pair differs from the line of b by μ·(l_a − l_b). What no line can express of that is lost.
+    apart = np.zeros(fit.weights.shape, np.float32)
+    apart[t, a] = fit.weights[t, a] - fit.weights[t, b]
+    first = sample.firing[t, a]
+    extra = (apart @ sample.z)[t, a] * first
+    total = np.vecdot(extra * sample.trust[t], extra / (first + sample.firing[t, b] + 1e-12))
+    both = fit.grams[t, a] + fit.grams[t, b]
+    diagonal(both)[:] = diagonal(both) * (1 + 1e-5) + 1e-3
+    moment = fit.grams[t, a] @ apart[t, a, :, None]
+    worth[t, a] = total - (moment.mT @ np.linalg.solve(both, moment))[:, 0, 0]
+    return worth

@@ -1,0 +1,22 @@
+"""What the default learner keeps between reviews, besides the rules."""
+
+import numpy as np
+
+from agent.models.tsk.arrays import PerTarget
+
+FIRST_STEP = 0.2
+
+
+class Notes(PerTarget):
+    saved = ("curvature", "steps", "failures", "worth", "due", "earliest", "idle", "best")
+
+    def __init__(self, targets: int, inputs: int, rules: int, terms: int) -> None:
+        self.curvature = np.zeros((targets, rules, terms, terms), np.float32)  # Σ Ψ z zᵀ, plus the prior
+        # By input, the constant last: the variance of a coefficient's step from parent to child, over the noise's.
+        self.steps = np.full((targets, inputs + 1), FIRST_STEP, np.float32)
+        self.failures = np.zeros((targets, rules), np.float32)  # searches that found no split
+        self.worth = np.full((targets, rules), np.inf, np.float32)  # the error that merging with the sibling would add
+        self.due = np.ones(targets, np.int64)  # rows learned by the next review,
+        self.earliest = np.ones(targets, np.int64)  # and by the soonest that it may be brought forward to
+        self.idle = np.zeros(targets)  # reviews in a row that gained little
+        self.best = np.zeros(targets)  # the least mean squared error since the last review
