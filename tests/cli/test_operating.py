@@ -39,6 +39,7 @@ def site(cli, watcher, start_agent):
     streams = {"pump": {"topics": ["plant/pump"], "warmup": 600}, "fan": {"topics": ["plant/fan"]}}
     site = Site(cli, watcher, start_agent(streams, allow_commands=True))
     site.feed(1000)
+    watcher.wait("rulewatch/pi1/summaries/pump")  # it sets the snapshot's `appeared`, which then stands for a minute
     return site
 
 
