@@ -31,6 +31,8 @@ class Adoption(PerSignal):
         beyond = np.maximum(values - precedent.high, precedent.low - values)
         if (np.abs(offset) < beyond / 2)[suspects].all():  # the relations hold roughly, in a region not seen before
             size = 1
+        if size < K.left * episode.total / max(episode.age, 1):
+            size = 1
         patience = K.pat * max(size, 1) ** K.patp / max(precedent.restlessness, 1e-3) ** K.still
         # Behaviour that has far outlasted the record of the old has the better claim, above all if many signals share it.
         self.spent[prime] += block.stop - block.start

@@ -34,8 +34,8 @@ class Detector(Stateful):
         self.trail = Trail(len(columns))
         self.expectation = Expectation(columns, stream.tsk, timezone)
         self.descriptive = fgri.FGRI(columns, fgri.Settings(**msgspec.structs.asdict(stream.fgri)))
-        self.deviation = Deviation(self.trail, self.expectation, stream.sensitivity)
         self.stuck = Stuck(columns, stream.sensitivity)
+        self.deviation = Deviation(self.trail, self.expectation, self.stuck, stream.sensitivity)
         self.pattern = Pattern(columns, self.descriptive, stream.sensitivity)
         self.findings: dict[Kind, Finding] = {}
         self.frozen = False
@@ -147,7 +147,7 @@ class Detector(Stateful):
 
     def _set_limits(self) -> bool:
         self.stuck.set_limits(self._numeric)
-        return self.pattern.end_block(self.descriptive, self._watched, self.deviation.precedent.wander, self.frozen)
+        return self.pattern.end_block(self.descriptive, self._watched, self.deviation.precedent.memory, self.frozen)
 
     def _watch(self) -> None:
         """Works out which signals have warmed up, and at which row the next one will have."""

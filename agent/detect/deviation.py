@@ -7,9 +7,10 @@ from agent.detect.adoption import Adoption
 from agent.detect.arrays import TINY, PerSignal, first, middle
 from agent.detect.blame import ROWS, blame
 from agent.detect.episode import Episode
-from agent.detect.evidence import CHANGE, CONTEXT, LEVEL, measure
+from agent.detect.evidence import CHANGE, CONTEXT, LAG, LEVEL, measure
 from agent.detect.expectation import Expectation
 from agent.detect.precedent import Precedent
+from agent.detect.stuck import Stuck
 from agent.detect.trail import PAST, Trail
 from agent.detect.tune import K
 from agent.detect.verdicts import Change, Finding, Verdicts
@@ -23,9 +24,9 @@ class Deviation(PerSignal):
 
     saved = ("precedent", "episode", "adoption", "summaries", "spreads", "sound", "scores")
 
-    def __init__(self, trail: Trail, expectation: Expectation, sensitivity: float) -> None:
+    def __init__(self, trail: Trail, expectation: Expectation, stuck: Stuck, sensitivity: float) -> None:
         width = len(expectation.columns)
-        self.trail, self.expectation = trail, expectation
+        self.trail, self.expectation, self.stuck = trail, expectation, stuck
         self.precedent, self.episode = Precedent(width, sensitivity), Episode(width)
         self.adoption = Adoption(width, trail, expectation, self.precedent)
         # Each of these for the waiting block, and for the present one.
@@ -40,7 +41,7 @@ class Deviation(PerSignal):
         trail.doubted[rows] = stuck | episode.suspects
         expected, spread = self._compare(rows)
         evidence = self._evidence(rows)
-        ratios = evidence / limits
+        ratios = evidence / (episode.limits(limits) if episode.open else limits)
         scores = np.maximum.reduce(ratios, axis=(1, 2)) * watched
         score = np.maximum.reduce(scores, axis=1)
         count = len(score)
@@ -98,6 +99,12 @@ class Deviation(PerSignal):
             expected = np.where(acquitted & ~doubted[1:], mean, expected)
         known = spread < np.inf
         expected, spread = np.where(known, expected, np.nan), np.where(known, spread, 0)
+        if K.skill:
+            expected = precedent.mean + precedent.credit * (expected - precedent.mean)
+        if K.clip:
+            expected = np.minimum(
+                np.maximum(expected, np.fmin(precedent.low, values)), np.fmax(precedent.high, values)
+            ) * (precedent.rows > 0) + expected * (precedent.rows == 0)
         residuals = values - expected
         # Less is known outside the range seen, under a rule with a large error, and when an input is missing.
         beyond = np.maximum(np.maximum(expected - precedent.high, precedent.low - expected), 0)
@@ -113,7 +120,11 @@ class Deviation(PerSignal):
     def _evidence(self, rows: slice) -> Floats:
         rows, precedent = slice(rows.start - CONTEXT, rows.stop), self.precedent
         return measure(
-            self.trail.values[rows], self.trail.residuals[rows], precedent.usual_value, precedent.usual_residual
+            self.trail.values[rows],
+            self.trail.residuals[rows],
+            precedent.usual_value,
+            precedent.usual_residual,
+            self.episode.suspects,
         )
 
     def _note(self, evidence: Floats, spread: Floats, score: Floats, doubted: Flags) -> None:
@@ -131,17 +142,31 @@ class Deviation(PerSignal):
         """The latest row is over a limit: opens the episode, or adds a suspect to it."""
         trail, episode, precedent = self.trail, self.episode, self.precedent
         row, past = trail.end - 1, slice(trail.end - CONTEXT, trail.end)
-        signal = blame(ratios, watched & ~trail.doubted[row], row, trail, self.expectation, precedent)
+        signal = blame(
+            ratios,
+            watched & ~trail.doubted[row],
+            self.stuck.oddness(trail.values[past]),
+            row,
+            trail,
+            self.expectation,
+            precedent,
+        )
         window, view = np.unravel_index(ratios[:, :, signal].argmax(), ratios.shape[:2])
         self.sound[:] = False
+        K.why = "mbaj"[view] + str(window)
         if not episode.open:
             recent = slice(trail.end - ROWS[window], trail.end)
             offset = middle(trail.values[recent] - self.expectation.predict(trail, recent).mean)
             if self.adoption.welcomes_back(signal, offset):
                 self._forget_residuals(np.True_)
                 return None
-            episode.begin(trail.rows, self._onset(signal, ROWS[window]))
+            episode.begin(signal, trail.rows, self._onset(signal, ROWS[window]))
         episode.join(signal)
+        if ratios[0, CHANGE, signal] > 1:
+            before = slice(row - 2 * LAG, row + 1 - LAG)
+            known = np.isfinite(trail.residuals[before]) & (np.arange(len(watched)) == signal)
+            episode.ceiling[signal] = K.hold * ratios[0, CHANGE, signal] * precedent.limits[0, CHANGE, signal]
+            precedent.settle(trail.values[before], trail.residuals[before], known)
         trail.doubted[past.start - 1 : past.stop, signal] = True
         expected = self._compare(past)[0] + precedent.usual_residual * (view == CHANGE)
         rows = slice(trail.end - ROWS[window], trail.end)
@@ -167,7 +192,7 @@ class Deviation(PerSignal):
         credit = 1 + K.bump + K.brief * np.exp(-episode.age / 16)
         precedent.remember(np.minimum(episode.peak, credit * precedent.records.max(axis=0)))
         precedent.set_limits()
-        self._forget_residuals(episode.suspects)
+        self._forget_residuals(episode.suspects | (len(episode.order) > 1))
         episode.end(self.trail.rows)
         return "recovered"
 

@@ -3,14 +3,15 @@
 import numpy as np
 
 from agent.detect.arrays import smaller
-from agent.models.columns import Floats
+from agent.models.columns import Flags, Floats
 
 LEVEL, CHANGE, SIZE, JITTER = range(4)
 WINDOWS = np.array([1, 4, 12])
+LAG = 6
 CONTEXT = 3 * 12  # the rows that a verdict looks back on
 
 
-def measure(values: Floats, residuals: Floats, usual_value: Floats, usual_residual: Floats) -> Floats:
+def measure(values: Floats, residuals: Floats, usual_value: Floats, usual_residual: Floats, suspects: Flags) -> Floats:
     """(n, 3 windows, 4 views, d), from (CONTEXT + n, d) rows. A missing value is no evidence.
 
     LEVEL   the residual: the signal is not what the others imply.
@@ -24,6 +25,9 @@ def measure(values: Floats, residuals: Floats, usual_value: Floats, usual_residu
     np.abs(now, out=views[:, SIZE])
     np.minimum(np.abs(now - residuals[:-1]), np.abs(values[1:] - values[:-1]), out=views[:, JITTER])
     views[views != views] = 0
+    jumps = views.copy()
+    jump = smaller(now[LAG:] - now[:-LAG], values[1 + LAG :] - values[1:-LAG])
+    np.copyto(jumps[LAG:, CHANGE], smaller(np.where(jump == jump, jump, 0), 2 * views[LAG:, CHANGE]), where=~suspects)
 
     pairs = views[1:] + views[:-1]
     fours = (pairs[2:] + pairs[:-2]) / 4
@@ -31,7 +35,7 @@ def measure(values: Floats, residuals: Floats, usual_value: Floats, usual_residu
     # What counts is the least of three windows in a row: a spike cannot fill them all, and a recovery shows at once.
     rows = len(values) - CONTEXT
     means = np.empty((3, rows, 3, *views.shape[1:]))
-    for index, (series, window) in enumerate(((views, 1), (fours, 4), (twelves, 12))):
+    for index, (series, window) in enumerate(((jumps, 1), (fours, 4), (twelves, 12))):
         for back in range(3):
             stop = len(series) - back * window
             means[back, :, index] = series[stop - rows : stop]

@@ -60,7 +60,7 @@ class Pattern(Stateful):
             start = row + 1
         return changes
 
-    def end_block(self, model: FGRI, watched: Flags, wander: Floats, frozen: bool) -> bool:
+    def end_block(self, model: FGRI, watched: Flags, memory: Floats, frozen: bool) -> bool:
         """Takes over the model's present rules. Returns whether the broken rule's failure has been adopted."""
         if self.raised >= 0:
             # The new behaviour must have been seen several times as often as the old.
@@ -83,7 +83,7 @@ class Pattern(Stateful):
             self.numeric[k] = not all(self.columns[j].categorical for j in head)
             if watched[head].all() and not self.unsettled[head][:, body].any():
                 # A wandering signal that crosses a bound stays across, so its misses are far from independent.
-                least = K.pattern * (1 + K.patrest * wander[head + body].max())
+                least = K.pattern * (1 + K.patrest * memory[head + body].max()) * (K.patnum if self.numeric[k] else 1)
                 self.limits[k] = max(least, 2 * self.record[head].max()) / self.sensitivity
         return False
 

@@ -8,5 +8,7 @@ class K:
     pat, patp, still, bump, brief, unstable = 64.0, 2.0, 0.5, 0.06, 0.25, 2.0
     bl, gamma, beyond, own = 32, 0.5, 0.2, 1.0
     inputs, window, reach, rules, forgetting, drift = 8, 2048, 3.0, 32, 0.9999, float("inf")
-    stuck, stuckmin, pattern, patrest = 2.0, 15.0, 10.0, 30.0
+    stuck, stuckmin, pattern, patrest = 2.0, 15.0, 10.0, 3.0
     clock = 1
+    skill, floor, left, clip, skillpen = 0.15, 0.6, 0.0, 0, 0.0
+    jump, recent, youth, shrink, hold, rail, flat, patnum = 1.5, 2, 512, 1.3, 0.7, 25.0, 1.0, 3.0
