@@ -3,7 +3,8 @@
 set -eu
 . "$(dirname "$0")/setup.sh"
 
-need_packages chromium git mosquitto mosquitto-clients openssl procps python3-venv systemd tzdata
+# libatomic1 is for the Node.js inside Playwright.
+need_packages chromium git libatomic1 mosquitto mosquitto-clients openssl procps python3-venv systemd tzdata
 need_venv test
 cd "$project"
 PATH=$venv/bin:$PATH exec pytest "$@"
