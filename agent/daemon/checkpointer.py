@@ -1,12 +1,15 @@
 """Saves the engine in rounds, one changed piece a turn, as often as the daily allowance of writes permits."""
 
+import logging
 import math
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 
 from agent.daemon.background import Spawn, disk_problem
 from agent.engine import Engine
+from agent.errors import UsageError
 from agent.events import Json, Now
 from agent.store.checkpoints import Checkpoints
 
@@ -14,6 +17,7 @@ INTERVAL_S = 300
 DAILY_BYTES = 190_000_000  # the promise is 200 MB; the rest is for the file system's own writes
 FILE_BYTES = 16 * 1024  # what a file costs beyond its content: its last block, its inode and the folder
 FIRST_RETRY_S = 5
+log = logging.getLogger(__name__)
 
 
 class Checkpointer:
@@ -45,6 +49,10 @@ class Checkpointer:
     def idle(self) -> bool:
         return self._job is None and self.due_s > -math.inf
 
+    @property
+    def writing(self) -> bool:
+        return self._job is not None
+
     def restore(self, engine: Engine, now: Now) -> None:
         def take(name: str, piece: Json) -> bool:
             if taken := engine.restore(name, piece, now):
@@ -55,28 +63,29 @@ class Checkpointer:
             self._saved[name] = engine.revision(name)
 
     def hand_over(self, old: Engine, new: Engine, now: Now) -> None:
-        """Move what applies from `old` to `new`, and save the rest. If this raises, nothing has changed."""
-        names = old.piece_names()
-        saved: dict[str, int | None] = dict.fromkeys(self._saved.keys() - names)  # expired, and soon to be removed
-        dropped: dict[str, Json] = {}
-        for name in names:
-            piece = old.piece(name, now)
-            if new.restore(name, piece, now):
-                saved[name] = new.revision(name) if self._saved.get(name) == old.revision(name) else None
-            elif self._saved.get(name) != old.revision(name):
-                dropped[name] = piece
-        for name, piece in self._dropped.items():
-            if new.restore(name, piece, now):
-                saved[name] = None
-            else:
-                dropped[name] = piece
-        before = self._saved, self._dropped
-        self._saved, self._dropped = saved, dropped
+        """Move what applies from `old` to `new`, and save the rest. `old` is emptied as it goes, to spare memory."""
+        dropped, self._dropped = self._dropped, {}
+        for name in old.piece_names():
+            piece, unchanged = old.piece(name, now), self._saved.pop(name, None) == old.revision(name)
+            if name in old.streams:
+                old.population.remove(old.streams[name])
+            self._move(new, name, piece, unchanged, now)
+        for name, piece in dropped.items():
+            self._move(new, name, piece, False, now)
         try:
             self.restore(new, now)
-        except Exception:
-            self._saved, self._dropped = before
-            raise
+        except UsageError as error:  # it is too late to refuse the reload
+            log.error("%s", error)
+
+    def _move(self, engine: Engine, name: str, piece: Json, unchanged: bool, now: Now) -> None:
+        try:
+            if engine.restore(name, piece, now):
+                self._saved[name] = engine.revision(name) if unchanged else None
+            elif not unchanged:
+                self._dropped[name] = piece
+        except ValueError as error:
+            log.error("%s starts afresh, and a copy of its models is kept: %s", name, error)
+            self.discard([(name, piece)])
 
     def discard(self, pieces: list[tuple[str, Json]]) -> None:
         for name, piece in pieces:
@@ -87,10 +96,6 @@ class Checkpointer:
         """Begin a new round, so that every piece is saved as it is now or later."""
         self._round, self._forced_s = None, -math.inf
 
-    @property
-    def writing(self) -> bool:
-        return self._job is not None
-
     def step(self, engine: Engine, now: Now, other_bytes: int) -> None:
         """`other_bytes` is all that the journal has written so far; it comes out of the same allowance."""
         if self._job and self._job[0].done():
@@ -99,10 +104,10 @@ class Checkpointer:
             return
         if self._discarded:  # first, since the next checkpoint overwrites the only other copy
             name = next(iter(self._discarded))
-            self._start(lambda: self._discarded.pop(name), self._files.keep, name, self._discarded[name])
+            self._start(partial(self._discarded.pop, name), self._files.keep, name, self._discarded[name])
         elif self._dropped:
             name = next(iter(self._dropped))
-            self._start(lambda: self._dropped.pop(name), self._files.write, name, self._dropped[name])
+            self._start(partial(self._dropped.pop, name), self._files.write, name, self._dropped[name])
         else:
             self._continue_round(engine, now, other_bytes)
 
@@ -111,20 +116,25 @@ class Checkpointer:
         if self._round is None:
             self._round = deque(names | self._saved)
             self._round_s, self._forced_s = now.mono, math.inf
-        while self._round:
+        while self._round and not self._job:
             name = self._round.popleft()
-            if name in names and (revision := engine.revision(name)) != self._saved.get(name):
-                self._saved.setdefault(name, None)
-                piece = engine.piece(name, now)
-                return self._start(lambda: self._saved.update({name: revision}), self._files.write, name, piece)  # noqa: B023
-            if name not in names and name in self._saved:  # an expired device
-                return self._start(lambda: self._saved.pop(name), self._files.remove, name)  # noqa: B023
+            if name in names:
+                self._save_if_changed(engine, name, now)
+            elif name in self._saved:  # an expired device
+                self._start(partial(self._saved.pop, name), self._files.remove, name)
+        if not self._job:
+            self._end_round(other_bytes)
+
+    def _save_if_changed(self, engine: Engine, name: str, now: Now) -> None:
+        if (revision := engine.revision(name)) != self._saved.setdefault(name, None):
+            self._start(partial(self._saved.update, {name: revision}), self._files.write, name, engine.piece(name, now))
+
+    def _end_round(self, other_bytes: int) -> None:
         written = self._round_bytes + other_bytes - self._other_bytes
         self._stretched_s = max(INTERVAL_S, 86400 * written / DAILY_BYTES)
         self.rounds += self._round_bytes > 0
         self._round, self._round_bytes, self._other_bytes = None, 0, other_bytes
         self.problem, self._retry_s = None, FIRST_RETRY_S
-        return None
 
     def _start(self, then: Callable[[], object], write: Callable[..., int], *arguments: object) -> None:
         self._job = self._spawn(write, *arguments), then

@@ -10,6 +10,7 @@ from agent.events import Now
 
 SHORTEST_GAP_S, LONGEST_GAP_S = 0.04, 0.5  # between batches
 SHORTEST_NAP_S, LONGEST_NAP_S = 0.0002, 0.02  # between reads within a batch
+WAIT_A_MESSAGE_S = 0.004  # so that the trickle after a burst is not kept waiting
 BUSY_MESSAGES = 32
 OVERLOAD_S = 30
 LULL_S = 2
@@ -34,7 +35,7 @@ class Strain:
 
 class Intake:
     def __init__(self, wake_fd: int) -> None:
-        self.strain = Strain()
+        self.behind, self.strain = False, Strain()
         self._wake_fd = wake_fd
         self._nap_s = LONGEST_NAP_S
         self._messages, self._full, self._handed_s = 0, False, clock().mono  # of the last batch
@@ -64,15 +65,17 @@ class Intake:
         ready, _, _ = select.select(readers, [wire for wire in wires if wire.unsent], [], timeout_s)
         now = self._fill(links, wires, woken=self._wake_fd in ready)
         # Work piles up when a batch fills in less time than the last one took.
-        self.strain.note(self._full and now.mono - start_s < busy_s, self._handed_s, now.mono)
+        self.behind = self._full and now.mono - start_s < busy_s
+        self.strain.note(self.behind, self._handed_s, now.mono)
         self._handed_s = now.mono
         return now
 
     def _fill(self, links: list[Link], wires: list[Wire], woken: bool) -> Now:
         first_bytes = read_bytes = sum(wire.received_bytes for wire in wires)
-        self._messages = 0
+        self._messages, first_s = 0, math.inf
         while True:
             now = clock()
+            first_s = min(first_s, now.mono)
             for link in links:
                 link.read(now, READ_BYTES)
             messages_before, self._messages = self._messages, sum(len(wire.messages) for wire in wires)
@@ -81,9 +84,10 @@ class Intake:
             if self._full:
                 return now
             if read_bytes - bytes_before < READ_BYTES:
-                if woken or not self._messages or now.mono >= self._next_batch_s:
+                until_s = min(self._next_batch_s, first_s + max(SHORTEST_GAP_S, self._messages * WAIT_A_MESSAGE_S))
+                if woken or not self._messages or now.mono >= until_s:
                     return now
-                woken = self._nap(self._messages - messages_before, self._next_batch_s - now.mono)
+                woken = self._nap(self._messages - messages_before, until_s - now.mono)
 
     def _nap(self, just_read: int, most_s: float) -> bool:
         """Some brokers send 20 messages and wait for their acknowledgement, so naps shorten when that many come."""

@@ -83,6 +83,8 @@ class _Loop:
         now = self._intake.gather(list(service.links.values()), due_s)
         self._wakeups.clear()
         service.trouble("overload", OVERLOAD if self._intake.strain.overloaded else None, now)
+        if self._intake.behind:
+            service.count("batches_behind")
         service.turn(now)
         if self._intake.busy:
             self._intake.size_for(len(service.engine.piece_names()))
@@ -95,10 +97,10 @@ class _Loop:
         try:
             self._service.reload(self._read_config(), clock())
             log.info("reloaded the config")
-        except (UsageError, ValueError) as error:
+        except UsageError as error:
             self._service.count("reload_failures")
             status += " on its old config, since the new one has a mistake"
             for line in f"not reloaded, so the old config keeps running: {error}".splitlines():
                 log.error("%s", line)
-        gc.collect()  # one of the two engines is garbage now, and may be most of the memory
+        gc.collect()  # the old engine refers to itself, so nothing else would free it soon
         self._notifier.ready(status)

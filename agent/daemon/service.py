@@ -90,16 +90,17 @@ class Service:
             self.engine.count(TOTALS[counter], number)
 
     def reload(self, config: Config, now: Now) -> None:
-        """Raises UsageError or ValueError, with nothing changed, if `config` cannot take over."""
+        """Raises UsageError, with nothing changed, if `config` cannot take over."""
         if (config.agent_id, state_folder(config)) != (self.config.agent_id, state_folder(self.config)):
             raise UsageError("a change of id, shard or state_dir needs a restart")
         _check_secrets(config)
         self._take_output()
         engine = Engine(config, now)
-        self._checkpointer.hand_over(self.engine, engine, now)
-        engine.restore_alarms(*self.engine.alarm_records(), now)
         for counter, number in self.engine.status(now)["counters"].items():
             engine.count(counter, number)
+        alarms = self.engine.alarm_records()
+        self._checkpointer.hand_over(self.engine, engine, now)
+        engine.restore_alarms(*alarms, now)
         self.config, self.engine, self._tick_s = config, engine, now.mono
         self._checkpointer.interval_s = config.checkpoint_interval
         self._recorder.limit(config.limits)

@@ -38,6 +38,7 @@ def test_a_backlog_far_beyond_one_batch_is_worked_through(online, mosquitto, wat
     finally:
         agent.process.send_signal(signal.SIGCONT)
     wait_for_rows(watcher, 20_000, "plant")
+    assert status(watcher)["counters"]["batches_behind"] > 0
     assert_within_its_memory(agent)
 
 
