@@ -22,7 +22,7 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--date-order", choices=("dmy", "mdy", "ymd"), help="for dates such as 01/02/2024")
     group.add_argument("--timezone", metavar="ZONE", help="of times that name none (default: the config's, or UTC)")
-    group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, . or ,")
+    group.add_argument("--decimal-mark", choices=(".", ","), metavar="MARK", help=". or , for numbers such as 1,250")
     group.add_argument(
         "--missing", metavar="VALUE", action="append", default=[], help="a value that means none, such as -200"
     )
@@ -40,7 +40,7 @@ def table_options(args: argparse.Namespace, timezone: str = "UTC", decimal: str 
         time=tuple(args.time),
         date_order=args.date_order,
         timezone=args.timezone or timezone,
-        decimal=args.decimal or decimal,
+        decimal=args.decimal_mark or decimal,
         missing=tuple(args.missing),
         encoding=args.encoding,
         period_s=args.period,

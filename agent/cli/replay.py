@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
 from agent import store
+from agent.alarms import AGENT
 from agent.cli.history import add_table_options, table_options
 from agent.cli.options import count
 from agent.cli.replay_result import notes_on, show_result
@@ -164,13 +165,13 @@ def _tuned(stream: Stream, args: argparse.Namespace) -> Stream:
 def _page(snapshot: Json, replay: Replay, traces: Traces, source: Source) -> str:
     from agent.report.page import render_page  # Jinja2 is slow to import
 
-    streams = {
-        name: stream
-        | traces.as_json(name)
-        | {"alarms": replay.episodes.records(name), "alarm_count": replay.episodes.counts[name], "timed": source.timed}
-        for name, stream in snapshot["streams"].items()
-    }
-    return render_page(snapshot | {"streams": streams})
+    alarms = replay.episodes
+    streams = {name: stream | traces.as_json(name) for name, stream in snapshot["streams"].items()}
+    if alarms.counts[AGENT]:  # such as a gateway outage
+        streams[AGENT] = {"rows": 0, "descriptive": [], "predictive": {}}
+    for name, stream in streams.items():
+        stream.update(alarms=alarms.records(name), alarm_count=alarms.counts[name], timed=source.timed)
+    return render_page(snapshot | {"streams": streams, "timezone": source.config.timezone})
 
 
 def _sensitivity(text: str) -> float:

@@ -59,7 +59,7 @@ class TableSource:
         first = next(batches)
         self._batches = chain([first], batches)
         self.start = self._now = Now(first.times[0], first.times[0])
-        self.timed = table.timed or list(first.times[:2]) != [0, 1]  # otherwise a row's time is its number
+        self.timed = table.timed or list(first.times[:2]) not in ([0], [0, 1])  # otherwise a row's time is its number
         self._steps_back = 0
 
     def play(self, replay: Replay) -> Iterator[float]:

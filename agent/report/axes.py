@@ -1,14 +1,15 @@
 """Scales, and round places to mark on them."""
 
 import math
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import astuple, dataclass
+from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
 import numpy as np
 
 from agent.models.columns import Floats
 from agent.models.wording import digits_for, number
+from agent.text import duration
 
 DAY_S = 86400
 STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200)
@@ -49,25 +50,39 @@ def value_ticks(scale: Scale) -> list[Tick]:
     return [Tick(scale.percent(value), scale.text(value)) for value in _multiples(scale, step)]
 
 
-def time_ticks(scale: Scale, timed: bool) -> list[Tick]:
-    """`timed` is False where the scale counts rows."""
-    if not timed:
-        return value_ticks(scale)
+@dataclass(frozen=True)
+class Calendar:
+    """How times are told: in a zone, or, with none, as the numbers of rows that had no times."""
+
+    zone: tzinfo | None
+
+    def when(self, time_s: float) -> str:
+        return f"{datetime.fromtimestamp(time_s, self.zone):%Y-%m-%d %H:%M:%S}" if self.zone else f"row {time_s:,.0f}"
+
+    def lasting(self, seconds: float) -> str:
+        return duration(seconds) if self.zone else f"{seconds:,.0f} rows"
+
+    def ticks(self, scale: Scale) -> list[Tick]:
+        if self.zone is None:
+            return value_ticks(scale)
+        # Round times are those on the zone's clocks, so they are found as if those clocks showed UTC.
+        ends = (datetime.fromtimestamp(end, self.zone).replace(tzinfo=UTC).timestamp() for end in astuple(scale))
+        marks = ((datetime.fromtimestamp(at, UTC), pattern) for at, pattern in _round_times(Scale(*ends)))
+        return [Tick(scale.percent(at.replace(tzinfo=self.zone).timestamp()), f"{at:{form}}") for at, form in marks]
+
+
+def _round_times(scale: Scale) -> list[tuple[float, str]]:
+    """A few round times, each with the pattern for its label."""
     span_s = scale.high - scale.low
     steps_s = (*STEPS_S, *(days * DAY_S for days in STEPS_DAYS))
     if step_s := next((step_s for step_s in steps_s if span_s / step_s < MOST_TICKS), None):
         clock = "%H:%M" if step_s >= 60 else "%H:%M:%S"
-        times = _multiples(scale, step_s)
-        return [Tick(scale.percent(time), moment(time, clock if time % DAY_S else "%d %b")) for time in times]
+        return [(time, clock if time % DAY_S else "%d %b") for time in _multiples(scale, step_s)]
     step = next((months for months in STEPS_MONTHS if span_s / (months * 30 * DAY_S) < MOST_TICKS), STEPS_MONTHS[-1])
-    first, last = (int(np.datetime64(int(end), "s").astype("M8[M]").astype(int)) for end in (scale.low, scale.high))
+    first, last = (int(np.datetime64(int(end), "s").astype("M8[M]").astype(int)) for end in astuple(scale))
     months = np.arange(first // step + 1, last // step + 1) * step
     starts = months.astype("M8[M]").astype("M8[s]").astype(float).tolist()
-    return [Tick(scale.percent(time), moment(time, "%b %Y" if step < 12 else "%Y")) for time in starts]
-
-
-def moment(epoch_s: float, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
-    return datetime.fromtimestamp(epoch_s, UTC).strftime(pattern)
+    return [(time, "%b %Y" if step < 12 else "%Y") for time in starts]
 
 
 def _multiples(scale: Scale, step: float) -> list[float]:

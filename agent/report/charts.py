@@ -60,7 +60,7 @@ class Frame:
             return Chart(line, "", blamed, others, ticks, self.scale, None, summary)
         values = self._column(series["values"])
         expected, spread = (self._column(series.get(part) or [None] * len(values)) for part in ("expected", "spread"))
-        expected[self._warming_up] = np.nan  # a model that has barely begun expects anything
+        expected[self._warming_up | np.isnan(values)] = np.nan  # nothing was judged against these
         scale = scale or _scale(values, expected - spread, expected + spread)
         summary = f"{scale.text(np.nanmin(values))} to {scale.text(np.nanmax(values))}"
         band = self._band(expected - spread, expected + spread, scale)

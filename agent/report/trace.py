@@ -1,16 +1,21 @@
 """What a replay keeps of its rows for the report: an outline of all, and close-ups where alarms begin."""
 
+from __future__ import annotations
+
 from collections import defaultdict, deque
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from agent.engine import Judged
 from agent.events import Json
 from agent.models.columns import Column, Floats, Ints
 from agent.report.extremes import extremes, group_starts
 
-GROUPS = 1000  # the outline keeps two points a signal for each of at most this many runs of rows
+if TYPE_CHECKING:
+    from agent.engine import Judged
+
+# The outline keeps two points a signal for each group of rows. Many signals share a budget, as they do on the page.
+MOST_GROUPS, FEWEST_GROUPS, GROUPS_IN_ALL = 1000, 100, 50_000
 CLOSE_UP_ROWS = 90  # on each side of an alarm's start
 MAX_CLOSE_UPS = 60
 PARTS = ("values", "expected", "spread")
@@ -21,10 +26,10 @@ class Points(NamedTuple):
     times: Floats  # (n,)
     data: Floats  # (n, 1 + signals, parts): the score comes first
 
-    def at(self, rows: slice | Ints) -> "Points":
+    def at(self, rows: slice | Ints) -> Points:
         return Points(self.rows[rows], self.times[rows], self.data[rows])
 
-    def then(self, later: "Points") -> "Points":
+    def then(self, later: Points) -> Points:
         """These points and later ones, which may have more signals."""
         data = np.full((len(self.rows) + len(later.rows), *later.data.shape[1:]), np.nan)
         data[: len(self.rows), : self.data.shape[1]], data[len(self.rows) :] = self.data, later.data
@@ -45,6 +50,7 @@ class Trace:
         self._outline = self._tail = Points(np.empty(0, np.intp), np.empty(0), np.empty((0, 1, len(PARTS))))
         self._waiting: list[Judged] = []
         self._rows = self._waiting_rows = 0
+        self.groups = MOST_GROUPS
         self._group_rows = 1
         self._suspect = ""
         self._close_ups: deque[CloseUp] = deque(maxlen=MAX_CLOSE_UPS)
@@ -55,7 +61,7 @@ class Trace:
             self._absorb()
         self._waiting.append(judged)
         self._waiting_rows += len(judged.times)
-        if self._waiting_rows >= 256:
+        if self._waiting_rows >= 32:
             self._absorb()
 
     def as_json(self) -> Json:
@@ -93,7 +99,7 @@ class Trace:
         self._cut_close_ups(latest, last=False)
         self._tail = latest.at(np.arange(len(latest.rows))[-2 * CLOSE_UP_ROWS :])
         self._outline = self._outline.then(points)
-        if len(self._outline.rows) > 4 * GROUPS:
+        if len(self._outline.rows) > 4 * self.groups:
             self._thin()
 
     def _points(self, batches: list[Judged]) -> Points:
@@ -116,7 +122,7 @@ class Trace:
 
     def _thin(self) -> None:
         """Each group of rows shrinks to its lowest and highest value, with what was expected at those two."""
-        while self._rows > GROUPS * self._group_rows:
+        while self._rows > self.groups * self._group_rows:
             self._group_rows *= 2
         rows, times, data = self._outline
         starts = group_starts(rows // self._group_rows)
@@ -130,7 +136,10 @@ class Traces:
         self._by_stream: dict[str, Trace] = defaultdict(Trace)
 
     def add(self, judged: Judged) -> None:
-        self._by_stream[judged.stream].add(judged)
+        trace = self._by_stream[judged.stream]
+        signals = max(len(self._by_stream) * len(judged.columns), 1)
+        trace.groups = min(max(GROUPS_IN_ALL // signals, FEWEST_GROUPS), MOST_GROUPS)
+        trace.add(judged)
 
     def as_json(self, stream: str) -> Json:
         return self._by_stream.pop(stream, Trace()).as_json()

@@ -99,6 +99,16 @@ def test_a_capture_needs_no_config_and_may_span_a_clock_that_was_set(replay, tmp
     assert stream["rows"] >= 100 and "pressure" in [signal["name"] for signal in stream["signals"]]
 
 
+def test_a_fleets_capture_has_a_stream_a_device_and_its_outage_is_in_the_report(replay, tmp_path):
+    config = write_config(tmp_path, {"pump": {"topics": ["plant/+"], "fleet": {"segment": 2}}})
+    messages = [m for device in range(8) for m in pump_messages(readings(80), 1, f"plant/d{device}")]
+    messages.sort(key=lambda message: message.at)
+    messages.append(messages[0]._replace(at=Now(START_S + 600, START_S + 600)))
+    printed = replay(write_capture(tmp_path / "a", messages), "-c", config, "--rows", "rows.csv", "--report", "a.html")
+    assert {row["stream"] for row in read_csv(tmp_path / "rows.csv")} == {f"pump:d{device}" for device in range(8)}
+    assert "_agent/outage" in printed.out and ">outage<" in (tmp_path / "a.html").read_text()
+
+
 def test_every_row_gets_a_line_whatever_its_time_and_gaps_raise_no_alarm(replay, tmp_path):
     times = [*range(300), 299, 299, 100, *range(90_000, 90_300)]
     lines = [f"{iso(START_S + t)},{row['speed']},{row['flow']}" for t, row in zip(times, readings(), strict=False)]

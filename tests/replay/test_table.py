@@ -151,6 +151,10 @@ def test_a_column_is_typed_by_its_first_values_however_late_they_come(read):
     assert "left out 'never': no values" in table.notes()
 
 
+def test_an_ignored_time_column_is_not_read(read):
+    assert not read("date,x\n01/02/2024,1\n", ignore=("date",)).timed
+
+
 def test_a_slow_sensors_empty_cells_do_not_end_its_value(read):
     table = read("fast,slow\n" + "1,5\n1,\n1,\n" * 20 + ",\n,5\n")
     readings = list(as_readings(table.names, table.fields, table.rows))

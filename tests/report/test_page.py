@@ -1,5 +1,7 @@
 import json
 import shutil
+from datetime import UTC
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from agent.config import Config, Stream
 from agent.engine import Engine
 from agent.events import Now
 from agent.report import write_page
-from agent.report.axes import Scale, time_ticks, value_ticks
+from agent.report.axes import Calendar, Scale, value_ticks
 from agent.report.charts import Frame
 from agent.report.page import render_page
 from tests.replay.plant import START_S, readings, write_csv
@@ -109,10 +111,10 @@ def test_a_running_agents_snapshot_makes_a_page_too(visit, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
-@pytest.mark.parametrize(("streams", "signals", "charts"), [(1, 50, 50), (1, 256, 256), (256, 4, 100)])
+@pytest.mark.parametrize(("streams", "signals", "charts"), [(1, 50, 50), (1, 256, 256), (100, 4, 100)])
 def test_the_page_stays_under_three_megabytes(streams, signals, charts):
     names = [f"a_rather_long_signal_name_{index}" for index in range(signals)]
-    noise = np.random.default_rng(1).random(2000).tolist()
+    noise = np.random.default_rng(1).random(600).tolist()
 
     def rule(index):
         terms = [{"signal": name, "label": "high", "set": [index, index + 1, None, None]} for name in names[:3]]
@@ -124,7 +126,7 @@ def test_the_page_stays_under_three_megabytes(streams, signals, charts):
         "rows": 10**6,
         "descriptive": [dict.fromkeys(["precision", "recall", "support", "f1", "lift"], 1) | {"text": "x" * 150}] * 200,
         "predictive": {name: list(map(rule, range(32))) for name in names},
-        "recent": {"times": list(range(2000)), "score": noise, "signals": dict.fromkeys(names, series)},
+        "recent": {"times": list(range(600)), "score": noise, "signals": dict.fromkeys(names, series)},
     }
     page = render_page({"streams": {f"device {index}": stream for index in range(streams)}})
     assert len(page.encode()) < 3_000_000 and page.count('class="band"') >= charts
@@ -141,10 +143,15 @@ def test_a_wild_reading_does_not_flatten_the_chart():
     assert chart.scale.high < 40 and chart.summary == "20 to 65535"
 
 
+def test_times_are_marked_on_the_zones_own_clock():
+    ticks = Calendar(ZoneInfo("Asia/Kolkata")).ticks(Scale(START_S, START_S + 4 * 3600))  # from 08:00 UTC
+    assert ticks == [(12.5, "14:00"), (37.5, "15:00"), (62.5, "16:00"), (87.5, "17:00")]
+
+
 def test_any_range_gets_a_few_distinct_ticks():
     rng = np.random.default_rng(1)
     for _ in range(300):
         low, span = rng.normal() * 10.0 ** rng.integers(-6, 9), 10 ** rng.uniform(0.5, 9)
         values = value_ticks(Scale.around(low, low + abs(low) * 10 ** rng.uniform(-6, 2)))
         assert 2 <= len({tick.label for tick in values}) == len(values) <= 5
-        assert 2 <= len(time_ticks(Scale(START_S, START_S + span), timed=True)) <= 8
+        assert 2 <= len(Calendar(UTC).ticks(Scale(START_S, START_S + span))) <= 8

@@ -3,7 +3,7 @@ import numpy as np
 from agent.engine import Judged
 from agent.models.columns import Column
 from agent.report.extremes import extremes
-from agent.report.trace import GROUPS, Trace
+from agent.report.trace import MOST_GROUPS, Trace
 
 
 def traced(values, step, suspects=None, columns=None):
@@ -35,7 +35,7 @@ def test_a_long_history_shrinks_to_a_bound_and_keeps_every_spike_in_its_place():
     values[list(spikes), 1] = list(spikes.values())
     recent = traced(values, 2048)["recent"]
     signal = recent["signals"]["s1"]
-    assert len(recent["times"]) <= 4 * GROUPS
+    assert len(recent["times"]) <= 4 * MOST_GROUPS
     for row, spike in spikes.items():
         at = signal["values"].index(spike)
         assert abs(recent["times"][at] - row) < 600 and signal["expected"][at] == spike + 1

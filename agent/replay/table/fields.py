@@ -65,7 +65,7 @@ def read(field: Field, cells: Sequence[str], lines: Sequence[int], sheet: Sheet)
         line = next(line for line, cell in zip(lines, cells, strict=True) if cell.strip() == str(error))
         raise UsageError(
             f"{sheet.path}, line {line}: the comma in {str(error)!r} could mark decimals or thousands. "
-            "Add --decimal , or --decimal . to name the decimal mark"
+            "Add `--decimal-mark ,` for decimals or `--decimal-mark .` for thousands"
         ) from None
 
 

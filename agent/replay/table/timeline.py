@@ -29,9 +29,9 @@ def mostly(test: Callable[[str], bool], cells: Sequence[str]) -> bool:
 class Timeline:
     """`columns` is empty for a sheet without times, whose rows then come one period apart."""
 
-    def __init__(self, sheet: Sheet, top: Cells, columns: list[int] | None, options: Options) -> None:
+    def __init__(self, sheet: Sheet, top: Cells, columns: list[int], options: Options) -> None:
         self._sheet, self._options = sheet, options
-        self.columns = _time_columns(sheet.header, top.columns) if columns is None else columns
+        self.columns = columns
         self._spelling = self._find_spelling(top) if self.columns else "ymd"
         self._zone = _zone(options.timezone)
         if self.columns and not any(time is not None for time in self.of(top)):
@@ -86,7 +86,9 @@ class Timeline:
         )
 
 
-def _time_columns(header: Sequence[str], columns: Sequence[Sequence[str]]) -> list[int]:
+def time_columns(header: Sequence[str], columns: Sequence[Sequence[str]]) -> list[int]:
+    """The columns that together tell the time, judged by their first cells. An empty one is never chosen."""
+    names = [name.lower() if cells else "" for name, cells in zip(header, columns, strict=True)]
     # A column that is called a time comes before one that only holds times.
     order = sorted(range(len(header)), key=lambda index: not TIME_NAME.fullmatch(header[index]))
     clocks = [index for index in order if mostly(is_clock, columns[index])]
@@ -95,9 +97,8 @@ def _time_columns(header: Sequence[str], columns: Sequence[Sequence[str]]) -> li
         # 10.03.04 can pass for a time of day, and 18.10.20 for a date: of two such columns the date is the first.
         day = next((index for index in dates if index not in clocks), dates[0])
         bare_day = mostly(lambda cell: ":" not in cell.removesuffix(" 00:00:00"), columns[day])
-        hours = [index for index, name in enumerate(header) if name.lower() == "hour"]
+        hours = [index for index, name in enumerate(names) if name == "hour"]
         return [day, *[index for index in clocks + hours if index != day and bare_day][:1]]
-    names = [name.lower() for name in header]
     parts = [names.index(part) for part in DATE_PARTS if part in names]
     if set(DATE_PARTS[:3]) <= set(names):
         return parts

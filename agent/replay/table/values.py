@@ -18,6 +18,7 @@ NUMBER = re.compile(
 )
 GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*")
 FEW_VALUES = 8
+MAX_TEXT_CHARS = 200  # of a name or a category
 
 
 class AmbiguousNumber(ValueError):
@@ -114,7 +115,7 @@ class Field:
 
     def _read(self, cell: str) -> Value:
         if not self.numeric:
-            return None if self._is_missing(cell) else cell.strip()
+            return None if self._is_missing(cell) else cell.strip()[:MAX_TEXT_CHARS]
         if plain := self._plain_numbers((cell,)):
             return plain[0]
         found = _number(cell, self.mark)

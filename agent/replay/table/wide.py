@@ -9,9 +9,9 @@ from agent.replay.table.fields import FIRST_VALUES, Batch, is_present, listed, n
 from agent.replay.table.options import Options
 from agent.replay.table.sheet import Cells, Sheet, Tally
 from agent.replay.table.sorting import in_time_order
-from agent.replay.table.timeline import Timeline, mostly
+from agent.replay.table.timeline import Timeline, mostly, time_columns
 from agent.replay.table.times import has_date, is_clock
-from agent.replay.table.values import Field
+from agent.replay.table.values import MAX_TEXT_CHARS, Field
 
 INDEX_NAMES = ("", "Unnamed: 0")
 SPARSE = 0.6  # a column filled no more than this has a slower sensor, not a failing one
@@ -23,10 +23,11 @@ class WideTable:
         self._flaws = Tally()
         self._columns = _unique_names(sheet.header)
         chosen = [self._columns[name] for name in named(options.time, self._columns, "--time")]
-        self._timeline = Timeline(sheet, top, chosen or None, options)
-        ignored = named(options.ignore, self._columns, "--ignore")
+        ignored = {self._columns[name] for name in named(options.ignore, self._columns, "--ignore")}
+        candidates = [() if index in ignored else column for index, column in enumerate(top.columns)]
+        self._timeline = Timeline(sheet, top, chosen or time_columns(sheet.header, candidates), options)
         self.timed = bool(self._timeline.columns)
-        taken = {*self._timeline.columns, *(self._columns[name] for name in ignored), *self._row_index(top)}
+        taken = {*self._timeline.columns, *ignored, *self._row_index(top)}
         names = [name for name, index in self._columns.items() if index not in taken]
         dates = [name for name in names if _holds_times(top.columns[self._columns[name]])]
         firsts, sparse = self._first_values([name for name in names if name not in dates])
@@ -86,7 +87,7 @@ class WideTable:
 def _unique_names(header: Sequence[str]) -> dict[str, int]:
     columns: dict[str, int] = {}
     for index, name in enumerate(header):
-        name = name or f"column {index + 1}"
+        name = name[:MAX_TEXT_CHARS] or f"column {index + 1}"
         while name in columns:
             name = f"{name} (column {index + 1})"
         columns[name] = index

@@ -21,9 +21,9 @@ function describe(plot, event) {
     return [low + share * (high - low), high - low];
   };
   const [time] = along(plot.dataset.time, (event.clientX - box.left) / box.width);
-  const when = plot.closest("[data-rows]")
-    ? `row ${Math.round(time)}`
-    : new Date(time * 1000).toISOString().slice(0, 19).replace("T", " ");
+  const timeZone = plot.closest("article").dataset.zone;
+  // Swedish dates are written as in ISO 8601.
+  const when = timeZone ? new Date(time * 1000).toLocaleString("sv-SE", { timeZone }) : `row ${Math.round(time)}`;
   if (!plot.dataset.scale) return when;
   const [value, span] = along(plot.dataset.scale, (box.bottom - event.clientY) / box.height);
   return `${when} · ${value.toFixed(Math.min(Math.max(2 - Math.floor(Math.log10(span)), 0), 12))}`;
