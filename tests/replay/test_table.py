@@ -127,7 +127,7 @@ def test_local_times_run_on_when_summer_time_ends(read):
 
 def test_numbers_that_read_both_ways_are_refused_with_the_option_that_settles_them(read):
     text = 'n,power\n1,900\n2,"1,250"\n'
-    with pytest.raises(UsageError, match=r"line 3: .*'1,250'.* --decimal"):
+    with pytest.raises(UsageError, match=r"line 3: .*'1,250'.*--decimal-mark"):
         read(text)
     assert read(text, decimal=".").rows[1][1] == 1250
     assert read(text, decimal=",").rows[1][1] == 1.25
