@@ -25,9 +25,9 @@ NEVER_RAISED: Json = {
 
 
 class Board:
-    """`changed(record, public)` hears of each new record; `public` says that subscribers should too."""
+    """`changed(record, public, wall_s)` hears of each new record; `public` says that subscribers should too."""
 
-    def __init__(self, agent_id: str, zone: tzinfo, history: int, changed: Callable[[Json, bool], None]) -> None:
+    def __init__(self, agent_id: str, zone: tzinfo, history: int, changed: Callable[[Json, bool, float], None]) -> None:
         self.agent_id, self.zone, self.changed = agent_id, zone, changed
         self.latest: dict[Key, Json] = {}
         self.history: deque[Json] = deque(maxlen=history)
@@ -109,7 +109,7 @@ class Board:
         self.seq += 1
         record |= {"seq": self.seq, "time": iso(wall_s)}
         self.history.append(record)
-        self.changed(record, public)
+        self.changed(record, public, wall_s)
 
     def _subject(self, stream: str) -> str:
         return f"rulewatch {self.agent_id}" if stream == AGENT else stream

@@ -55,8 +55,9 @@ class Signal(Stateful):
 
     def read(self, raw: Value, now_s: float, clock_s: float, tally: Tally[str]) -> bool:
         """Take a live reading. True if it gave the signal a new value."""
-        value = self.convert(raw, tally)
-        if value != value:
+        if type(raw) is float and self.labels is None and self.low <= raw <= self.high:
+            value = raw * self.scale  # what `convert` gives nearly every time, without the call
+        elif (value := self.convert(raw, tally)) != value:
             self.value, self.fresh = nan, False
             return False
         self.rhythm.beat(now_s, value)

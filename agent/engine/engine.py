@@ -67,7 +67,7 @@ class Engine:
                 self._end_sweep(at, listened_s)
         self.outlet.tally["messages"] += counted
         if messages:
-            self._conclude(messages[-1].at)
+            self.now = messages[-1].at
 
     def feed(self, rows: Iterable[tuple[str, Readings, Now]]) -> None:
         """Take readings that need no decoding, such as a table's. `on_rows` hears even of a row with none."""
@@ -81,14 +81,14 @@ class Engine:
                     self.on_rows(stream.blank(at.wall))
             if listened_s is not None:
                 self._end_sweep(at, listened_s)
-        self._conclude(at)
+        self.now = at
 
     def tick(self, now: Now) -> None:
         if now.mono >= self.attention.sweep_due_s:
             self._end_sweep(now, self._start_sweep(now))
         else:
             self._close_periods(now)
-        self._conclude(now)
+        self.now = now
 
     def next_tick_s(self, now: Now) -> float:
         closing = (s.aligner.closes_s for s in self.population.periodic.values() if self.attention.connected)
@@ -99,8 +99,8 @@ class Engine:
         for name, stream in self.streams.items():
             stream.aligner.finish(now)
             self.intake.touched[name] = stream
-        self._swept = True
-        self._conclude(now)
+        self.now, self._swept = now, True
+        self._conclude()
 
     def connection(self, link: LinkName, up: bool, now: Now) -> None:
         self.now = now
@@ -108,6 +108,7 @@ class Engine:
             self.attention.connected = up
             self._excuse(now)
         if up:
+            self._judge()
             self.recovery.remove_orphans(self.streams, now)
             self.announcer.again(link, self.board, now)
 
@@ -123,6 +124,8 @@ class Engine:
         self.outlet.tally[name] += n
 
     def drain(self) -> Output:
+        """Rows wait until now to be judged, so a driver that drains less often gives the models larger arrays."""
+        self._conclude()
         return self.outlet.drain()
 
     def offline(self) -> Publication:
@@ -180,17 +183,21 @@ class Engine:
         self.recovery.reconcile(touched, self.now.wall)
         touched.clear()
 
-    def _conclude(self, now: Now) -> None:
-        self.now = now
+    def _conclude(self) -> None:
         self._judge()
-        self.announcer.review_flood(self.board, now)
+        self.announcer.review_flood(self.board, self.now)
         if self._swept:
             self._swept = False
-            self.announcer.routine(self.board, now)
+            self.announcer.routine(self.board, self.now)
 
-    def _alarm_changed(self, record: Json, public: bool) -> None:
-        self.announcer.alarm(record, public, self.now.mono)
-        if public and (stream := self.streams.get(record["stream"])):
+    def _alarm_changed(self, record: Json, public: bool, wall_s: float) -> None:
+        stream = self.streams.get(record["stream"])
+        # The flood limit goes by when the deciding row arrived, which in a replay may be months before it is judged.
+        ago_s = 0.0 if stream is None or stream.settings.device_time else max(0.0, self.now.wall - wall_s)
+        self.announcer.alarm(record, public, self.now.mono - ago_s)
+        if stream and record["kind"] == "silent":
+            stream.silent_suspect = record["signal"] if record["state"] == "raised" else ""
+        if public and stream:
             self.announcer.values(stream, self.board)
 
     def _forget(self, stream: Stream) -> None:
@@ -243,6 +250,7 @@ class Engine:
         return self.streams[name].revision
 
     def piece(self, name: str, now: Now) -> Json:
+        self._judge()
         if name == ENGINE_PIECE:
             retained = {stream: dict(topics) for stream, topics in self.announcer.retained.items()}
             return {"decoder": self.intake.decoder.state(), "retained": retained}

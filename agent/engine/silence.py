@@ -23,7 +23,7 @@ def review(streams: dict[str, Stream], board: Board, now: Now, before_change: Ca
     outage = board.faulty(AGENT, "outage")
     if not (lapsed or returned or outage):
         return
-    if changed:
+    if changed or returned:
         before_change()
     for name in returned:
         board.clear(name, "silent", "recovered", now.wall)

@@ -47,6 +47,7 @@ class Stream:
         self.frozen = False
         self.idle_s = 0.0  # of listening since the last reading
         self.revision = 0
+        self.silent_suspect = ""  # the signal that its `silent` alarm names
         self.hint = ""  # why messages have not made rows
 
     @property
@@ -86,11 +87,10 @@ class Stream:
         return self._judged(rows, Verdicts(nothing, nothing, np.full(1, np.nan), []), self.findings)
 
     def _judged(self, rows: Rows, verdicts: Verdicts, findings: dict[str, Finding]) -> Judged:
-        silent = [signal.name for signal in rows.signals if signal.rhythm.silent]
         suspects: list[str] = []
         for change in [*verdicts.changes, None]:
-            blamed = [finding.signal for finding in findings.values()] + silent
-            suspects += [blamed[0] if blamed else ""] * ((change.row if change else len(rows.times)) - len(suspects))
+            suspect = next((finding.signal for finding in findings.values()), self.silent_suspect)
+            suspects += [suspect] * ((change.row if change else len(rows.times)) - len(suspects))
             if change and change.finding:
                 findings[change.kind] = change.finding
             elif change:

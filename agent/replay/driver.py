@@ -11,8 +11,7 @@ from agent.replay.episodes import Episodes
 Decoded = tuple[str, Readings, Now]
 Listener = Callable[[Judged], None]
 
-BATCH_MESSAGES = 2048
-BATCH_BYTES = 4 * 1024 * 1024
+BATCH_EVENTS = 2048
 LONGEST_WAIT_S = 2 * 86400  # a capture's longer gaps are the recorder being off, or its clock being set
 MAX_COMPLAINTS = 5
 
@@ -25,8 +24,7 @@ class Replay:
         self.rows_in_alarm: Counter[str] = Counter()
         self.complaints: dict[str, None] = {}  # the first few that the daemon would have logged
         self._listeners = listeners
-        self._batch: list[Message] = []
-        self._batch_bytes = 0
+        self._events = 0
         self._tick_due_s = start.mono
 
     def feed(self, rows: Sequence[Decoded]) -> None:
@@ -37,23 +35,19 @@ class Replay:
 
     def receive(self, message: Message) -> None:
         """A message of a capture, after every tick that the daemon would have had before it."""
-        full = len(self._batch) == BATCH_MESSAGES or self._batch_bytes > BATCH_BYTES
-        if full or message.at.mono >= self._tick_due_s:
-            self._deliver()
+        if message.at.mono >= self._tick_due_s:
             self._tick_until(min(message.at.mono, self.now.mono + LONGEST_WAIT_S))
-        self._batch.append(message)
-        self._batch_bytes += len(message.payload)
+        self.engine.receive([message])
+        self.now = message.at
+        self._count_event()
 
     def finish(self) -> None:
-        self._deliver()
         self.engine.finish(self.now)
         self._drain()
 
-    def _deliver(self) -> None:
-        if self._batch:
-            self.engine.receive(self._batch)
-            self.now = self._batch[-1].at
-            self._batch, self._batch_bytes = [], 0
+    def _count_event(self) -> None:
+        self._events += 1
+        if self._events % BATCH_EVENTS == 0:
             self._drain()
 
     def _tick_until(self, until_s: float) -> None:
@@ -63,7 +57,7 @@ class Replay:
                 return
             self.now = Now(self._tick_due_s, self.now.wall + (self._tick_due_s - self.now.mono))
             self.engine.tick(self.now)
-            self._drain()
+            self._count_event()
 
     def _on_rows(self, judged: Judged) -> None:
         self.rows_in_alarm[judged.stream] += int(judged.alarm.sum())

@@ -69,6 +69,7 @@ class Rig:
         while (tick_s := self.elapsed_s + self.engine.next_tick_s(self.now)) <= end_s:
             self.elapsed_s = math.nextafter(tick_s, math.inf)
             self.engine.tick(self.now)
+            self.drain()
         self.elapsed_s = max(self.elapsed_s, end_s)
         self.drain()
 

@@ -164,3 +164,15 @@ def test_retained_state_goes_out_again_after_a_reconnect(rig):
     rig.publications.clear()
     rig.connect()
     assert set(rig.retained()) == before >= {TOPIC, "rulewatch/pi1/status", "rulewatch/pi1/summaries/pump"}
+
+
+def test_alarms_far_apart_in_one_batch_are_no_flood():
+    rig, rows = Rig(), []
+    for row in range(4000):
+        rig.elapsed_s += 60
+        readings = next(rig.rows)
+        readings["flow"] += 30 * (row > 1000 and row % 200 < 30)
+        rows.append(("plant/pump", readings, rig.now))
+    rig.engine.feed(rows)
+    rig.drain()
+    assert [kind for _, kind, event in rig.alarms() if event == "raised"] == ["deviation"] * 15

@@ -121,3 +121,15 @@ def test_accept_stops_expecting_a_sensor_that_was_taken_away():
     rig.ask("accept")
     report(rig, "b", 20)
     assert [alarm.get("reason") for alarm in rig.seen("rulewatch/pi1/alarms/#")] == [None, "accepted"]
+
+
+def test_a_gap_in_one_column_of_a_table_marks_its_rows_but_a_gap_in_the_table_does_not():
+    rig, rows = Rig({"s": {"topics": ["t"]}}), []
+    for row in range(200):
+        rig.elapsed_s += 86400 if row == 150 else 60
+        rows.append(("t", {"a": None if 50 <= row < 100 else float(row % 7 // 2), "b": 1.0}, rig.now))
+    rig.engine.feed(rows)
+    rig.drain()
+    suspects = [suspect for run in rig.judged for suspect in run.suspect]
+    assert [row for row, suspect in enumerate(suspects) if suspect == "a"] == list(range(55, 101))
+    assert rig.alarms() == [("s", "silent", "raised"), ("s", "silent", "cleared")]
