@@ -159,17 +159,21 @@ def memory(folder: Path, count: int) -> Figures:
 
 def overload(folder: Path, seconds: int) -> Figures:
     """Publish flat out for a while, then wait for the agent to catch up and to clear its `overload` alarm."""
-    with running(folder, EIGHT_SIGNALS) as (broker, watcher, agent):
+    with running(folder, EIGHT_SIGNALS, "max_queued_messages 1000") as (broker, watcher, agent):
         hose, sent, end_s = Firehose(broker.port), 0, time.monotonic() + seconds
         while time.monotonic() < end_s:
-            hose.send(20_000)
-            sent += 20_000
+            hose.send(200_000)
+            sent += 200_000
         watcher.wait("rulewatch/pi1/alarms/_agent/overload", state="raised")
         eventually(lambda: time.sleep(1) or watcher.seen("rulewatch/pi1/alarms/_agent/overload", state="cleared"), 600)
         handled = status(watcher)["counters"]["messages"]
         hose.send(100)
         eventually(lambda: status(watcher)["counters"]["messages"] == handled + 100)
-        return {"sent": sent, "handled": handled, "MB at the peak": resident_bytes(agent, "VmHWM") / 1e6}
+        return {
+            "messages sent": sent,
+            "messages handled, the backlog included": handled,
+            "MB at the peak": resident_bytes(agent, "VmHWM") / 1e6,
+        }
 
 
 def main() -> None:

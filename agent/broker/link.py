@@ -47,6 +47,7 @@ class Link:
         self._dial_s = self._upkeep_s = self._since_s = self._mono_s = -math.inf
         self._retry_s = FIRST_RETRY_S
         self._had_mqtt5 = False
+        self._echo_hang_ups = 0  # some brokers answer a subscription that they deny by hanging up
         self._hang_ups: deque[float] = deque(maxlen=EVICTIONS)
         self._logged_s: dict[str, float] = {}
 
@@ -165,6 +166,7 @@ class Link:
                 self.session.client_id,
                 self._name,
             )
+        self._echo_hang_ups = self._echo_hang_ups + 1 if self._echo.unanswered else 0
         self._sender.lost(self._mono_s)
         connection.wire.close()
         self.connection = None
@@ -187,7 +189,9 @@ class Link:
             self._held[self._key], self._unsubscribing = sorted(self._wanted), None
 
     def _check_echo(self, connection: Connection) -> None:
-        self._echo.step(self._mono_s, may_ask=self._subscribing is None and self._sender.idle)
+        self._echo.step(
+            self._mono_s, may_ask=self._subscribing is None and self._sender.idle and self._echo_hang_ups < 2
+        )
         if self._echo.missing and self._echo.works:
             self.counts["stalls"] += 1
             connection.close()

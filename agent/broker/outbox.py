@@ -42,7 +42,7 @@ class Outbox:
         return self._passing_bytes > PASSING_BYTES // 2
 
     def restore(self, number: int, publication: Publication) -> None:
-        self.last = number - 1
+        self.last = number - 1  # the numbers may have gaps
         self.put(publication)
         self.released = number
 

@@ -73,6 +73,7 @@ class _Loop:
                 self._reload()
             self._turn()
         self._notifier.stopping()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait for the disk
         self._service.begin_stop(clock())
         while not self._service.stopped:
             self._turn()

@@ -90,7 +90,8 @@ class Recorder:
             for link, outbox in self.outboxes.items()
             for publication, number in outbox.since(self._saved_last[link])
         ]
-        entries = Entries(list(self._latest.values()), list(self._history), waiting, dict(self.sessions))
+        sessions = {name: held for name, held in self.sessions.items() if held != self._saved_sessions.get(name)}
+        entries = Entries(list(self._latest.values()), list(self._history), waiting, sessions)
         self._latest.clear()
         self._history.clear()
         last, delivered = {link: outbox.last for link, outbox in self.outboxes.items()}, self._delivered()
@@ -108,6 +109,6 @@ class Recorder:
             return
         self.written_bytes += COMMIT_BYTES
         self._saved_last, self._saved_delivered = write.last, write.delivered
-        self._saved_sessions = write.entries.sessions
+        self._saved_sessions |= write.entries.sessions
         for link, outbox in self.outboxes.items():
             outbox.released = max(outbox.released, write.last[link])

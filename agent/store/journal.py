@@ -3,11 +3,15 @@
 import logging
 import os
 import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from msgspec import DecodeError, json
+import msgpack
+from msgspec import json
 
 from agent.config import LinkName
 from agent.errors import RunError, UsageError
@@ -18,10 +22,10 @@ FORMAT = 1
 FILE_NAME = "alarms.sqlite"
 SCHEMA = f"""
 BEGIN;
-CREATE TABLE latest (stream TEXT, kind TEXT, record TEXT, UNIQUE (stream, kind));
-CREATE TABLE history (number INTEGER PRIMARY KEY, record TEXT);
-CREATE TABLE outbox (link TEXT, number INTEGER, topic TEXT, payload BLOB, retain INTEGER, UNIQUE (link, number));
-CREATE TABLE sessions (name TEXT PRIMARY KEY, filters TEXT);
+CREATE TABLE latest (stream TEXT, kind TEXT, record TEXT, crc32 INT, UNIQUE (stream, kind));
+CREATE TABLE history (record TEXT, crc32 INT);
+CREATE TABLE outbox (link TEXT, number INT, topic TEXT, payload BLOB, retain INT, crc32 INT, UNIQUE (link, number));
+CREATE TABLE sessions (name TEXT UNIQUE, filters TEXT, crc32 INT);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -55,7 +59,7 @@ class Journal:
             with closing(sqlite3.connect(self.path)) as database:
                 database.execute("PRAGMA locking_mode = EXCLUSIVE")  # needs no index file, so works on a full disk
                 return self._read(database)
-        except (sqlite3.Error, DecodeError, UnicodeError) as error:
+        except (sqlite3.Error, UnicodeError) as error:
             if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_IOERR", "SQLITE_FULL")):
                 raise RunError(f"cannot read {self.path}: {error}") from None
             aside = set_aside(self.path)
@@ -72,7 +76,7 @@ class Journal:
         try:
             with closing(sqlite3.connect(f"{self.path.absolute().as_uri()}?{mode}", uri=True)) as database:
                 return self._read(database)
-        except (sqlite3.Error, DecodeError, UnicodeError) as error:
+        except (sqlite3.Error, UnicodeError) as error:
             log.warning("cannot read the alarms in %s: %s", self.path, error)
             return Entries()
 
@@ -115,15 +119,14 @@ class Journal:
         database.execute("PRAGMA cache_size = -256")
         if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(verdict)
-        waiting = database.execute("SELECT link, number, topic, payload, retain FROM outbox ORDER BY link, number")
         return Entries(
-            [json.decode(record) for (record,) in database.execute("SELECT record FROM latest ORDER BY rowid")],
-            [json.decode(record) for (record,) in database.execute("SELECT record FROM history ORDER BY number")],
+            [json.decode(record) for _, _, record in _rows(database, "latest")],
+            [json.decode(record) for (record,) in _rows(database, "history")],
             [
                 (link, number, Publication(topic, payload, bool(retain), (link,), durable=True))
-                for link, number, topic, payload, retain in waiting
+                for link, number, topic, payload, retain in _rows(database, "outbox", order="link, number")
             ],
-            {name: json.decode(filters) for name, filters in database.execute("SELECT name, filters FROM sessions")},
+            {name: json.decode(filters) for name, filters in _rows(database, "sessions")},
         )
 
 
@@ -135,17 +138,31 @@ def _text(value: object) -> str:
     return json.encode(value, enc_hook=lambda scalar: scalar.item()).decode()  # numpy's scalars become plain ones
 
 
+def _checksum(row: Sequence[Any]) -> int:
+    """SQLite notices damage to its own structure, but not to what is stored in it."""
+    return zlib.crc32(msgpack.packb(row))
+
+
+def _rows(database: sqlite3.Connection, table: str, order: str = "rowid") -> Iterator[list[Any]]:
+    for *row, checksum in database.execute(f"SELECT * FROM {table} ORDER BY {order}"):
+        if checksum == _checksum(row):
+            yield row
+        else:
+            log.warning("skipped a damaged row of `%s` in the alarm database", table)
+
+
+def _put(database: sqlite3.Connection, table: str, rows: Iterable[Sequence[Any]]) -> None:
+    for row in rows:
+        database.execute(f"REPLACE INTO {table} VALUES ({'?, ' * len(row)}?)", (*row, _checksum(row)))
+
+
 def _add(database: sqlite3.Connection, entries: Entries, history_limit: int) -> None:
-    # A commit can fail after it has reached the disk, so rows with a key are written to bear a repeat.
-    latest = [(record["stream"], record["kind"], _text(record)) for record in entries.latest]
-    database.executemany("REPLACE INTO latest VALUES (?, ?, ?)", latest)
+    _put(database, "latest", ((record["stream"], record["kind"], _text(record)) for record in entries.latest))
+    _put(database, "history", ((_text(record),) for record in entries.history))
+    _put(
+        database, "outbox", ((link, n, item.topic, item.payload, int(item.retain)) for link, n, item in entries.outbox)
+    )
+    _put(database, "sessions", ((name, _text(filters)) for name, filters in entries.sessions.items()))
     removed = [(record["stream"], record["kind"]) for record in entries.latest if record["event"] == "removed"]
     database.executemany("DELETE FROM latest WHERE stream = ? AND kind = ?", removed)
-    database.executemany("INSERT INTO history (record) VALUES (?)", [(_text(record),) for record in entries.history])
-    database.executemany(
-        "REPLACE INTO outbox VALUES (?, ?, ?, ?, ?)",
-        ((link, number, item.topic, item.payload, item.retain) for link, number, item in entries.outbox),
-    )
-    sessions = [(name, _text(filters)) for name, filters in entries.sessions.items()]
-    database.executemany("REPLACE INTO sessions VALUES (?, ?)", sessions)
-    database.execute("DELETE FROM history WHERE number <= (SELECT max(number) FROM history) - ?", (history_limit,))
+    database.execute("DELETE FROM history WHERE rowid <= (SELECT max(rowid) FROM history) - ?", (history_limit,))

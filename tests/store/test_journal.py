@@ -56,6 +56,13 @@ def test_a_damaged_database_is_set_aside(journal, tmp_path, start):
     assert journal.peek().latest == [record(2)]
 
 
+def test_a_damaged_row_is_skipped_and_the_rest_kept(journal):
+    journal.write(Entries([record(1), record(2, "boiler")]), {}, 10)
+    journal.close()
+    journal.path.write_bytes(journal.path.read_bytes().replace(b'"seq":1', b'"sep":1'))
+    assert journal.open().latest == [record(2, "boiler")]
+
+
 def test_a_newer_database_is_refused_untouched(journal):
     with closing(sqlite3.connect(journal.path)) as database:
         database.execute("PRAGMA user_version = 2")
