@@ -54,7 +54,8 @@ def run(args: argparse.Namespace) -> None:
     if args.html:
         from agent.report import write_page
 
-        write_page(args.html, snapshot)
+        config = load(args.config) if args.config else None
+        write_page(args.html, snapshot | {"timezone": config.timezone if config else "UTC"})
         print(f"Wrote {args.html}", file=sys.stderr)
     result = compare(earlier, snapshot) if earlier else snapshot
     if args.json:

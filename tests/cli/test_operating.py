@@ -37,7 +37,7 @@ class Site:
 @pytest.fixture
 def site(cli, watcher, start_agent):
     streams = {"pump": {"topics": ["plant/pump"], "warmup": 600}, "fan": {"topics": ["plant/fan"]}}
-    site = Site(cli, watcher, start_agent(streams, allow_commands=True))
+    site = Site(cli, watcher, start_agent(streams, allow_commands=True, timezone="Asia/Tokyo"))
     site.feed(1000)
     watcher.wait("rulewatch/pi1/summaries/pump")  # it sets the snapshot's `appeared`, which then stands for a minute
     return site
@@ -92,6 +92,7 @@ def test_rules_come_as_tables_json_a_page_and_a_comparison(site, tmp_path):
     page = tmp_path / "rules.html"
     assert site("rules", "--html", page, "--signal", "motor_temp")[:2] == (0, "")
     assert "motor_temp" in page.read_text()
+    assert "Asia/Tokyo" in page.read_text()
 
     earlier = tmp_path / "earlier.json"
     earlier.write_text(json.dumps(snapshot))

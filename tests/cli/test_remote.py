@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import free_port
+from tests.support import Mosquitto, Watcher, free_port
 
 STREAMS = {"pump": {"topics": ["plant/pump"]}}
 
@@ -61,6 +61,14 @@ def test_a_shard_is_reached_by_its_number(cli, watcher, start_agent):
     agent = start_agent(STREAMS, "--shard", "2", shard={"of": 2})
     watcher.wait("rulewatch/pi1-2/status", state="online")
     assert cli("status", "-c", agent.config, "--shard", 2, "--json").json["id"] == "pi1-2"
+
+
+def test_commands_go_to_the_broker_that_takes_them(cli, tmp_path, started, start_agent):
+    upstream = started(Mosquitto(tmp_path))
+    settings = {"upstream": {"host": "127.0.0.1", "port": upstream.port}, "commands_on": "upstream"}
+    agent = start_agent(STREAMS, allow_commands=True, **settings)
+    started(Watcher(upstream.port)).wait("rulewatch/pi1/status", state="online")
+    assert "not learning" in cli("freeze", "-c", agent.config).out
 
 
 @pytest.mark.parametrize(
