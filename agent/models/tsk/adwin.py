@@ -3,7 +3,7 @@
 import numpy as np
 
 from agent.models.columns import Floats, Ints
-from agent.models.tsk.arrays import PerTarget
+from agent.models.tsk.arrays import SMALLEST, PerTarget
 
 BUCKETS = 10
 CLOCK = 32  # the fewest rows in a bucket, and so between two tests
@@ -24,10 +24,10 @@ class Adwin(PerTarget):
         self.sums[:, 0, :, : sums.shape[2]] += sums
         self.spans[:, 0] += rows
 
-    def test(self, rules: int, delta: float, ratio: float) -> list[tuple[int, int, int]]:
-        """(target, rule, rows since the change) wherever the error has risen to `ratio` times what it was."""
+    def test(self, rules: int, delta: float, ratio: float) -> dict[int, dict[int, int]]:
+        """{target: {rule: rows since the change}} wherever the error has risen to `ratio` times what it was."""
         if self.spans[:, 0].max() < CLOCK:
-            return []
+            return {}
         risen = self._rises(rules, delta, ratio)
         self._open_bucket()
         return risen
@@ -42,7 +42,7 @@ class Adwin(PerTarget):
             buckets[:] = buckets[targets[:, None], source]
             buckets[:, 0] = 0
 
-    def _rises(self, rules: int, delta: float, ratio: float) -> list[tuple[int, int, int]]:
+    def _rises(self, rules: int, delta: float, ratio: float) -> dict[int, dict[int, int]]:
         """Any change, up or down, drops the buckets from before it."""
         running = self.sums[..., :rules].cumsum(axis=1)
         n, total, squares = running[:, -1:].transpose(2, 0, 1, 3)
@@ -51,17 +51,17 @@ class Adwin(PerTarget):
         enough = np.minimum(n0, n1) >= LEAST_ROWS
         n, n0, n1 = (np.maximum(count, LEAST_ROWS) for count in (n, n0, n1))
         old, new = (total - sum1) / n0, sum1 / n1
-        # ε_cut = sqrt(2/m · σ² · ln(2/δ')) + 2/(3m) · ln(2/δ'). That is for errors in [0, 1]: σ stands in for the range.
+        # ε_cut = sqrt(2/m · σ² · ln(2/δ')) + 2/(3m) · ln(2/δ'), for errors in [0, 1]. Here σ stands in for that range.
         sigma = np.sqrt(np.maximum(squares / n - (total / n) ** 2, 0))
         reach = (1 / n0 + 1 / n1) * np.log(2 * np.log(n) / delta)
-        excess = enough * np.abs(new - old) / (sigma * (np.sqrt(2 * reach) + 2 / 3 * reach) + 1e-12 * old + 1e-300)
+        excess = enough * np.abs(new - old) / (sigma * (np.sqrt(2 * reach) + 2 / 3 * reach) + 1e-12 * old + SMALLEST)
         excess *= (new < old) | (new > ratio * old)
-        risen = []
+        risen: dict[int, dict[int, int]] = {}
         for t, rule in zip(*np.nonzero(excess.max(axis=1) > 1), strict=True):
             cut = int(excess[t, :, rule].argmax())
             self.sums[t, cut + 1 :, :, rule] = 0
             if new[t, cut, rule] > old[t, cut, rule]:
-                risen.append((int(t), int(rule), int(self.spans[t, : cut + 1].sum())))
+                risen.setdefault(int(t), {})[int(rule)] = int(self.spans[t, : cut + 1].sum())
         return risen
 
     def clear(self, t: int, rules: Ints | list[int]) -> None:

@@ -14,7 +14,8 @@ from agent.models.columns import Ints
 from agent.models.state import Stateful
 
 Reals = NDArray[np.floating[Any]]  # single precision over the window, double elsewhere
-TINY = 1e-30  # keeps a denominator positive
+TINY = 1e-30  # keeps a denominator positive,
+SMALLEST = 1e-200  # also one in the square of a sensor's own unit
 
 
 class PerTarget(Stateful):
@@ -43,7 +44,8 @@ class PerTarget(Stateful):
 
 def pick(values: NDArray[Any], index: NDArray[np.integer[Any]]) -> NDArray[Any]:
     """values[t, index[t, ...]] for each t."""
-    return values[np.arange(len(values)).reshape((-1,) + (1,) * (index.ndim - 1)), index]
+    picked: NDArray[Any] = values[np.arange(len(values)).reshape((-1,) + (1,) * (index.ndim - 1)), index]
+    return picked
 
 
 def diagonal(matrices: Reals) -> Reals:

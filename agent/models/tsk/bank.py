@@ -1,6 +1,6 @@
 """Many TSK rule systems, one a target, learned together over one window of inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,17 +8,18 @@ import numpy as np
 from agent.models.columns import Column, Flags, Floats, Ints
 from agent.models.state import State, Stateful
 from agent.models.tsk import reading
+from agent.models.tsk.arrays import Reals
+from agent.models.tsk.drift import distrust
 from agent.models.tsk.least_squares import LeastSquares
 from agent.models.tsk.paper import PaperLearner
 from agent.models.tsk.premises import Inference
 from agent.models.tsk.rulebase import Evaluation, RuleBase
 from agent.models.tsk.settings import PRESETS, Settings
 from agent.models.tsk.table import UNUSED
-from agent.models.tsk.tune import K
 from agent.models.tsk.window import Window, gather
 
 LARGEST = 1e100  # anything larger counts as missing, so that squares stay finite
-CHUNK_CELLS = 1 << 12  # targets × rows evaluated at once, which bounds the temporaries
+CHUNK_CELLS = 1 << 16  # targets × rules × rows predicted at once, which bounds the temporaries
 RECENT_ROWS = 32  # what `forget` keeps
 
 
@@ -56,50 +57,48 @@ class Bank(Stateful):
         self._refresh()
 
     def predict(self, X: Floats) -> Forecast:
-        x, gaps = as_columns(X, len(self.categorical))
-        step = max(16, CHUNK_CELLS // len(self.allowed))
+        """From inputs (n, F), in which NaN is missing. Changes nothing."""
+        check_rows(X, len(self.categorical), len(X))
+        step = max(16, CHUNK_CELLS // (len(self.allowed) * max(self._inference.rules, self.inputs.shape[1])))
         starts = range(0, max(len(X), 1), step)
-        return _joined([self._forecast(self.evaluate(x[:, start : start + step], gaps)) for start in starts])
+        return _joined([self._forecast(self.evaluate(*as_columns(X[start : start + step]))) for start in starts])
 
     def learn(self, X: Floats, Y: Floats) -> Forecast:
-        """Returns, for each row, what `predict` would have said just before it. A NaN in Y is not learned."""
-        (x, gaps), (y, _) = as_columns(X, len(self.categorical)), as_columns(Y, len(self.allowed), len(X))
-        parts: list[Forecast] = []
-        start = 0
-        while start < len(X) or not parts:
-            end = start + self.until_update
-            evaluation = self.evaluate(x[:, start:end], gaps)
+        """Returns, for each row, what `predict` would have said just before it. A NaN in Y (n, T) is not learned."""
+        parts = []
+        for x, gaps, y in self._blocks(X, Y):
+            evaluation = self.evaluate(x, gaps)
             parts.append(self._forecast(evaluation))
-            self.feed(x[:, start:end], y[:, start:end], evaluation)
-            start = end
-        return _joined(parts)
+            self.feed(x, y, evaluation)
+        return _joined(parts) if parts else self.predict(X)
 
     def absorb(self, X: Floats, Y: Floats) -> None:
         """Learns without predicting."""
-        (x, _), (y, _) = as_columns(X, len(self.categorical)), as_columns(Y, len(self.allowed), len(X))
-        start = 0
-        while start < len(X):
-            end = start + self.until_update
-            self.feed(x[:, start:end], y[:, start:end])
-            start = end
+        for x, _, y in self._blocks(X, Y):
+            self.feed(x, y)
 
     def evaluate(self, x: Floats, gaps: bool) -> Evaluation:
         """The rules at work on inputs (F, n) from `as_columns`."""
         return self.rulebase.evaluate(self._inference, x, gaps)
 
     def feed(self, x: Floats, y: Floats, evaluation: Evaluation | None = None) -> bool:
-        """Takes at most `until_update` rows, as columns. Returns whether that ended a block, and so changed the rules."""
-        window = self.window
-        whole = window.size == window.learned
-        window.append(x, y)
+        """Takes at most `until_update` rows, as columns. Returns whether that ended a block.
+
+        Their `evaluation`, if the caller has it, saves making it again.
+        """
+        self.window.append(x, y)
         self.until_update -= x.shape[1]
         if self.until_update:
             return False
-        if evaluation is None or not whole:
-            x = window.x[:, window.learned : window.size]
-            evaluation = self.evaluate(x, bool(np.isnan(x).any()))
-        self._update(evaluation)
+        self.end_block(evaluation if self.window.size - self.window.learned == x.shape[1] else None)
         return True
+
+    def end_block(self, evaluation: Evaluation | None = None) -> None:
+        """Learns the rows that are waiting, of which there must be some."""
+        retracted = self._learn_block(evaluation)
+        if self.learner.adapt() or retracted or self._untested.any():
+            self._refresh()
+        self._await_block()
 
     @property
     def inputs(self) -> Ints:
@@ -118,7 +117,7 @@ class Bank(Stateful):
 
     def explain(self, t: int, x: Floats, columns: list[Column], target: Column) -> str:
         """The text of the rule that fires most for this row."""
-        inputs, gaps = as_columns(x[None], len(self.categorical))
+        inputs, gaps = as_columns(x[None])
         firing = self._inference.firing(self._inference.memberships(inputs, gaps))
         return str(
             reading.describe(self.rulebase, self.window, t, firing[t].argmax(axis=0), columns, target)[0]["text"]
@@ -127,14 +126,9 @@ class Bank(Stateful):
     def forget(self, t: int) -> None:
         """The target drops its rules and all but its last few rows. It predicts as before until it has relearned."""
         window = self.window
-        window.trust[t, : max(0, window.size - RECENT_ROWS)] = 0
-        window.y[t, : max(0, window.size - RECENT_ROWS)] = np.nan
-        rules = self.rulebase
-        while rules.premises.active[t].sum() > 1:
-            rules.retract(t, int(np.where(rules.premises.active[t], rules.share[t], np.inf).argmin()))
-        rules.tested[t] = np.minimum(rules.tested[t], 1)
-        rules.seen[t] = 0
-        rules.adwin.clear(t, list(range(self.settings.max_rules)))
+        old = slice(max(0, window.size - RECENT_ROWS))
+        window.trust[t, old], window.y[t, old] = 0, np.nan
+        self.rulebase.collapse(t)
         self.learner.restart(np.array([t]))
         self.restarted = window.rows
         self.until_update = min(self.until_update, self.learner.block_rows(0))
@@ -187,6 +181,16 @@ class Bank(Stateful):
         super().restore(state)
         self._refresh()
 
+    def _blocks(self, X: Floats, Y: Floats) -> Iterator[tuple[Floats, bool, Floats]]:
+        """The rows as columns, cut where the rules change. Each piece must be fed before the next is taken."""
+        check_rows(X, len(self.categorical), len(Y))
+        check_rows(Y, len(self.allowed), len(X))
+        start = 0
+        while start < len(X):
+            rows = slice(start, start + self.until_update)
+            yield *as_columns(X[rows]), as_columns(Y[rows])[0]
+            start = rows.stop
+
     def _refresh(self) -> None:
         self._inference = Inference(self.rulebase.premises)
         self._untested = np.where(self.rulebase.tested.any(axis=1), 0, np.inf)[:, None]
@@ -195,45 +199,46 @@ class Bank(Stateful):
         spread = np.sqrt(self.rulebase.variance(evaluation) + self._untested)
         return Forecast(evaluation.mean.T, spread.T)
 
-    def _update(self, block: Evaluation) -> None:
+    def _learn_block(self, block: Evaluation | None) -> bool:
+        """Returns whether a rule has drifted."""
         window, rules, settings = self.window, self.rulebase, self.settings
         x, y = window.x[:, window.learned : window.size], window.y[:, window.learned : window.size]
+        block = block or self.evaluate(x, bool(np.isnan(x).any()))
+        mse = rules.mse.copy()
         trust = rules.record(block, y)
         window.close_block(trust)
         self.learner.learn(block, x, y, trust)
-        drifts = []
-        if settings.drift_ratio < np.inf:
-            drifts = rules.adwin.test(self._inference.rules, settings.drift_delta, settings.drift_ratio)
-            self._retract(drifts)
-        if self.learner.adapt() or drifts or self._untested.any():
-            self._refresh()
-        self._await_block()
+        if settings.drift_ratio == np.inf:
+            return False
+        drifts = rules.adwin.test(self._inference.rules, settings.drift_delta, settings.drift_ratio)
+        for t, drifted in drifts.items():
+            self._retract(t, drifted, block.firing[t], (y[t] - block.mean[t]) ** 2, mse[t])
+        return bool(drifts)
 
     def _await_block(self) -> None:
         self.until_update = self.learner.block_rows(self.window.rows - self.restarted)
         self.window.make_room(self.until_update)
 
-    def _retract(self, drifts: list[tuple[int, int, int]]) -> None:
-        """Removes each rule that has drifted, and stops trusting the rows that it covered before."""
+    def _retract(self, t: int, drifted: dict[int, int], firing: Reals, squares: Floats, mse: Floats) -> None:
+        """Removes the rules that have drifted, and stops trusting the rows from before."""
         window, rules = self.window, self.rulebase
-        for t, rule, rows in drifts:
-            old = int(np.searchsorted(window.stamps[: window.size], window.rows - rows))
-            inference = Inference(rules.premises.take(np.array([t])))
-            window.trust[t, :old] *= (
-                1 - K.distrust * inference.firing(inference.memberships(window.x[:, :old], True))[0, rule]
-            )
-            self.restarted = max(self.restarted, window.rows - int(self.settings.longest_block * K.again))
-        for t, rule, _ in drifts:
+        distrust(window, t, rules.premises.take(np.array([t])), drifted, firing, squares, mse[: len(firing)])
+        for rule in drifted:
             heirs = rules.retract(t, rule) if rules.premises.lengths[t, rule] else np.array([rule])
             self.learner.retracted(t, rule, heirs)
+        age = min(window.trust[t, : window.size].sum(), self.settings.longest_block / 2)
+        self.restarted = max(self.restarted, window.rows - int(age))
 
 
-def as_columns(rows: Floats, width: int, length: int | None = None) -> tuple[Floats, bool]:
-    """The rows as columns (width, n), and whether any value is missing."""
+def check_rows(rows: Floats, width: int, length: int) -> None:
     if rows.ndim != 2 or rows.shape[1] != width:
         raise ValueError(f"expected rows of {width} values, not an array of shape {rows.shape}")
-    if length is not None and len(rows) != length:
-        raise ValueError(f"{length} rows of inputs, but {len(rows)} of targets")
+    if len(rows) != length:
+        raise ValueError(f"inputs and targets differ in length: {len(rows)} and {length} rows")
+
+
+def as_columns(rows: Floats) -> tuple[Floats, bool]:
+    """The rows as columns (width, n), and whether any value is missing."""
     values = np.ascontiguousarray(rows.T, np.float64)
     if np.maximum.reduce(np.abs(values), axis=None, initial=0) < LARGEST:
         return values, False

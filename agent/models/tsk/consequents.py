@@ -10,7 +10,7 @@ from agent.models.tsk.table import UNUSED, Scales, Table
 class Consequents(PerTarget):
     """l_i(x) = level + unit · Σ_p weights[i, p] · z_p, where z_p = gain_p · (x[inputs_p] − centre_p), within bounds.
 
-    Term 0 is the constant, because both its bounds are 1. A categorical input's term is 1 unless it has its first label.
+    Term 0 is the constant, because both its bounds are 1. A categorical term is 0 for the first label, else 1.
     """
 
     saved = ("inputs", "centre", "gain", "low", "high", "level", "unit", "floor", "ceiling", "weights")
@@ -21,11 +21,6 @@ class Consequents(PerTarget):
         self.low[:, 0] = self.high[:, 0] = 1
         self.level, self.unit, self.floor, self.ceiling = (np.zeros((targets, 1)) for _ in range(4))
         self.weights = np.zeros((targets, rules, terms))
-
-    @property
-    def per_unit(self) -> Floats:
-        """1 / unit, or 0 for a constant target."""
-        return 1 / np.where(self.unit > 0, self.unit, np.inf)
 
     def terms(self, x: Floats) -> Floats:
         """z (T, P, n) from the inputs (F, n); NaN where the column read is missing."""
@@ -46,6 +41,11 @@ class Consequents(PerTarget):
     def in_units(self, standardised: Floats) -> Floats:
         """Predictions (T, n) in the targets' own units."""
         return np.minimum(np.maximum(standardised * self.unit + self.level, self.floor), self.ceiling)
+
+    def errors(self, y: Floats, output: Floats) -> Floats:
+        """y − ŷ (T, n), standardised and bounded. It is 0 where y is missing, or the target has been constant."""
+        errors = (y - self.level) / np.where(self.unit > 0, self.unit, np.nan) - output
+        return np.where(errors == errors, np.minimum(np.maximum(errors, -100), 100), 0)
 
     def rescale(self, table: Table, targets: Scales, reach: float, *others: Reals) -> None:
         """Moves to the table's scales. The rules, and any other weights (T, ..., P), stay the same functions."""

@@ -8,9 +8,11 @@ from numpy.typing import ArrayLike
 
 from agent.models.columns import Column, Floats
 from agent.models.state import State, Stateful
-from agent.models.tsk.bank import Bank, as_columns
+from agent.models.tsk.bank import Bank, as_columns, check_rows
 from agent.models.tsk.correction import LAGS, Correction
 from agent.models.tsk.settings import PRESETS, Settings
+
+MOST_FEATURES = 4096
 
 
 class TSK(Stateful):
@@ -33,6 +35,8 @@ class TSK(Stateful):
         target: Column | None = None,
     ) -> None:
         """`columns` names the inputs and says which are categorical; by default they are numbers called x0, x1..."""
+        if not 1 <= n_features <= MOST_FEATURES:
+            raise ValueError(f"n_features must be from 1 to {MOST_FEATURES}, not {n_features}")
         self.columns = columns or [Column(f"x{j}") for j in range(n_features)]
         if len(self.columns) != n_features:
             raise ValueError(f"{n_features} features, but {len(self.columns)} columns")
@@ -47,24 +51,27 @@ class TSK(Stateful):
 
     def learn(self, X: ArrayLike, y: ArrayLike) -> Floats:
         """Returns, for each row, what `predict` would have said just before it. A row whose y is NaN is not learned."""
-        bank = self.bank
-        x, gaps = as_columns(np.asarray(X, np.float64), len(self.columns))
-        y, unknown = as_columns(np.asarray(y, np.float64).reshape(-1, 1), 1, len(x.T))
-        predictions = np.empty(len(x.T))
+        bank, correcting = self.bank, self.bank.settings.correction
+        X, y = np.asarray(X, np.float64), np.asarray(y, np.float64).reshape(-1, 1)
+        check_rows(X, len(self.columns), len(y))
+        predictions = np.empty(len(X))
         start = 0
-        while start < len(predictions):
-            end = start + bank.until_update
-            truth = y[:, start:end]
-            evaluation = bank.evaluate(x[:, start:end], gaps)
-            raw = evaluation.mean[0]
-            if bank.settings.correction:
-                raw = self.correction.learn(raw, self._errors(truth[0], raw, unknown))
-            predictions[start:end] = raw
-            if bank.feed(x[:, start:end], truth, evaluation) and bank.settings.correction:
-                last = slice(max(0, bank.window.size - LAGS), bank.window.size)
-                raw = bank.evaluate(bank.window.x[:, last], True).mean[0]
-                self.correction.close_block(raw, self._errors(bank.window.y[0, last], raw, True))
-            start = end
+        while start < len(X):
+            rows = slice(start, start + bank.until_update)
+            (x, gaps), (truth, unknown) = as_columns(X[rows]), as_columns(y[rows])
+            evaluation = bank.evaluate(x, gaps)
+            part, cut_short = evaluation.mean[0], False
+            if correcting:
+                part, cut_short = self.correction.learn(part, truth[0], unknown)
+            if cut_short:
+                x, truth = x[:, : len(part)], truth[:, : len(part)]
+            predictions[start : start + len(part)] = part
+            start += len(part)
+            ended = bank.feed(x, truth, evaluation)
+            if cut_short and not ended:
+                bank.end_block()
+            if correcting and (ended or cut_short):
+                self._next_block()
         return predictions
 
     def rules(self) -> list[dict[str, Any]]:
@@ -81,9 +88,10 @@ class TSK(Stateful):
         model.restore(state)
         return model
 
-    def _errors(self, y: Floats, raw: Floats, gaps: bool) -> Floats:
-        """Bounded by the target's range, so that one wild value does not spoil the predictions after it."""
-        then = self.bank.rulebase.consequents
-        limit = then.ceiling[0, 0] - then.floor[0, 0]
-        errors = np.minimum(np.maximum(y - raw, -limit), limit)
-        return np.where(np.isnan(errors), 0, errors) if gaps else errors
+    def _next_block(self) -> None:
+        window, rules = self.bank.window, self.bank.rulebase
+        last = slice(max(0, window.size - LAGS), window.size)
+        raw = self.bank.evaluate(window.x[:, last], True).mean[0]
+        span = float(rules.consequents.ceiling[0, 0] - rules.consequents.floor[0, 0])
+        expected = float(rules.share[0] @ rules.mse[0]) * self.bank.until_update
+        self.correction.next_block(raw, window.y[0, last], span, expected)

@@ -40,7 +40,7 @@ def s_shape(position: Reals) -> Reals:
     return position
 
 
-def membership(x: Floats, middles: Floats, widths: Floats) -> Floats:
+def membership(x: Floats, middles: Floats, widths: Floats) -> Reals:
     """μ(x) for sets given as arrays (..., 2), which broadcast against x."""
     return s_shape(np.minimum((x - middles[..., 0]) / widths[..., 0], (middles[..., 1] - x) / widths[..., 1]))
 
@@ -89,15 +89,16 @@ class Histograms(Stateful):
 def equal_frequency(points: Reals, k: int, counts: Floats | None = None) -> Reals:
     """Layer 2: the k − 1 cuts between k intervals of equal frequency.
 
-    `points` are the edges of a histogram with these `counts`, or without them sorted rows (..., n) that count once each.
+    `points` are the edges of a histogram with these `counts`, or else sorted values (..., n) that count once each.
     """
     if counts is None:
         return points[..., np.arange(1, k) * points.shape[-1] // k]
     running = np.append(0, counts.cumsum())
-    return np.interp(np.arange(1, k) / k * running[-1], running, points)
+    cuts: Reals = np.interp(np.arange(1, k) / k * running[-1], running, points)
+    return cuts
 
 
-def fuzzy_sets(bounds: Floats, alpha: float) -> FuzzySets:
+def fuzzy_sets(bounds: Reals, alpha: float) -> FuzzySets:
     """Layer 3: the k sets whose cores lie between the k + 1 bounds, and which reach α into each neighbour.
 
     The outer sets have open shoulders, so that a new extreme value belongs to one.

@@ -35,6 +35,10 @@ class Premises(PerTarget):
         counts: Ints = (self.literals > FALSE).sum(axis=2)
         return counts
 
+    def has_room(self, t: int, rule: int) -> bool:
+        """Whether there is a free slot for one more rule, and this one may take another literal."""
+        return not self.active[t].all() and bool(self.literals[t, rule, -1] == TRUE)
+
     def sibling(self, t: int, rule: int) -> int:
         """The rule that differs only in negating the last literal, or the rule itself if there is none."""
         wanted = self.literals[t, rule].copy()
@@ -129,9 +133,8 @@ class Inference:
         """Ψ (T, R, n) by the product t-norm (equation 2). Siblings are complements, so equation 4 divides by 1."""
         table = np.concatenate((memberships, 1 - memberships)).reshape(2 * self._column.size, memberships.shape[2])
         if table.shape[1] < 8:  # few rows: fewer calls count for more than a smaller temporary
-            product: Reals = np.multiply.reduce(table.take(self._index, axis=0))
-            return product
-        product = table.take(self._index[0], axis=0)
+            return np.asarray(np.multiply.reduce(table.take(self._index, axis=0)))
+        product: Reals = table.take(self._index[0], axis=0)
         for level in self._index[1:]:
             product *= table.take(level, axis=0)
         return product

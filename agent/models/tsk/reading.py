@@ -1,11 +1,11 @@
 """Rules as a person reads them, in the sensors' own units."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from agent.models.columns import Column, Floats, Ints
-from agent.models.tsk.arrays import TINY
+from agent.models.tsk.arrays import TINY, Reals
 from agent.models.tsk.premises import FALSE, Inference, Premises
 from agent.models.tsk.rulebase import RuleBase
 from agent.models.tsk.window import Window
@@ -15,6 +15,18 @@ Json = dict[str, Any]
 LABELS = ("very low", "low", "medium", "high", "very high")
 MOST_TERMS = 5  # in a rule's text
 ROWS = 1024
+
+
+class _End(NamedTuple):
+    """One transition of a fuzzy set."""
+
+    middle: float
+    width: float
+    label: str
+
+    @property
+    def text(self) -> str:
+        return _signed(number(self.middle, digits_for(self.middle, self.width / 10)))
 
 
 def describe(rules: RuleBase, window: Window, t: int, which: Ints, columns: list[Column], target: Column) -> list[Json]:
@@ -73,37 +85,43 @@ def _label(column: Column, index: int) -> str | bool:
     return labels[index] if index < len(labels) else f"#{index}"
 
 
+def _signed(text: str) -> str:
+    return f"−{text[1:]}" if text.startswith("-") else text
+
+
 def _word(label: str | bool) -> str:
     return label if isinstance(label, str) else ("off", "on")[label]
 
 
 def _phrases(literals: list[Json]) -> list[str]:
-    """One phrase a literal, except that the one-sided sets of a signal are told as one range."""
-    phrases: dict[object, str] = {}
-    ranges: dict[str, tuple[float, float]] = {}
+    """One phrase a literal, except that a signal's positive literals are told together."""
+    groups: dict[object, list[Json]] = {}
     for place, literal in enumerate(literals):
-        name, verb = literal["signal"], "is not" if literal["negated"] else "is"
-        if "equals" in literal:
-            phrases[place] = f"{name} {verb} {_word(literal['equals'])}"
-            continue
-        a, b, c, d = literal["set"]
-        low, high = -np.inf if a is None else (a + b) / 2, np.inf if c is None else (c + d) / 2
-        resolution = (d - c if a is None else b - a) / 10
-        key, label = place, literal["label"]
-        if not literal["negated"]:
-            known = ranges.get(name, (low, high))
-            if max(low, known[0]) < min(high, known[1]):
-                key = name
-                ranges[name] = merged = max(low, known[0]), min(high, known[1])
-                if merged == known != (low, high):
-                    continue
-                label = label if merged == (low, high) else "in between"
-                low, high = merged
-        ends = [number(end, digits_for(end, resolution)) for end in (low, high) if np.isfinite(end)]
-        span = " to ".join(ends) if len(ends) == 2 else f"{'above' if high == np.inf else 'below'} {ends[0]}"
-        span = f"{span} {literal['unit']}".strip()
-        phrases[key] = f"{name} {verb} {label} ({span})"
-    return list(phrases.values())
+        groups.setdefault(place if literal["negated"] else literal["signal"], []).append(literal)
+    # "mode is eco" makes "mode is not boost" needless.
+    return [
+        _phrase(group)
+        for group in groups.values()
+        if not ("equals" in group[0] and group[0]["negated"] and group[0]["signal"] in groups)
+    ]
+
+
+def _phrase(group: list[Json]) -> str:
+    """The numbers are where membership passes 1/2."""
+    first = group[0]
+    subject = f"{first['signal']} is not" if first["negated"] else f"{first['signal']} is"
+    if "equals" in first:
+        return f"{subject} {_word(first['equals'])}"
+    sets = [(literal["set"], literal["label"]) for literal in group]
+    low = max((_End((a + b) / 2, b - a, label) for (a, b, _, _), label in sets if a is not None), default=None)
+    high = min((_End((c + d) / 2, d - c, label) for (_, _, c, d), label in sets if c is not None), default=None)
+    unit = f" {first['unit']}".rstrip()
+    if low is None or high is None:
+        end = next(end for end in (low, high) if end is not None)
+        return f"{subject} {end.label} ({'above' if end is low else 'below'} {end.text}{unit})"
+    if high.middle - low.middle < min(low.width, high.width) / 4:  # the sets overlap in their slopes alone
+        return f"{subject} about {low._replace(middle=(low.middle + high.middle) / 2).text}{unit}"
+    return f"{subject} {first['label'] if len(group) == 1 else 'in between'} ({low.text} to {high.text}{unit})"
 
 
 def _consequent(rules: RuleBase, rule: int, z: Floats, cover: Floats, columns: list[Column]) -> tuple[Json, str]:
@@ -119,7 +137,7 @@ def _consequent(rules: RuleBase, rule: int, z: Floats, cover: Floats, columns: l
     mean = z @ cover
     covariance = ((z - mean[:, None]) * cover) @ (z - mean[:, None]).T
     error = float(np.sqrt(rules.mse[0, rule]))
-    kept, short = _shorten(covariance, weights, used, error)
+    kept, short = _shorten(covariance, weights, used, max(error, float(np.sqrt(rules.share[0] @ rules.mse[0] / 2))))
     gain = then.gain[0, kept, 0]
     usual = centre[kept] + mean[kept] / gain
     intercept = constant + weights[1:] @ mean[1:]
@@ -132,13 +150,13 @@ def _consequent(rules: RuleBase, rule: int, z: Floats, cover: Floats, columns: l
     if not parts or abs(intercept) > resolution / 10:
         parts.append(number(intercept, digits_for(intercept, resolution)))
     signed = [f"− {part[1:]}" if part.startswith("-") else f"+ {part}" for part in parts[1:]]
-    return exact, " ".join([f"−{parts[0][1:]}" if parts[0].startswith("-") else parts[0], *signed])
+    return exact, " ".join([_signed(parts[0]), *signed])
 
 
-def _shorten(covariance: Floats, weights: Floats, terms: list[int], error: float) -> tuple[list[int], Floats]:
+def _shorten(covariance: Floats, weights: Floats, terms: list[int], error: float) -> tuple[list[int], Reals]:
     """The few terms, and their weights, that say nearly the same as all of them over the rule's own rows."""
     left = covariance.copy()
-    negligible = max(0.1 * error**2, 1e-4 * weights @ covariance @ weights)
+    negligible = max(0.15 * error**2, 1e-4 * weights @ covariance @ weights)
     kept: list[int] = []
     while terms and len(kept) < MOST_TERMS:
         gains = (left @ weights)[terms] ** 2 / (left.diagonal()[terms] + 1e-6)

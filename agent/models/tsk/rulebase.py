@@ -7,7 +7,7 @@ import numpy as np
 
 from agent.models.columns import Floats, Ints
 from agent.models.tsk.adwin import Adwin
-from agent.models.tsk.arrays import TINY, PerTarget
+from agent.models.tsk.arrays import SMALLEST, TINY, PerTarget, Reals
 from agent.models.tsk.consequents import Consequents
 from agent.models.tsk.partition import FuzzySet
 from agent.models.tsk.premises import Inference, Premises
@@ -16,14 +16,13 @@ from agent.models.tsk.table import UNUSED
 
 ERROR_ROWS = 500  # a rule's error is a mean over about this many of its rows
 SHARE_ROWS = 5000
-SMALLEST = 1e-300
 TRUSTING_ROWS = 16  # until then nothing counts as an outlier
 WILD = 36.0  # a squared error this many times the usual one may be an outlier
 
 
 class Evaluation(NamedTuple):
     terms: Floats  # z (T, P, n)
-    firing: Floats  # Ψ (T, R, n)
+    firing: Reals  # Ψ (T, R, n)
     output: Floats  # ŷ (T, n), standardised and not yet bounded
     mean: Floats  # ŷ in the targets' own units
     doubt: Floats | None  # the variance that missing inputs add to it
@@ -65,8 +64,10 @@ class RuleBase(PerTarget):
         squares = np.where(known, y - block.mean, 0) ** 2
         expected = self.variance(block)
         limit = np.maximum(WILD * expected, then.unit**2)
+        if y.shape[1] >= TRUSTING_ROWS and (squares > limit).any():  # what most of a block shows is a change
+            limit = np.maximum(limit, 4 * np.partition(squares, y.shape[1] // 2, axis=1)[:, y.shape[1] // 2, None])
         capped = np.minimum(squares, np.where((limit > 0) & (self.seen >= TRUSTING_ROWS)[:, None], limit, np.inf))
-        trust = np.divide(capped, squares, out=known * 1.0, where=capped < squares)
+        trust: Floats = np.divide(capped, squares, out=known * 1.0, where=capped < squares)
         table = np.empty((len(y), 4, y.shape[1]))
         table[:, 0], table[:, 1] = known, known & (self.seen > 0)[:, None]
         if block.doubt is not None:  # a row that lacks an important input says little
@@ -84,6 +85,7 @@ class RuleBase(PerTarget):
         # A young rule's errors shrink quickly, so only the latest quarter of its record counts.
         memory = np.minimum(np.maximum(tested / 4, np.minimum(tested, 16)), ERROR_ROWS)
         mse += (sums[:, 3] - rows * mse) / (np.maximum(memory, rows) + TINY)
+        np.maximum(mse, 0, out=mse)  # against rounding
         share += (covered - learned * share) / (np.maximum(np.minimum(self.seen[:, None], SHARE_ROWS), learned) + TINY)
         return trust
 
@@ -108,11 +110,7 @@ class RuleBase(PerTarget):
         while branches:
             rule, members, depth = branches.popleft()
             shares = source.share[origin, members] + TINY
-            if (
-                len(members) > 1
-                and not self.premises.active[t].all()
-                and self.premises.lengths[t, rule] < self.premises.literals.shape[2]
-            ):
+            if len(members) > 1 and self.premises.has_room(t, rule):
                 s, negated = literals[members[0], depth] >> 1, literals[members, depth] & 1 == 1
                 if (column := columns[old.column[origin, s]]) == UNUSED:
                     branches.append((rule, members[negated == negated[shares.argmax()]], depth + 1))
@@ -127,6 +125,14 @@ class RuleBase(PerTarget):
             self.consequents.copy_rule(t, rule, source.consequents, origin, main, columns)
         self.share[t] /= self.share[t].sum()
         self.seen[t] = source.seen[origin]
+
+    def collapse(self, t: int) -> None:
+        """Back to the default rule, with the consequent of the largest rule and an empty record."""
+        while (active := self.premises.active[t]).sum() > 1:
+            self.retract(t, int(np.where(active, self.share[t], np.inf).argmin()))
+        self.tested[t] = np.minimum(self.tested[t], 1)
+        self.seen[t] = 0
+        self.adwin.clear(t, np.flatnonzero(active))
 
     def merge(self, t: int, rule: int) -> int:
         """Retracts a rule into its sibling, which takes the mean of both consequents. Returns the sibling."""

@@ -3,6 +3,17 @@
 from dataclasses import dataclass
 from typing import Literal
 
+LIMITS = {
+    "max_rules": (1, 256),
+    "max_literals": (1, 32),
+    "max_inputs": (1, 128),
+    "window": (64, 1 << 20),
+    "min_block": (1, 1 << 18),
+    "max_block": (1, 1 << 18),
+    "searches": (1, 256),
+    "k": (2, 32),
+}
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -39,10 +50,11 @@ class Settings:
     grace: int = 80  # rows between split tests
 
     def __post_init__(self) -> None:
-        if min(self.max_rules, self.max_literals, self.max_inputs, self.min_block, self.searches) < 1:
-            raise ValueError("max_rules, max_literals, max_inputs, min_block and searches must be at least 1")
-        if self.window < 64 or self.max_block < 1 or self.k < 2:
-            raise ValueError("window must be at least 64, max_block at least 1, and k at least 2")
+        if self.learner not in ("least-squares", "global", "local"):
+            raise ValueError(f"learner must be least-squares, global or local, not {self.learner!r}")
+        for name, (least, most) in LIMITS.items():
+            if not least <= getattr(self, name) <= most:
+                raise ValueError(f"{name} must be from {least} to {most}, not {getattr(self, name)}")
 
     @property
     def longest_block(self) -> int:

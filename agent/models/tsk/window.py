@@ -12,7 +12,7 @@ GOLDEN = 0.6180339887498949
 
 
 class Window(Stateful):
-    """Rows lie in order of arrival. The first `learned` have been learned, and the rest wait for their block to fill."""
+    """Rows lie in order of arrival. Those after the first `learned` wait for their block to fill."""
 
     saved = ("x", "y", "trust", "stamps", "size", "learned", "rows")
 

@@ -11,12 +11,14 @@ from agent.models.tsk.least_squares.review import Review
 from agent.models.tsk.rulebase import Evaluation, RuleBase
 from agent.models.tsk.settings import Settings
 from agent.models.tsk.table import Table
-from agent.models.tsk.tune import K
 from agent.models.tsk.window import Window
 
-GROUP_CELLS = 1 << 13  # targets × rows reviewed at once, which bounds the temporaries
-UPDATE_CELLS = 1 << 15  # targets × rows reviewed in one update, which bounds the pause
-MOST_IDLE = 6
+CELLS = 1 << 16  # targets × rules × rows handled at once, which bounds the temporaries
+LEAST_CAP = 128  # that never shortens a block below this
+REVIEWED_ROWS = 20_000  # targets × rows reviewed in one update, which bounds the pause
+PAYING = 0.02  # after a review that removes less than this share of the error, the wait doubles,
+MOST_IDLE = 6  # up to this many times,
+YOUNG_ROWS = 1000  # but little before this many rows, as structure takes rows to show
 WORSE = 1.5  # the rise in mean squared error that brings a review forward
 
 
@@ -28,17 +30,21 @@ class LeastSquares(Learner):
         self.notes = self._blank(len(allowed))
 
     def block_rows(self, age: int) -> int:
-        return min(max(int(age * self.settings.block_growth), self.settings.min_block), self.settings.longest_block)
+        rows = min(
+            int(age * self.settings.block_growth), max(CELLS // (len(self.allowed) * self._breadth()), LEAST_CAP)
+        )
+        return min(max(rows, self.settings.min_block), self.settings.longest_block)
 
     def learn(self, block: Evaluation, x: Floats, y: Floats, trust: Floats) -> None:
         """One Newton step a rule, with the curvature of all the rows that it has covered."""
         notes, then, extent = self.notes, self.rules.consequents, block.firing.shape[1]
         mse = np.vecdot(self.rules.share, self.rules.mse)
         np.minimum(notes.best, mse, out=notes.best)
-        np.copyto(notes.due, notes.earliest, where=mse > WORSE * notes.best)
+        if len(worse := np.flatnonzero(mse > WORSE * notes.best)):
+            self._hasten(worse)
         if len(self._due()) == len(y):
             return  # the review will fit these rows too
-        error = np.where(trust > 0, (y - then.level) * then.per_unit - block.output, 0).astype(np.float32)
+        error = then.errors(y, block.output).astype(np.float32)
         z, weighted = block.terms.astype(np.float32), block.firing.astype(np.float32)
         weighted *= trust[:, None].astype(np.float32)
         grams = gram_matrices(z, weighted)
@@ -55,7 +61,7 @@ class LeastSquares(Learner):
         if not len(due):
             return False
         table = Table(self.window, self.categorical, due)
-        group = max(1, GROUP_CELLS // self.window.size)
+        group = max(1, CELLS // (self.window.size * self._breadth()))
         for start in range(0, len(due), group):
             self._review(table, slice(start, start + group), due[start : start + group])
         return True
@@ -65,7 +71,7 @@ class LeastSquares(Learner):
         notes.curvature[t, heirs] *= 0.1
         notes.worth[t] = np.inf
         notes.failures[t, heirs] = notes.idle[t] = 0
-        notes.due[t] = notes.earliest[t]
+        self._hasten(np.array([t]))
 
     def restart(self, targets: Ints) -> None:
         self.notes.put(targets, self._blank(len(targets)))
@@ -80,22 +86,32 @@ class LeastSquares(Learner):
     def _blank(self, targets: int) -> Notes:
         return Notes(targets, len(self.categorical), *self.rules.consequents.weights.shape[1:])
 
+    def _breadth(self) -> int:
+        """The rules or terms of a target, whichever are more."""
+        return max(int(self.rules.premises.active.sum(axis=1).max()), self.rules.consequents.inputs.shape[1])
+
+    def _hasten(self, targets: Ints) -> None:
+        """Brings reviews forward, but no further than to half the usual wait: in a time series this happens often."""
+        mass = self.window.trust[targets, : self.window.size].sum(axis=1)
+        earliest = self.notes.reviewed[targets] + 1 + 0.5 * self.settings.review_growth * mass
+        self.notes.due[targets] = np.minimum(self.notes.due[targets], earliest)
+
     def _due(self) -> Ints:
         """The targets to review now, the longest overdue first."""
         late = self.rules.seen - self.notes.due
-        count = min(np.count_nonzero(late >= 0), 1 + UPDATE_CELLS // (self.window.size + 1))
+        count = min(np.count_nonzero(late >= 0), 1 + REVIEWED_ROWS // (self.window.size + 1))
         return np.argsort(-late, kind="stable")[:count]
 
     def _review(self, table: Table, place: slice, targets: Ints) -> None:
         alone = len(self.allowed) == 1
         rules, notes = (self.rules, self.notes) if alone else (self.rules.take(targets), self.notes.take(targets))
         review = Review(table, place, self.allowed[targets], rules, notes, self.settings)
-        paid = review.run() > K.pays
+        paid = review.run() > PAYING
         notes.idle[:] = np.where(paid, 0, np.minimum(notes.idle + 1, MOST_IDLE))
         wait = self.settings.review_growth * review.mass
-        notes.earliest[:] = rules.seen + np.maximum(wait * K.early, 1)
-        longest = np.maximum(wait, rules.seen * np.minimum(rules.seen / K.late, K.longest))
-        notes.due[:] = rules.seen + np.maximum(np.minimum(wait * K.idle**notes.idle, longest), 1)
+        notes.reviewed[:] = rules.seen
+        longest = np.maximum(wait, rules.seen * np.minimum(rules.seen / YOUNG_ROWS, 2))
+        notes.due[:] = rules.seen + np.maximum(np.minimum(wait * 2**notes.idle, longest), 1)
         notes.best[:] = np.vecdot(rules.share, rules.mse)
         if not alone:
             self.rules.put(targets, rules)

@@ -7,7 +7,11 @@ import numpy as np
 from agent.models.columns import Floats
 from agent.models.tsk.arrays import TINY, Reals, diagonal, matvec
 from agent.models.tsk.premises import Inference, Premises
-from agent.models.tsk.tune import K
+
+BETA = 0.05  # the weight of each rule's own error beside the system's
+ITERATIONS = 4  # enough, because a fit starts from the last one
+FEW_PRODUCTS = 50_000
+SLOPE_VARIANCE = 1 / 3  # expected of a standardised coefficient, before any data
 
 
 class Sample(NamedTuple):
@@ -34,7 +38,7 @@ def gram_matrices(z: Reals, weights: Reals) -> Reals:
     """Σ_n weights[i, n] · z_n z_nᵀ: (T, R, P, P), from z (T, P, n) and weights (T, R, n)."""
     targets, terms, rows = z.shape
     rules = weights.shape[1]
-    if rules * targets * terms * rows < K.small or rules <= terms // 2:
+    if rules * targets * terms * rows < FEW_PRODUCTS or rules <= terms // 2:
         return ((weights[:, :, None] * z[:, None]).reshape(targets, -1, rows) @ z.mT).reshape(-1, rules, terms, terms)
     grams = np.empty((targets, rules, terms, terms), z.dtype)
     for p in range(terms):  # half the products, and a small temporary
@@ -53,13 +57,20 @@ def kinship(premises: Premises, inference: Inference) -> Floats:
     return precision
 
 
-def fit_line(sample: Sample, noise: Floats) -> tuple[Floats, Floats]:
+def fit_line(sample: Sample, noise: Floats) -> tuple[Reals, Floats]:
     """The weights (T, 1, P) and curvature (T, 1, P, P) of the default rule."""
     weighted = sample.z * sample.trust[:, None]
     gram = (weighted @ sample.z.mT).astype(np.float64)
-    ridge, line = _sparse_ridge(gram, matvec(weighted, sample.y), noise, K.sparse)
-    diagonal(gram)[:] += ridge
-    return line[:, None], gram[:, None]
+    right = weighted @ sample.y[:, :, None]
+    variance = np.full(gram.shape[:2], SLOPE_VARIANCE)
+    for _ in range(3):
+        curvature = gram.copy()
+        diagonal(curvature)[:] += _ridge(noise, variance) + 1e-6 * diagonal(gram)
+        line = np.linalg.solve(curvature, right).mT
+        # Each round shrinks the terms with little to show more, which pays while there are few rows for so many inputs.
+        squares = line[:, 0] ** 2
+        variance = 2 * squares + 0.3 * squares.mean(axis=1, keepdims=True) + 0.001
+    return line, curvature[:, None]
 
 
 def fit_rules(sample: Sample, start: Floats, kin: Floats, stiffness: Floats, noise: Floats) -> Fit:
@@ -72,7 +83,7 @@ def fit_rules(sample: Sample, start: Floats, kin: Floats, stiffness: Floats, noi
     grams = gram_matrices(z, weighted).astype(np.float64)
     right = (weighted @ (z * sample.y[:, None]).mT).astype(np.float64)
     mass = grams[:, :, :1, 0]
-    ridge = _sparse_ridge(grams.sum(axis=1), right.sum(axis=1), noise, K.sparse2)[0][:, None]
+    ridge = _ridge(noise, np.full(stiffness.shape, SLOPE_VARIANCE))[:, None]
     ridge = ridge * (mass + 1e-3) / (mass.sum(axis=1, keepdims=True) + 1e-3) + 1e-6 * diagonal(grams) + 1e-9
     own = diagonal(kin)[:, :, None] * stiffness[:, None]
     curvature = grams.copy()
@@ -81,12 +92,13 @@ def fit_rules(sample: Sample, start: Floats, kin: Floats, stiffness: Floats, noi
 
     def times(w: Floats) -> Floats:
         joint: Floats = weighted @ (z * output(w, sample)[:, None]).mT
-        return (1 - K.beta) * joint + K.beta * matvec(grams, w) + ridge * w + kin @ w * stiffness[:, None]
+        priors: Floats = ridge * w + kin @ w * stiffness[:, None]
+        return (1 - BETA) * joint + BETA * matvec(grams, w) + priors
 
     weights = start.copy()
     residual = right - times(weights)
     direction, previous = np.zeros_like(weights), np.ones((len(z), 1, 1))
-    for _ in range(K.iters):
+    for _ in range(ITERATIONS):
         step = matvec(inverse, residual)
         progress = (residual * step).sum(axis=(1, 2), keepdims=True)
         direction = step + progress / (previous + TINY) * direction
@@ -98,15 +110,8 @@ def fit_rules(sample: Sample, start: Floats, kin: Floats, stiffness: Floats, noi
     return Fit(weights, grams, curvature, ((1 - own * diagonal(inverse)) * (mass > 0)).sum(axis=1))
 
 
-def _sparse_ridge(gram: Floats, right: Reals, noise: Floats, rounds: int) -> tuple[Floats, Floats]:
-    """A ridge for each term (T, P), and the line (T, P) that it gives. Terms with little to show are shrunk most."""
-    variance = np.full(right.shape, 1 / K.root)
-    for _ in range(rounds + 1):
-        variance[:, 0] = 1e6
-        ridge = noise[:, None] / variance + 1e-6 * diagonal(gram)
-        system = gram.copy()
-        diagonal(system)[:] += ridge
-        line = np.linalg.solve(system, right[..., None])[..., 0]
-        squares = line**2
-        variance = K.sp1 * squares + K.sp2 * squares.sum(axis=1, keepdims=True) / right.shape[1] + K.sp3
-    return ridge, line
+def _ridge(noise: Floats, variance: Floats) -> Floats:
+    """The penalty (T, P) for coefficients with this prior variance. The constant is all but free."""
+    ridge = noise[:, None] / variance
+    ridge[:, 0] = 1e-6 * noise
+    return ridge

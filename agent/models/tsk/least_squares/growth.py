@@ -1,27 +1,43 @@
 """Adopting the splits that were found. At the rule cap, the least useful split gives way to a better one."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from agent.models.columns import Floats, Ints
 from agent.models.tsk.arrays import diagonal
 from agent.models.tsk.least_squares.fit import Fit, Sample
 from agent.models.tsk.least_squares.notes import Notes
-from agent.models.tsk.least_squares.search import Splits
 from agent.models.tsk.partition import above, equal_to
 from agent.models.tsk.premises import Premises
 from agent.models.tsk.rulebase import RuleBase
 from agent.models.tsk.table import Table
-from agent.models.tsk.tune import K
+
+LEAST_EVIDENCE = 4.0  # odds of about 7 to 1
+MARGIN = 1.5  # at the cap, a new split must gain this many times what the old one is worth
 
 
-def grow(rules: RuleBase, notes: Notes, table: Table, targets: Ints, searched: Ints, found: Splits) -> Floats:
-    """Splits the rules `searched` of `targets` (both (Q,)) where the evidence suffices. Returns the gains (T,)."""
+class Splits(NamedTuple):
+    """Proposals, all (Q,): the rule, the fall in its target's mean squared error, and the fields of search.Best."""
+
+    target: Ints
+    rule: Ints
+    gain: Floats
+    column: Ints
+    cut: Floats
+    width: Floats
+    usual: Floats
+    evidence: Floats
+
+
+def grow(rules: RuleBase, notes: Notes, table: Table, found: Splits) -> Floats:
+    """Adopts the splits whose evidence suffices, best first. Returns the gains (T,)."""
     gains = np.zeros(len(notes.due))
-    notes.failures[targets, searched] += 1
+    notes.failures[found.target, found.rule] += 1
     merged: set[tuple[int, int]] = set()
     for q in np.argsort(-found.gain, kind="stable"):
-        t, rule, column = int(targets[q]), int(searched[q]), int(found.column[q])
-        if found.evidence[q] < K.evidence or (t, rule) in merged:
+        t, rule, column = int(found.target[q]), int(found.rule[q]), int(found.column[q])
+        if found.evidence[q] < LEAST_EVIDENCE or (t, rule) in merged:
             continue
         pair = [rule, rules.premises.sibling(t, rule)]
         cost = 0.0
@@ -30,7 +46,7 @@ def grow(rules: RuleBase, notes: Notes, table: Table, targets: Ints, searched: I
             worth[pair] = np.inf
             weakest = int(worth.argmin())
             cost = max(float(worth[weakest]), 0)
-            if found.gain[q] < K.swap * cost:
+            if found.gain[q] < MARGIN * cost:
                 continue
             heir = rules.merge(t, weakest)
             notes.worth[t, weakest], notes.failures[t, heir] = np.inf, 2

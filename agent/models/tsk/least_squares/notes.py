@@ -8,7 +8,7 @@ FIRST_STEP = 0.2
 
 
 class Notes(PerTarget):
-    saved = ("curvature", "steps", "failures", "worth", "due", "earliest", "idle", "best")
+    saved = ("curvature", "steps", "failures", "worth", "due", "reviewed", "idle", "best")
 
     def __init__(self, targets: int, inputs: int, rules: int, terms: int) -> None:
         self.curvature = np.zeros((targets, rules, terms, terms), np.float32)  # Σ Ψ z zᵀ, plus the prior
@@ -17,6 +17,6 @@ class Notes(PerTarget):
         self.failures = np.zeros((targets, rules), np.float32)  # searches that found no split
         self.worth = np.full((targets, rules), np.inf, np.float32)  # the error that merging with the sibling would add
         self.due = np.ones(targets, np.int64)  # rows learned by the next review,
-        self.earliest = np.ones(targets, np.int64)  # and by the soonest that it may be brought forward to
+        self.reviewed = np.zeros(targets, np.int64)  # and by the last
         self.idle = np.zeros(targets)  # reviews in a row that gained little
         self.best = np.zeros(targets)  # the least mean squared error since the last review

@@ -2,21 +2,27 @@
 
 import numpy as np
 
-from agent.models.columns import Flags, Floats
+from agent.models.columns import Flags, Floats, Ints
 from agent.models.tsk.arrays import Reals, pick
 from agent.models.tsk.least_squares.fit import Fit, Sample, fit_line, fit_rules, kinship, output
-from agent.models.tsk.least_squares.growth import appraise, grow
+from agent.models.tsk.least_squares.growth import Splits, appraise, grow
 from agent.models.tsk.least_squares.notes import FIRST_STEP, Notes
 from agent.models.tsk.least_squares.refine import refine
-from agent.models.tsk.least_squares.search import Splits, best_splits, sample_rows
+from agent.models.tsk.least_squares.search import best_splits, sample_rows
 from agent.models.tsk.premises import Inference
 from agent.models.tsk.rulebase import RuleBase
 from agent.models.tsk.selection import select_inputs
 from agent.models.tsk.settings import Settings
 from agent.models.tsk.table import Table
-from agent.models.tsk.tune import K
 
 LEAST_NOISE = 1e-7  # about what single precision resolves
+MOST_CORRELATION = 0.9  # between neighbouring errors; more than this is a poor fit rather than slow noise
+LEAST_ROWS = 16  # that a rule must cover before it may split
+SEARCH_ROWS = 384  # drawn from those of a rule
+SEARCH_CELLS = 3 << 14  # rules × inputs × rows searched at once, which bounds the temporaries
+ALWAYS_SIGNIFICANT = 0.2  # an input that removes this share of the error is taken, however few the rows
+STEP_PRIOR = 0.5  # how many observed steps the first guess at their size is worth
+STEP_FLOOR = 0.1  # of the mean over the inputs
 
 
 class Review:
@@ -40,9 +46,10 @@ class Review:
         refining = self.inference.sets > 1
         if refining:
             refine(rules.premises, memberships, self._weights(), self._sample(), self.residual, self.noise)
-        gain = grow(rules, self.notes, table, *found) if found else np.zeros(len(self.y))
+        del memberships
+        gain = grow(rules, self.notes, table, found) if found else np.zeros(len(self.y))
         significance = self.settings.significance
-        least = np.minimum(significance * self.redundancy / self.mass, K.mostleast) if significance else None
+        least = np.minimum(significance * self.redundancy / self.mass, ALWAYS_SIGNIFICANT) if significance else None
         inputs = select_inputs(table.z, self.y, self.trust, self.allowed, rules, least)
         if (inputs != then.inputs[:, 1:]).any():
             then.rewire(inputs, table, self.settings.reach)
@@ -50,7 +57,7 @@ class Review:
         if refining or gain.any():
             self._fire()
         self._fit()
-        return gain / self.variance
+        return np.asarray(gain / self.variance)
 
     def _fire(self) -> Reals:
         self.inference = Inference(self.rules.premises, self.table.inputs)
@@ -71,44 +78,47 @@ class Review:
         power = np.vecdot(weighted, self.residual).astype(np.float64) + 1e-20
         self.variance = np.minimum(power / self.mass + LEAST_NOISE, 1)
         # Neighbouring rows with like errors are worth less than independent ones.
-        rho = np.minimum(np.maximum(np.vecdot(weighted[:, 1:], weighted[:, :-1]) / power, 0), K.rho)
+        rho = np.minimum(np.maximum(np.vecdot(weighted[:, 1:], weighted[:, :-1]) / power, 0), MOST_CORRELATION)
         self.redundancy = (1 + rho) / (1 - rho)
         self.noise = self.variance * self.redundancy
 
     def _steps(self) -> Floats:
-        return pick(self.notes.steps, self.rules.consequents.inputs) * self.variance[:, None]
+        steps: Floats = pick(self.notes.steps, self.rules.consequents.inputs) * self.variance[:, None]
+        return steps
 
-    def _search(self) -> tuple[np.ndarray, np.ndarray, Splits] | None:
+    def _search(self) -> Splits | None:
         """Looks for a split of the rules with most error, less often where that has failed before."""
-        table, settings, extent = self.table, self.settings, self.inference.rules
-        if self.mass.max() < K.least or settings.max_rules == 1:
+        settings, extent = self.settings, self.inference.rules
+        if self.mass.max() < LEAST_ROWS or settings.max_rules == 1 or self.z.shape[1] == 1:
             return None
-        mass, error = (
-            np.vecdot(self.firing, self.trust[:, None]),
-            np.vecdot(self.firing, (self.trust * self.residual**2)[:, None]),
-        )
-        able = (mass >= K.least) & (self.rules.premises.lengths[:, :extent] < settings.max_literals)
+        mass = np.vecdot(self.firing, self.trust[:, None])
+        error = np.vecdot(self.firing, (self.trust * self.residual**2)[:, None])
+        able = (mass >= LEAST_ROWS) & (self.rules.premises.lengths[:, :extent] < settings.max_literals)
         promise = able * error / (1 + self.notes.failures[:, :extent]) ** 2
         ranked = np.argsort(-promise, axis=1, kind="stable")[:, : settings.searches]
-        t, place = np.nonzero(
-            pick(promise, ranked) > (LEAST_NOISE + K.promise * self.variance)[:, None] * self.mass[:, None]
-        )
+        t, place = np.nonzero(pick(promise, ranked) > LEAST_NOISE * self.mass[:, None])
         if not len(t):
             return None
         rule = ranked[t, place]
-        mass, error = mass[t, rule], error[t, rule]
-        count = int(min(K.rows, 1.5 * mass.max()))
+        count = int(min(SEARCH_ROWS, 1.5 * mass[t, rule].max()))
+        step = max(1, SEARCH_CELLS // (count * max(len(self.table.u), 2 * self.z.shape[1])))
+        parts = [
+            self._search_rules(t[i : i + step], rule[i : i + step], mass, error, count) for i in range(0, len(t), step)
+        ]
+        return parts[0] if len(parts) == 1 else Splits(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _search_rules(self, t: Ints, rule: Ints, masses: Reals, errors: Reals, count: int) -> Splits:
+        table, mass, error = self.table, masses[t, rule], errors[t, rule]
         rows, recurrence = sample_rows(self.firing[t, rule] * self.trust[t], count)
         u = table.u.take(rows, axis=1).transpose(1, 0, 2)
-        if table.gaps:
+        if table.gaps:  # a missing number counts as the mean, and a missing label as none of the labels
             u = np.where(np.isnan(u), -table.categorical[:, None].astype(np.float32), u)
         z = np.stack([self.z[target].take(picked, axis=1) for target, picked in zip(t, rows, strict=True)])
         density = np.minimum(count / mass, 1)  # a thin sample's rows are further apart, and so less alike
         noise = error / mass * recurrence * (1 + (self.redundancy[t] - 1) * density)
-        found = best_splits(
-            u, z, self.residual[t[:, None], rows], self.allowed[t], table.categorical, self._steps()[t], noise
-        )
-        return t, rule, found._replace(gain=found.gain * mass / self.mass[t])
+        residual = self.residual[t[:, None], rows]
+        best = best_splits(u, z, residual, self.allowed[t], table.categorical, self._steps()[t], noise)
+        return Splits(t, rule, best.evidence * noise / count * mass / self.mass[t], *best)
 
     def _fit(self) -> None:
         notes, extent, sample = self.notes, self.inference.rules, self._sample()
@@ -123,8 +133,8 @@ class Review:
 
     def _learn_steps(self, fit: Fit, kin: Floats) -> None:
         """Inputs whose coefficients hardly differ between rules are held together more tightly next time."""
-        squares = np.vecdot(fit.weights, kin @ fit.weights, axis=1) / self.variance[:, None]
-        steps = (squares + K.prior) / (np.maximum(fit.freedom - 1, 0) + K.prior / FIRST_STEP)
-        steps = np.maximum(steps, K.floor * steps.mean(axis=1, keepdims=True))
+        squares = (fit.weights * (kin @ fit.weights)).sum(axis=1) / self.variance[:, None]
+        steps = (squares + STEP_PRIOR * FIRST_STEP) / (np.maximum(fit.freedom - 1, 0) + STEP_PRIOR)
+        steps = np.maximum(steps, STEP_FLOOR * steps.mean(axis=1, keepdims=True))
         # Backwards, so that the constant's entry, which unused terms share, is written last.
         self.notes.steps[np.arange(len(steps))[:, None], self.rules.consequents.inputs[:, ::-1]] = steps[:, ::-1]

@@ -10,24 +10,26 @@ import numpy as np
 from agent.models.columns import Flags, Floats, Ints
 from agent.models.tsk.arrays import TINY, Reals, diagonal, pick
 from agent.models.tsk.partition import equal_frequency, s_shape
-from agent.models.tsk.tune import K
 
 CUTS = 3  # tried on each input
+FINE_CUTS = 24  # tried for a threshold
+THRESHOLD_DISCOUNT = 0.7
+FINALISTS = 2  # inputs whose best cut is fitted exactly
+WIDE, NARROW = 2.8, 0.3  # transitions, in standard deviations of the rule's own rows
 
 
-class Splits(NamedTuple):
+class Best(NamedTuple):
     """The best split of each rule, all (Q,). For a categorical input the cut is a label's index."""
 
     column: Ints
     cut: Floats
     width: Floats
     usual: Floats  # mean membership
-    gain: Floats  # the fall in mean squared error over the rule's rows, less what chance would give
     evidence: Floats  # twice the log of the odds for the split
 
 
 def sample_rows(weights: Reals, count: int) -> tuple[Ints, Floats]:
-    """Draws (Q, count) rows in proportion to weights (Q, N), evenly. Also returns how often a row recurs, on average."""
+    """Draws rows (Q, count) evenly, in proportion to weights (Q, N). Also returns how often one recurs (Q,)."""
     running = weights.cumsum(axis=1, dtype=np.float64)
     marks = (running * (count / running[:, -1:]) + 0.5).astype(np.intp)
     draws = np.diff(marks, axis=1, prepend=0)
@@ -37,42 +39,63 @@ def sample_rows(weights: Reals, count: int) -> tuple[Ints, Floats]:
 
 def best_splits(
     u: Reals, z: Reals, residual: Reals, allowed: Flags, categorical: Flags, steps: Floats, noise: Floats
-) -> Splits:
+) -> Best:
     """From each rule's rows: standardised inputs u (Q, F, n), terms z (Q, P, n) and the system's residual (Q, n).
 
-    `noise` (Q,) is the residual's variance, raised as far as the rows are not independent.
+    `steps` (Q, P) is the prior variance of a child's coefficients about its parent's. `noise` (Q,) is the residual's
+    variance, raised as far as the rows are not independent.
     """
-    rules, terms, _ = z.shape
     cuts, spread, crisp = _candidates(u, residual, categorical)
-    widths = np.where(crisp, spread, K.wide * spread)
-    scores = _screen(_position(u[:, :, None], cuts[..., None], widths[..., None, None], categorical), z, residual)
-    scores[~allowed | (spread < 1e-4)] = -1
-    # The finalists are different inputs, each at its best cut, and the first of them again as a narrow set.
-    column = np.argsort(-scores.max(axis=2), axis=1)[:, : K.finalists]
-    column = np.concatenate((column, column[:, :1]), axis=1)
-    cut = pick(cuts.reshape(rules, -1), column * CUTS + pick(scores, column).argmax(axis=2))
-    width = pick(widths, column)
-    width[:, -1] *= K.narrow / K.wide
-    degrees = s_shape(_position(pick(u, column), cut[..., None], width[..., None], categorical[column]))
+    widths = np.where(crisp, spread, WIDE * spread)
+    screen = _Screen(z, residual)
+    scores = screen.scores(_position(u[:, :, None], cuts[..., None], widths[..., None, None], categorical))
+    usable = allowed & (spread > 1e-4)
 
-    # Regress the residual on z and μ·z: the last row of the Cholesky factor holds what each term explains.
-    design = np.empty((rules, column.shape[1], 2 * terms + 1, z.shape[2]), np.float32)
+    # The finalists are different inputs, each at its best cut, and then the first of them again as a threshold.
+    column = np.argsort(np.where(usable, -scores.max(axis=2), np.inf), axis=1)[:, :FINALISTS]
+    first = column[:, 0]
+    column = np.concatenate((column, first[:, None]), axis=1)
+    cut = pick(cuts.reshape(len(u), -1), column * CUTS + pick(scores, column).argmax(axis=2))
+    width = pick(widths, column)
+    width[:, -1] *= NARROW / WIDE
+    smooth = ~(pick(crisp, first) | categorical[first])
+    np.copyto(cut[:, -1], _threshold(screen, pick(u, first), width[:, -1]), where=smooth)
+
+    degrees = s_shape(_position(pick(u, column), cut[..., None], width[..., None], categorical[column]))
+    evidence = np.where(pick(usable, column), _evidence(degrees, z, residual, steps, noise), -np.inf)
+    # A threshold was the best of many cuts, and blends worse with later splits than a wide set does.
+    evidence[:, -1] = THRESHOLD_DISCOUNT * evidence[:, -1] - 2 * np.log(FINE_CUTS)
+    best = evidence.argmax(axis=1)
+    usual = pick(degrees, best).mean(axis=1)
+    return Best(pick(column, best), pick(cut, best), pick(width, best), usual, pick(evidence, best))
+
+
+def _evidence(degrees: Reals, z: Reals, residual: Reals, steps: Floats, noise: Floats) -> Floats:
+    """Twice the log Bayes factor (Q, C) for adding μ·z to a line in z, for memberships μ (Q, C, n)."""
+    terms = z.shape[1]
+    design = np.empty((*degrees.shape[:2], 2 * terms + 1, z.shape[2]), np.float32)
     design[:, :, :terms] = z[:, None]
     np.multiply(degrees[:, :, None] - 0.5, z[:, None], out=design[:, :, terms:-1])
     design[:, :, -1] = residual[:, None]
     moments = (design @ design.mT).astype(np.float64)
     prior = noise[:, None, None] / (2 * steps[:, None]) + 1e-4
-    diagonal(moments)[:] *= 1 + 1e-4
-    diagonal(moments)[:] += 1e-4
-    diagonal(moments)[..., terms:-1] += prior
+    squares = diagonal(moments)
+    squares += 1e-4 * (squares + 1)  # more than single precision can lose
+    squares[..., terms:-1] += prior
+    # The last row of the Cholesky factor holds what each term explains of the residual.
     factor = np.linalg.cholesky(moments)
     explained = np.vecdot(factor[..., -1, terms:-1], factor[..., -1, terms:-1])
-    chance = np.log(diagonal(factor)[..., terms:-1] ** 2 / prior).sum(axis=2)
-    evidence = np.where(pick(scores.max(axis=2), column) < 0, -np.inf, explained / noise[:, None] - chance)
-    best = evidence.argmax(axis=1)
-    odds = pick(evidence, best)
-    usual = pick(degrees, best).mean(axis=1)
-    return Splits(pick(column, best), pick(cut, best), pick(width, best), usual, odds * noise / z.shape[2], odds)
+    evidence: Floats = explained / noise[:, None] - np.log(diagonal(factor)[..., terms:-1] ** 2 / prior).sum(axis=2)
+    return evidence
+
+
+def _threshold(screen: "_Screen", u: Reals, width: Reals) -> Reals:
+    """The best cut (Q,) for a narrow set on one input u (Q, n), as a setpoint or a limit switch would give."""
+    quantiles = equal_frequency(np.sort(u), FINE_CUTS + 2)
+    cuts = (quantiles[:, 1:] + quantiles[:, :-1]) / 2  # between the values of a coarse sensor, not on one
+    position = u[:, None] - cuts[..., None]
+    position *= 1 / np.maximum(width[:, None, None], 1e-6)
+    return pick(cuts, screen.scores(position[:, None])[:, 0].argmax(axis=1))
 
 
 def _candidates(u: Reals, residual: Reals, categorical: Flags) -> tuple[Reals, Reals, Flags]:
@@ -103,19 +126,26 @@ def _position(u: Reals, cuts: Reals, widths: Reals, categorical: Flags) -> Reals
     return position
 
 
-def _screen(position: Reals, z: Reals, residual: Reals) -> Reals:
-    """Roughly what each candidate (Q, F, CUTS, n) would explain: the residual's correlation with μ·z."""
-    rules, terms, rows = z.shape
-    ramps = np.clip(position, -0.5, 0.5, out=position).reshape(rules, -1, rows)
-    moments = (z @ z.mT).astype(np.float64)
-    diagonal(moments)[:] *= 1 + 1e-4
-    diagonal(moments)[:, 1:] += 0.003 * rows
-    white = np.linalg.inv(np.linalg.cholesky(moments)).astype(np.float32) @ z
-    left = residual - (white.mT @ (white @ residual[..., None]))[..., 0]
-    products = np.concatenate((white, white * left[:, None]), axis=1) @ ramps.mT
-    linear, mixed = products[:, :terms], products[:, terms:]
-    mixed[:, 1:] -= linear[:, :1] * rows**-0.5 * (white[:, 1:] @ left[..., None])
-    squares = np.vecdot(ramps, ramps)
-    own = mixed[:, 0] ** 2 / (squares - (linear**2).sum(axis=1) + 0.002 * rows + TINY)
-    scores: Reals = own + (mixed[:, 1:] ** 2).sum(axis=1) / (squares - linear[:, 0] ** 2 + 0.002 * rows)
-    return scores.reshape(position.shape[:3])
+class _Screen:
+    """Roughly what candidates would explain, from the residual's correlation with μ·z."""
+
+    def __init__(self, z: Reals, residual: Reals) -> None:
+        moments = (z @ z.mT).astype(np.float64)
+        diagonal(moments)[:] *= 1 + 1e-4
+        diagonal(moments)[:, 1:] += 0.003 * z.shape[2]
+        white = np.linalg.inv(np.linalg.cholesky(moments)).astype(np.float32) @ z  # orthonormal, the constant first
+        left = residual - (white.mT @ (white @ residual[..., None]))[..., 0]
+        self.probes = np.concatenate((white, white * left[:, None]), axis=1)
+
+    def scores(self, position: Reals) -> Reals:
+        """(Q, F, C), from the rows' positions in the transitions (Q, F, C, n), which it overwrites."""
+        rules, rows = len(position), position.shape[3]
+        ramps = np.clip(position, -0.5, 0.5, out=position).reshape(rules, -1, rows)
+        products = self.probes @ ramps.mT
+        linear, mixed = products[:, : products.shape[1] // 2], products[:, products.shape[1] // 2 :]
+        squares = np.vecdot(ramps, ramps) + 0.002 * rows
+        linear *= linear
+        mixed *= mixed
+        step = mixed[:, 0] / np.maximum(squares - linear.sum(axis=1), TINY)
+        scores: Reals = step + mixed[:, 1:].sum(axis=1) / (squares - linear[:, 0])
+        return scores.reshape(position.shape[:3])

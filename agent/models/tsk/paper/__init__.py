@@ -49,7 +49,7 @@ class PaperLearner(Learner):
     def learn(self, block: Evaluation, x: Floats, y: Floats, trust: Floats) -> None:
         then, extent = self.rules.consequents, block.firing.shape[1]
         z, firing, weight = block.terms[:, :, 0], block.firing[:, :, 0], trust[:, 0]
-        error = np.where(trust > 0, (y - then.level) * then.per_unit - block.output, 0)[:, 0]
+        error = then.errors(y, block.output)[:, 0]
         rates = learning_rates(self.settings.eta, self.ages[:, :extent], z) * trust
         # The global test counts every row for every rule; the local one weighs it by Ψ.
         counts = trust * (firing if self.settings.learner == "local" else np.ones_like(firing))
@@ -131,8 +131,8 @@ class PaperLearner(Learner):
         self.counted = window.rows
         for column, values in enumerate(window.x[:, : window.size]):
             if self.categorical[column]:
-                labels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-                for i, label in enumerate(np.sort(labels[np.argsort(-counts, kind="stable")[:k]])):
+                labels, times = np.unique(values[~np.isnan(values)], return_counts=True)
+                for i, label in enumerate(np.sort(labels[np.argsort(-times, kind="stable")[:k]])):
                     self.middles[column, i], self.widths[column, i] = equal_to(label)
                 continue
             self.histograms.add(column, values[first:], self.settings.lambda_)
@@ -143,7 +143,7 @@ class PaperLearner(Learner):
 
     def _test_system(self, t: int) -> bool:
         """The global test: the candidates of all rules compete on the SSE of the whole system."""
-        active = np.flatnonzero(self.rules.premises.active[t])
+        active = np.flatnonzero(self.rules.premises.active[t]).tolist()
         rule = active[0]
         if self.rows[t, rule] < self.settings.grace or len(active) == self.settings.max_rules:
             return False
@@ -157,7 +157,7 @@ class PaperLearner(Learner):
     def _test_rules(self, t: int) -> bool:
         """The local test: each rule's candidates compete on the error weighted by its firing."""
         premises, split = self.rules.premises, False
-        for rule in np.flatnonzero(premises.active[t] & (self.rows[t] >= self.settings.grace)):
+        for rule in np.flatnonzero(premises.active[t] & (self.rows[t] >= self.settings.grace)).tolist():
             if premises.active[t].all():
                 break
             errors = self._candidate_errors(t, rule)

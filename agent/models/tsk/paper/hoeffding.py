@@ -14,7 +14,8 @@ def bound(rows: float, delta: float) -> float:
 
 
 def penalty(size: int, features: int) -> float:
-    """C, for a system of `size` rules (global) or a premise on `size` features (local). The paper's is undefined below 2."""
+    """C, for a system of `size` rules (global) or a premise on `size` features (local)."""
+    # The paper's formula is undefined below 2.
     return (1 - math.log(2) / math.log(size)) / math.sqrt(features) if size >= 2 else 0.0
 
 
