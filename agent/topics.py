@@ -57,7 +57,7 @@ def _overlap(first: str, second: str) -> bool:
 
 def _cover(first: str, second: str) -> str:
     """The narrowest filter that takes in two overlapping ones."""
-    levels = []
+    levels: list[str] = []
     for one, other in zip(first.split("/"), second.split("/"), strict=False):
         if "#" in (one, other):
             return "/".join([*levels, "#"])
