@@ -2,74 +2,92 @@
 
 import numpy as np
 
-from agent.detect.arrays import PerSignal, middle
+from agent.detect.arrays import PerSignal, average, middle
 from agent.detect.episode import Episode
-from agent.detect.evidence import CHANGE, CONTEXT, JITTER, LEVEL
-from agent.detect.expectation import Expectation
-from agent.detect.precedent import Precedent
-from agent.detect.trail import Trail
+from agent.detect.evidence import CHANGE, CONTEXT, JITTER, LEVEL, LONG, SHORT
+from agent.detect.normal import Normal
+from agent.detect.trail import PAST
 from agent.detect.tune import K
 from agent.models.columns import Floats
 
 
 class Adoption(PerSignal):
-    saved = ("lowest", "highest", "spent")
+    saved = ("lowest", "highest", "spent", "offset")
 
-    def __init__(self, width: int, trail: Trail, expectation: Expectation, precedent: Precedent) -> None:
-        self.trail, self.expectation, self.precedent = trail, expectation, precedent
+    def __init__(self, normal: Normal, episode: Episode) -> None:
+        self.normal, self.episode = normal, episode
+        width = len(episode.rank)
         self.lowest, self.highest = np.zeros((2, width))  # the levels that were once normal, from the present one
-        self.spent = np.zeros(width)  # rows as the prime suspect, less a share of the rows learned since
+        self.spent = np.zeros(width)  # rows as the prime suspect, fading as normal rows go by
+        self.offset = np.zeros(width)  # the median residual of the episode's last block
 
-    def is_due(self, episode: Episode, size: float, block: slice) -> bool:
-        """Weighs the evidence at the end of a block, whose mean score is `size`."""
-        precedent, suspects, prime = self.precedent, episode.suspects, episode.order[0]
-        values, offset = middle(self.trail.values[block]), middle(self.trail.residuals[block])
+    def is_due(self) -> bool:
+        """Weighs the evidence at the end of a block."""
+        normal, episode = self.normal, self.episode
+        trail, profile, precedent = normal.trail, normal.profile, normal.precedent
+        if not episode.order:
+            self.spent *= 1 - trail.length / (8 * (precedent.rows + trail.length))
+            self.offset[:] = 0
+            return False
+        suspects, prime, size = episode.suspects, episode.order[0], episode.take_size()
+        values, offset = (middle(rows[PAST : trail.end]) for rows in (trail.values, trail.residuals))
         if np.isnan(offset[suspects]).any():
             return False
-        drift, episode.offset = np.abs(offset - episode.offset), np.nan_to_num(offset)
-        stable = (drift < np.maximum(precedent.limits[-1, LEVEL], np.abs(offset) / 4))[suspects].all()
-        beyond = np.maximum(values - precedent.high, precedent.low - values)
+        drift, self.offset = np.abs(offset - self.offset), np.nan_to_num(offset)
+        stable = (drift < np.maximum(normal.limits[LONG, LEVEL], np.abs(offset) / 4))[suspects].all()
+        beyond = np.maximum(values - profile.high, profile.low - values)
         if (np.abs(offset) < beyond / 2)[suspects].all():  # the relations hold roughly, in a region not seen before
             size = 1
-        if size < K.left * episode.total / max(episode.age, 1):
-            size = 1
-        patience = K.pat * max(size, 1) ** K.patp / max(precedent.restlessness, 1e-3) ** K.still
-        # Behaviour that has far outlasted the record of the old has the better claim, above all if many signals share it.
-        self.spent[prime] += block.stop - block.start
-        outlasted = self.spent[prime] > precedent.rows[prime] * (3 if suspects.sum() > 2 else 30)
-        return bool(episode.age > patience * (1 if stable else K.unstable) or outlasted)
+        unrest = K.own * precedent.wander[prime] + precedent.restlessness + 1e-3
+        patience = K.pat * (max(size, 1) ** K.patp) * (0.25 / unrest) ** K.still * (1 if stable else K.unstable)
+        patience *= (512 / max(precedent.rows[prime], 512)) ** (K.old * min(unrest * 5, 1))
+        remnant = size < min(K.leftmax, K.left * episode.typical)  # a gross fault has gone, and left a trace
+        # Behaviour that has far outlasted the old has the better claim, above all if many signals share it.
+        self.spent[prime] += trail.length
+        outlasted = self.spent[prime] > precedent.rows[prime] * (3 if len(episode.order) > 2 else 30)
+        return bool(episode.age > max(patience, K.least) or remnant or outlasted)
 
-    def adopt(self, episode: Episode) -> None:
-        """One sensor's steady offset moves the model. Anything else is learned, and widens the limits meanwhile."""
-        trail, precedent, prime = self.trail, self.precedent, episode.order[0]
-        rows = slice(trail.end - min(episode.age + 3, CONTEXT), trail.end)
-        residuals = trail.values[rows] - self.expectation.predict(trail, rows).mean
-        offset = middle(residuals)
-        scatter = np.fmax(np.abs(residuals - offset), 0).mean(axis=0)
-        limits = precedent.limits[:, :, prime]
-        steady = scatter[prime] < limits[-1, LEVEL] / 2 and episode.peak[-1, JITTER, prime] < limits[-1, JITTER]
-        if len(episode.order) == 1 and steady and abs(offset[prime]) > limits[-1, [LEVEL, CHANGE]].min():
+    def adopt(self) -> None:
+        """One sensor's steady offset moves the model. Anything else is learned, and widens the limits."""
+        normal, episode, prime = self.normal, self.episode, self.episode.order[0]
+        rows = normal.trail.latest(min(episode.age + 3, CONTEXT))
+        residuals = self._residuals(rows)
+        offset = np.nan_to_num(middle(residuals))
+        scatter = average(np.abs(residuals - offset))
+        limits = normal.limits[LONG, :, prime]
+        steady = scatter[prime] < limits[LEVEL] / 2 and episode.peak[LONG, JITTER, prime] < limits[JITTER]
+        if len(episode.order) == 1 and steady and abs(offset[prime]) > min(limits[LEVEL], limits[CHANGE]):
             self._shift(prime, offset[prime])
             self.lowest[prime], self.highest[prime] = min(self.lowest[prime], 0), max(self.highest[prime], 0)
         else:
-            size = np.fmax(np.abs(offset), 0) + scatter
-            precedent.remember(np.where(size > precedent.limits[-1, LEVEL], size, 0))
-            precedent.remember(episode.peak)
-            precedent.settle(trail.values[rows], residuals, (residuals == residuals) & (precedent.rows > 0))
+            size = np.abs(offset) + scatter
+            normal.profile.settle(normal.trail.values[rows], residuals, normal.profile.rows > 0)
+            # Of a gross fault that has gone, only the remnant is adopted.
+            peak = np.minimum(episode.peak, 3 * np.maximum(size, normal.limits))
+            normal.allow(np.maximum(peak, np.where(size > normal.limits[LONG, LEVEL], size, 0)))
         self.spent[prime] = 0
 
-    def welcomes_back(self, signal: int, offset: Floats) -> bool:
-        """Follows the signal if its `offset` (d,) only takes it back to a level that was once normal."""
-        slack = self.precedent.limits[0, LEVEL, signal]
-        low, high = self.lowest[signal], self.highest[signal]
-        steady = abs(offset[signal]) > self.precedent.limits[-1, [LEVEL, CHANGE], signal].min() / 2
-        if low < high and steady and low - slack < offset[signal] < high + slack:
-            self._shift(signal, offset[signal])
-            return True
-        return False
+    def excuse(self) -> None:
+        """An excursion that passed counts for a little, and a brief one for more, so that a habit stops alarming."""
+        credit = 1 + K.bump + K.brief * np.exp(-self.episode.age / K.briefrows)
+        self.normal.allow(np.minimum(self.episode.peak, credit * self.normal.precedent.record()))
+
+    def welcomes_back(self, signal: int, rows: slice) -> bool:
+        """Follows the signal if these rows only take it back to a level that was once normal."""
+        low, high, limits = self.lowest[signal], self.highest[signal], self.normal.limits[:, :, signal]
+        if low == high:
+            return False
+        offset, slack = middle(self._residuals(rows))[signal], limits[SHORT, LEVEL]
+        back = low - slack < offset < high + slack and 2 * abs(offset) > min(limits[LONG, LEVEL], limits[LONG, CHANGE])
+        if back:
+            self._shift(signal, offset)
+        return bool(back)
+
+    def _residuals(self, rows: slice) -> Floats:
+        """With no stand-ins, as they will be once the episode is over."""
+        return self.normal.trail.values[rows] - self.normal.expectation.predict(self.normal.trail, rows).mean
 
     def _shift(self, signal: int, offset: float) -> None:
-        self.expectation.shift(signal, offset)
-        self.precedent.shift(signal, offset)
+        self.normal.shift(signal, offset)
         self.lowest[signal] -= offset
         self.highest[signal] -= offset

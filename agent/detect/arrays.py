@@ -44,6 +44,18 @@ def smaller(a: Floats, b: Floats) -> Floats:
     return np.minimum(np.maximum(a, np.minimum(b, 0)), np.maximum(b, 0))
 
 
+def ranked(rank: Ints) -> list[int]:
+    """The signals that have a rank, first rank first."""
+    return [signal for signal in rank.argsort(kind="stable").tolist() if rank[signal]]
+
+
+def average(values: Floats) -> Floats:
+    """The mean of each column without its NaNs; 0 if that leaves nothing."""
+    known = values == values
+    mean: Floats = np.add.reduce(values, where=known) / np.maximum(np.add.reduce(known), 1)
+    return mean
+
+
 def middle(values: Floats) -> Floats:
     """The median of each column without its NaNs; NaN if that leaves nothing."""
     count = (values == values).sum(axis=0)

@@ -2,49 +2,39 @@
 
 import numpy as np
 
-from agent.detect.arrays import TINY
-from agent.detect.evidence import LEVEL
-from agent.detect.expectation import Expectation
-from agent.detect.precedent import Precedent
-from agent.detect.trail import Trail
-from agent.detect.tune import K
+from agent.detect.arrays import smaller
+from agent.detect.normal import Normal
 from agent.models.columns import Flags, Floats
 
-CANDIDATES = 4
-ROWS = (3, 9, 24)  # what to look back on, by the window that gave the alarm
+CANDIDATES = 6
 
 
-def blame(
-    ratios: Floats,
-    eligible: Flags,
-    flatness: Floats,
-    row: int,
-    trail: Trail,
-    expectation: Expectation,
-    precedent: Precedent,
-) -> int:
-    """The signal whose replacement by its expected value explains most, given the evidence `ratios` (3, 4, d).
+def blame(normal: Normal, rows: slice, eligible: Flags, flatness: Floats) -> int:
+    """The likeliest faulty sensor of the `eligible` ones, going by the trail's `rows`.
 
-    Two signals that only predict each other explain the same; then the one that moved is at fault.
+    A suspect is tested by putting its expected value in its place: the others should then be as expected.
+    Signals that only predict each other pass alike; then it is the one that moved away, jumped or froze.
     """
-    scores = ratios.max(axis=(0, 1)) * eligible
-    window = int((ratios * eligible).max(axis=(1, 2)).argmax())
-    rows = slice(row + 1 - ROWS[window], row + 1)
-    values, doubted = trail.values[rows], trail.doubted[row]
-    moved = _size(values - precedent.usual_value) / (np.sqrt(np.abs(precedent.variance)) + TINY)
-    weight = 1 + K.own * np.minimum(moved, 10) ** 2 + K.flat * flatness**2
+    trail, expectation, profile = normal.trail, normal.expectation, normal.profile
+    values, doubted, baseline = trail.values[rows], trail.doubted[rows.stop - 1], profile.usual_residual
+    residuals = values - expectation.predict(trail, rows).mean - baseline
+    steps = np.diff(trail.values[rows.start - 2 : rows.stop], axis=0)
+    conduct = (
+        2 * _surprise(smaller(residuals, values - profile.usual_value), profile.scale)
+        + 0.75 * _surprise(steps, profile.step)
+        + 1.5 * np.log1p(flatness**2)
+    )
 
-    def surprise(without: Flags) -> float:
-        mean = expectation.predict_without(without, precedent.usual_residual, trail, rows).mean
-        off = _size(values - mean - precedent.usual_residual) / precedent.limits[window, LEVEL]
-        return float(np.log1p(4 * off[~without] ** 2).sum())
+    def unexplained(signal: int) -> float:
+        without = doubted | (np.arange(len(doubted)) == signal)
+        mean = expectation.predict_without(without, baseline, trail, rows).mean
+        return float(_surprise(values - mean - baseline, profile.usual_spread)[~without].sum())
 
-    candidates = [int(j) for j in np.argsort(-scores * weight, kind="stable")[:CANDIDATES] if scores[j] > 0.1]
-    before = surprise(doubted)
-    merits = [max(before - surprise(doubted | (np.arange(len(scores)) == j)), 0.01) * weight[j] for j in candidates]
-    return candidates[int(np.argmax(merits))]
+    ranked = np.argsort(-conduct - _surprise(residuals, profile.usual_spread), kind="stable")
+    return int(max(ranked[eligible[ranked]][:CANDIDATES], key=lambda signal: conduct[signal] - unexplained(signal)))
 
 
-def _size(offsets: Floats) -> Floats:
-    size: Floats = np.fmax(np.abs(offsets), 0).mean(axis=0)
-    return size
+def _surprise(offsets: Floats, usual: Floats) -> Floats:
+    """(d,) the mean size of the offsets (n, d) against what is usual, as a heavy-tailed log-likelihood."""
+    surprise: Floats = np.log1p((np.fmax(np.abs(offsets), 0).mean(axis=0) / (usual + 1e-9)) ** 2)
+    return surprise

@@ -10,6 +10,7 @@ from agent import config
 from agent.detect import warmup, wording
 from agent.detect.deviation import Deviation
 from agent.detect.expectation import Expectation
+from agent.detect.normal import Normal
 from agent.detect.pattern import Pattern
 from agent.detect.stuck import Stuck
 from agent.detect.trail import PAST, Trail
@@ -25,7 +26,7 @@ class Detector(Stateful):
     """Models and limits change only between blocks of rows, so how rows are split across calls makes no difference."""
 
     saved = (
-        *("trail", "expectation", "descriptive", "deviation", "stuck", "pattern"),
+        *("trail", "expectation", "descriptive", "normal", "deviation", "stuck", "pattern"),
         *("findings", "frozen", "born", "default_warmup"),
     )
 
@@ -35,7 +36,8 @@ class Detector(Stateful):
         self.expectation = Expectation(columns, stream.tsk, timezone)
         self.descriptive = fgri.FGRI(columns, fgri.Settings(**msgspec.structs.asdict(stream.fgri)))
         self.stuck = Stuck(columns, stream.sensitivity)
-        self.deviation = Deviation(self.trail, self.expectation, self.stuck, stream.sensitivity)
+        self.normal = Normal(self.trail, self.expectation, stream.sensitivity)
+        self.deviation = Deviation(self.normal, self.stuck)
         self.pattern = Pattern(columns, self.descriptive, stream.sensitivity)
         self.findings: dict[Kind, Finding] = {}
         self.frozen = False
@@ -57,7 +59,7 @@ class Detector(Stateful):
 
     @property
     def nbytes(self) -> int:
-        own = self.trail, self.deviation, self.deviation.precedent
+        own = self.trail, self.normal, self.normal.precedent
         arrays = (value for part in own for value in vars(part).values() if isinstance(value, np.ndarray))
         return self.expectation.bank.nbytes + self.descriptive.nbytes + sum(array.nbytes for array in arrays)
 
@@ -96,12 +98,11 @@ class Detector(Stateful):
         """A detector of other signals or settings. `sources` holds each signal's index here, or None if it is new."""
         new = Detector(columns, stream, self.timezone)
         new.descriptive = self.descriptive.reshaped(columns, sources, new.descriptive.settings)
-        for part in "trail", "expectation", "deviation", "stuck", "pattern":
+        for part in "trail", "expectation", "normal", "deviation", "stuck", "pattern":
             getattr(new, part).inherit(getattr(self, part), sources)
         new.findings, new.frozen, new.default_warmup = dict(self.findings), self.frozen, self.default_warmup
         born = 0 if self.rows < self.warmup_rows / 2 else self.rows
         new.born[:] = [born if source is None else self.born[source] for source in sources]
-        new.deviation.precedent.set_limits()
         new._watch()
         return new
 
@@ -138,7 +139,8 @@ class Detector(Stateful):
         if self.warmup_left:
             period_s = self.trail.period_s(slice(max(PAST - self.trail.previous, 0), self.trail.end))
             self.default_warmup = max(warmup.default_rows(period_s), self.rows)
-        if self.deviation.end_block(self.frozen):
+        self.normal.end_block(self.frozen)
+        if not self.frozen and self.deviation.end_block():
             self._announce(Change(row, "deviation", None, "adopted"), verdicts)
         self.trail.next_block()
         self._watch()
@@ -147,7 +149,7 @@ class Detector(Stateful):
 
     def _set_limits(self) -> bool:
         self.stuck.set_limits(self._numeric)
-        return self.pattern.end_block(self.descriptive, self._watched, self.deviation.precedent.memory, self.frozen)
+        return self.pattern.end_block(self.descriptive, self._watched, self.normal.profile.memory, self.frozen)
 
     def _watch(self) -> None:
         """Works out which signals have warmed up, and at which row the next one will have."""

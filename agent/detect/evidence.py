@@ -3,15 +3,19 @@
 import numpy as np
 
 from agent.detect.arrays import smaller
+from agent.detect.profile import Profile
 from agent.models.columns import Flags, Floats
 
 LEVEL, CHANGE, SIZE, JITTER = range(4)
+SHORT, MEDIUM, LONG = range(3)
+SHAPE = (3, 4)
 WINDOWS = np.array([1, 4, 12])
+SPANS = (3, 9, 24)  # the latest rows that are surely part of what a window has found
 LAG = 6
 CONTEXT = 3 * 12  # the rows that a verdict looks back on
 
 
-def measure(values: Floats, residuals: Floats, usual_value: Floats, usual_residual: Floats, suspects: Flags) -> Floats:
+def measure(values: Floats, residuals: Floats, profile: Profile, suspects: Flags) -> Floats:
     """(n, 3 windows, 4 views, d), from (CONTEXT + n, d) rows. A missing value is no evidence.
 
     LEVEL   the residual: the signal is not what the others imply.
@@ -21,7 +25,7 @@ def measure(values: Floats, residuals: Floats, usual_value: Floats, usual_residu
     """
     views = np.empty((len(values) - 1, 4, values.shape[1]))
     views[:, LEVEL] = now = residuals[1:]
-    views[:, CHANGE] = smaller(now - usual_residual, values[1:] - usual_value)
+    views[:, CHANGE] = smaller(now - profile.usual_residual, values[1:] - profile.usual_value)
     np.abs(now, out=views[:, SIZE])
     np.minimum(np.abs(now - residuals[:-1]), np.abs(values[1:] - values[:-1]), out=views[:, JITTER])
     views[views != views] = 0

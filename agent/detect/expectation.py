@@ -65,19 +65,11 @@ class Expectation(Stateful):
     def shift(self, signal: int, offset: float) -> None:
         """From now on the signal reads `offset` higher, in its own rules and in those of the others."""
         offsets = offset * (np.arange(len(self.columns)) == signal)
-        inputs = np.concatenate([offsets, offsets, np.zeros(len(clock.COLUMNS))])
-        bank = self.bank
-        then, premises = bank.rulebase.consequents, bank.rulebase.premises
-        bank.window.x += inputs[:, None]
-        bank.window.y += offsets[:, None]
-        then.centre += inputs[then.inputs][..., None]
-        for level in then.level, then.floor, then.ceiling:
-            level += offsets[:, None]
-        premises.middles += inputs[premises.column][..., None]
-        bank._refresh()
+        self.bank.shift(np.concatenate([offsets, offsets, np.zeros(len(clock.COLUMNS))]), offsets)
 
-    def rule(self, signal: int, trail: Trail, row: int) -> str:
-        inputs = self.inputs(trail, slice(row, row + 1))[0]
+    def rule(self, signal: int, trail: Trail) -> str:
+        """The rule that fires most on the latest row."""
+        inputs = self.inputs(trail, trail.latest(1))[0]
         return self.bank.explain(signal, inputs, self._inputs, self.columns[signal])
 
     def rules(self) -> dict[str, list[dict[str, Any]]]:
@@ -108,11 +100,19 @@ class Expectation(Stateful):
 
 
 def _bank_settings(settings: config.Tsk, width: int) -> tsk.Settings:
-    preset = replace(tsk.PRESETS[settings.preset], max_rules=min(settings.max_rules, K.rules))
+    preset = replace(tsk.PRESETS[settings.preset], max_rules=min(settings.max_rules, K.rules), max_inputs=K.inputs)
     if settings.preset != "default":
         return preset
     # An alarm needs a steady model more than a quick one: rules reach far, and are not dropped when errors rise.
     window = min(K.window, max(1024, 256 * width))
     return replace(
-        preset, max_inputs=K.inputs, window=window, reach=K.reach, drift_ratio=K.drift, forgetting=K.forgetting
+        preset,
+        min_block=16,
+        block_growth=K.growth,
+        max_block=K.block,
+        significance=K.sig,
+        window=window,
+        reach=K.reach,
+        drift_ratio=K.drift,
+        forgetting=K.forgetting,
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from agent.detect import wording
-from agent.detect.arrays import PerSignal, tally
+from agent.detect.arrays import PerSignal, ranked, tally
 from agent.detect.tune import K
 from agent.detect.verdicts import Change, Finding
 from agent.models.columns import Column, Flags, Floats, Ints
@@ -95,6 +95,6 @@ class Stuck(PerSignal):
         return changes
 
     def _finding(self, values: Floats, runs: Ints, since: Floats) -> Finding:
-        order = sorted(np.flatnonzero(self.rank).tolist(), key=lambda signal: self.rank[signal])
+        order = ranked(self.rank)
         j, columns = order[0], [self.columns[signal] for signal in order]
         return wording.stuck(columns, float(values[j]), int(runs[j]) + 1, int(self.longest[0, j]), float(since[j]))

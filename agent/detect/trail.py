@@ -3,6 +3,7 @@
 import numpy as np
 
 from agent.detect.arrays import PerSignal
+from agent.models.columns import Flags
 
 PAST = 66
 BLOCK = 64
@@ -27,6 +28,14 @@ class Trail(PerSignal):
     @property
     def waiting(self) -> slice:
         return slice(PAST - self.previous, PAST)
+
+    def latest(self, rows: int) -> slice:
+        return slice(self.end - rows, self.end)
+
+    def wipe(self, signals: Flags | np.bool_) -> None:
+        """What these signals did is settled, and no longer evidence."""
+        np.copyto(self.residuals, np.nan, where=signals)
+        self.doubted[:] = False
 
     def period_s(self, rows: slice) -> float:
         """The usual time between these rows. The longest gap is left out, as it may be an outage or a clock step."""

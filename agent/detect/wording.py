@@ -7,20 +7,18 @@ from agent.models.columns import Column, Floats
 from agent.models.wording import digits_for, number
 
 
-def deviation(
-    suspects: list[Column], values: Floats, expected: Floats, limit: float, rule: str, since: float
-) -> Finding:
-    """Describes the last of the suspects from its latest values."""
+def deviation(column: Column, values: Floats, expected: Floats, limit: float, rule: str, since: float) -> Finding:
+    """Describes a signal from its latest values."""
     known = np.isfinite(values - expected)
     values, expected = (rows[known] if known.any() else np.zeros(1) for rows in (values, expected))
-    offsets, column = values - expected, suspects[-1]
+    offsets = values - expected
     value, wanted, size = float(values[-1]), float(expected[-1]), float(np.abs(offsets).mean())
     reads, should = (_amount(x, column, abs(value - wanted) / 10) for x in (value, wanted))
+    off = abs(value - wanted)
     if abs(offsets.mean()) > 0.7 * size:
-        how = f"{_amount(abs(value - wanted), column)} too {'high' if value > wanted else 'low'}"
-        text = (
-            f"{column.name} reads {reads} where {should} is expected: {how} (up to {_amount(limit, column)} is normal)."
-        )
+        normally = f" (up to {_amount(limit, column)} is normal)" if off > limit else ""
+        how = f"{_amount(off, column)} too {'high' if value > wanted else 'low'}{normally}"
+        text = f"{column.name} reads {reads} where {should} is expected: {how}."
     else:
         text = f"{column.name} is erratic: it swings by about {_amount(size, column)} around the expected {should}."
     severity: Severity = "critical" if size > 10 * limit else "major" if size > 3 * limit else "warning"
