@@ -25,7 +25,7 @@ from agent.broker.connection import clock
 from agent.engine import Engine
 from agent.loader import load
 from agent.store.journal import Journal
-from tests.daemon.plant import LEARNED, STATUS, Plant, rows, status
+from tests.daemon.plant import LEARNED, STATUS, Plant, logged, rows, status
 from tests.engine.rig import PUMP
 from tests.support import Agent, Mosquitto, Watcher, eventually
 
@@ -54,36 +54,48 @@ def kills(folder: Path, count: int, seed: int = 0) -> Figures:
     rng = random.Random(seed)
     settings = {"checkpoint_interval": "10ms", "limits": {"alarm_history": 1_000_000}}
     mid_write = saved_rows = 0
-    with running(folder, PUMP, **settings) as (broker, watcher, agent), _faults(Plant(broker.port)):
-        watcher.wait(ALARMS, state="raised")
-        for _ in range(count):
-            time.sleep(rng.uniform(0, 0.6))
-            assert agent.process.poll() is None, agent.log.read_text()
-            agent.process.kill()
-            agent.process.wait()
-            mid_write += (agent.state / "checkpoint.partial").exists()
-            journal = Journal(agent.state).peek().history
-            lost = [alarm for alarm in watcher.seen(ALARMS) if alarm not in journal]
-            assert not lost, f"published but not in the journal: {lost}"
-            rows_before, saved_rows = saved_rows, _saved_rows(agent)
-            assert saved_rows >= rows_before, "a checkpoint was lost"
-            connections = agent.log.read_text().count("connected to")
-            agent.start()
-            if rng.random() < 0.8:
-                eventually(lambda: agent.log.read_text().count("connected to") > connections)  # noqa: B023
-        online = len(watcher.seen(STATUS, state="online"))
+    with running(folder, PUMP, **settings) as (broker, watcher, agent):
+        with _faults(Plant(broker.port)):
+            watcher.wait(ALARMS, state="raised")
+            for _ in range(count):
+                time.sleep(rng.uniform(0, 0.6))
+                assert agent.process.poll() is None, agent.log.read_text()
+                agent.process.kill()
+                agent.process.wait()
+                mid_write += (agent.state / "checkpoint.partial").exists()
+                journal = Journal(agent.state).peek().history
+                lost = [alarm for alarm in watcher.seen(ALARMS) if alarm not in journal]
+                assert not lost, f"published but not in the journal: {lost}"
+                rows_before, saved_rows = saved_rows, _saved_rows(agent)
+                assert saved_rows >= rows_before, "a checkpoint was lost"
+                _start(agent, wait=rng.random() < 0.8)
         agent.stop()
-        agent.start()
-        eventually(lambda: len(watcher.seen(STATUS, state="online")) > online and watcher.seen(STATUS)[-1].get("time"))
-        assert rows(watcher, "pump") >= saved_rows
+        _start(agent, wait=True)
+        assert agent.stop() == 0  # which also delivers what was still in the outbox
         assert not list(agent.state.glob("*damaged*")), agent.log.read_text()
+        journal = Journal(agent.state).peek().history
+        # The flood limit holds back some alarms on purpose.
+        flooded = any(record["kind"] == "flood" for record in journal)
+        eventually(lambda: flooded or _published(watcher) == len(journal))
         return {
             "kills": count,
             "kills while a checkpoint was being written": mid_write,
-            "rows learned": saved_rows,
-            "alarm records journalled": len(Journal(agent.state).peek().history),
-            "alarm records published": len({alarm["seq"] for alarm in watcher.seen(ALARMS)}),
+            "rows learned": _saved_rows(agent),
+            "alarm records journalled": len(journal),
+            "alarm records published": _published(watcher),
+            "alarm floods": sum(record["kind"] == "flood" and record["event"] == "raised" for record in journal),
         }
+
+
+def _start(agent: Agent, wait: bool) -> None:
+    connections = agent.log.read_text().count("connected to")
+    agent.start()
+    if wait:
+        logged(agent, "connected to", connections + 1)
+
+
+def _published(watcher: Watcher) -> int:
+    return len({alarm["seq"] for alarm in watcher.seen(ALARMS)})
 
 
 @contextmanager
