@@ -12,7 +12,7 @@ from agent.models.columns import Floats
 
 
 class Adoption(PerSignal):
-    saved = ("lowest", "highest", "spent", "offset")
+    saved = ("lowest", "highest", "spent", "offset", "extending")
 
     def __init__(self, normal: Normal, episode: Episode) -> None:
         self.normal, self.episode = normal, episode
@@ -20,32 +20,36 @@ class Adoption(PerSignal):
         self.lowest, self.highest = np.zeros((2, width))  # the levels that were once normal, from the present one
         self.spent = np.zeros(width)  # rows as the prime suspect, fading as normal rows go by
         self.offset = np.zeros(width)  # the median residual of the episode's last block
+        self.extending = 0  # for how many rows the episode has looked like a mere new region
 
-    def is_due(self) -> bool:
-        """Weighs the evidence at the end of a block."""
+    def verdict(self) -> str:
+        """Weighs the evidence at the end of a block: "adopted", "recovered", or nothing if the episode goes on."""
         normal, episode = self.normal, self.episode
         trail, profile, precedent = normal.trail, normal.profile, normal.precedent
         if not episode.order:
             self.spent *= 1 - trail.length / (8 * (precedent.rows + trail.length))
-            self.offset[:] = 0
-            return False
+            self.offset[:], self.extending = 0, 0
+            return ""
         suspects, prime, size = episode.suspects, episode.order[0], episode.take_size()
         values, offset = (middle(rows[PAST : trail.end]) for rows in (trail.values, trail.residuals))
         if np.isnan(offset[suspects]).any():
-            return False
+            return ""
         drift, self.offset = np.abs(offset - self.offset), np.nan_to_num(offset)
         stable = (drift < np.maximum(normal.limits[LONG, LEVEL], np.abs(offset) / 4))[suspects].all()
-        beyond = np.maximum(values - profile.high, profile.low - values)
-        if (np.abs(offset) < beyond / 2)[suspects].all():  # the relations hold roughly, in a region not seen before
-            size = 1
-        unrest = K.own * precedent.wander[prime] + precedent.restlessness + 1e-3
+        # The signals have moved far, and have mostly kept their relations on the way.
+        moved, misfit = np.abs(values - profile.mean), average(np.abs(trail.residuals[PAST : trail.end]))
+        extends = ((moved > K.far * profile.scale) & (misfit < K.fit * moved))[suspects].all()
+        self.extending = (self.extending + trail.length) * bool(extends)
+        unrest = K.own * precedent.wander[prime] + precedent.restlessness + K.eps
         patience = K.pat * (max(size, 1) ** K.patp) * (0.25 / unrest) ** K.still * (1 if stable else K.unstable)
         patience *= (512 / max(precedent.rows[prime], 512)) ** (K.old * min(unrest * 5, 1))
-        remnant = size < min(K.leftmax, K.left * episode.typical)  # a gross fault has gone, and left a trace
+        remnant = size < min(K.leftmax, K.left * episode.worst)  # a gross fault has gone, and left a trace
         # Behaviour that has far outlasted the old has the better claim, above all if many signals share it.
         self.spent[prime] += trail.length
         outlasted = self.spent[prime] > precedent.rows[prime] * (3 if len(episode.order) > 2 else 30)
-        return bool(episode.age > max(patience, K.least) or remnant or outlasted)
+        if not (episode.age > max(patience, K.least) or self.extending > K.extend or remnant or outlasted):
+            return ""
+        return "recovered" if size < min(1, episode.worst / 2) else "adopted"
 
     def adopt(self) -> None:
         """One sensor's steady offset moves the model. Anything else is learned, and widens the limits."""

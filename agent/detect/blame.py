@@ -4,25 +4,28 @@ import numpy as np
 
 from agent.detect.arrays import smaller
 from agent.detect.normal import Normal
-from agent.models.columns import Flags, Floats
+from agent.models.columns import Floats
+from agent.detect.tune import K
 
 CANDIDATES = 6
 
 
-def blame(normal: Normal, rows: slice, eligible: Flags, flatness: Floats) -> int:
-    """The likeliest faulty sensor of the `eligible` ones, going by the trail's `rows`.
+def blame(normal: Normal, rows: slice, scores: Floats, flatness: Floats) -> int:
+    """The likeliest faulty sensor of those with a score, going by the trail's `rows`.
 
     A suspect is tested by putting its expected value in its place: the others should then be as expected.
     Signals that only predict each other pass alike; then it is the one that moved away, jumped or froze.
     """
     trail, expectation, profile = normal.trail, normal.expectation, normal.profile
     values, doubted, baseline = trail.values[rows], trail.doubted[rows.stop - 1], profile.usual_residual
+    baseline = baseline * normal.precedent.lasting  # in a steady signal, a recent offset is more likely a slow fault
     residuals = values - expectation.predict(trail, rows).mean - baseline
     steps = np.diff(trail.values[rows.start - 2 : rows.stop], axis=0)
     conduct = (
         2 * _surprise(smaller(residuals, values - profile.usual_value), profile.scale)
         + 0.75 * _surprise(steps, profile.step)
         + 1.5 * np.log1p(flatness**2)
+        + K.score * np.log(scores + 0.1)
     )
 
     def unexplained(signal: int) -> float:
@@ -31,7 +34,7 @@ def blame(normal: Normal, rows: slice, eligible: Flags, flatness: Floats) -> int
         return float(_surprise(values - mean - baseline, profile.usual_spread)[~without].sum())
 
     ranked = np.argsort(-conduct - _surprise(residuals, profile.usual_spread), kind="stable")
-    return int(max(ranked[eligible[ranked]][:CANDIDATES], key=lambda signal: conduct[signal] - unexplained(signal)))
+    return int(max(ranked[scores[ranked] > 0][:CANDIDATES], key=lambda signal: conduct[signal] - unexplained(signal)))
 
 
 def _surprise(offsets: Floats, usual: Floats) -> Floats:

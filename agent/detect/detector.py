@@ -19,6 +19,7 @@ from agent.models import fgri
 from agent.models.columns import Column, Flags, Floats
 from agent.models.state import State, Stateful
 
+LONG_EPISODE = 64
 LARGEST = 1e30  # beyond it a reading is a fault code, and its square would overflow
 
 
@@ -75,12 +76,12 @@ class Detector(Stateful):
                 self._end_block(verdicts, stop - 1)
             elif self.rows == self._next_watch:
                 self._watch()
-                self._set_limits()
             start = stop
         return verdicts
 
     def accept(self) -> None:
         """Takes the present behaviour as normal."""
+        self.pattern.excuse(self.deviation.episode.suspects, 6 * self.rows)
         for watcher in self.deviation, self.stuck, self.pattern:
             watcher.accept()
         self.findings = {}
@@ -140,22 +141,26 @@ class Detector(Stateful):
             period_s = self.trail.period_s(slice(max(PAST - self.trail.previous, 0), self.trail.end))
             self.default_warmup = max(warmup.default_rows(period_s), self.rows)
         self.normal.end_block(self.frozen)
-        if not self.frozen and self.deviation.end_block():
-            self._announce(Change(row, "deviation", None, "adopted"), verdicts)
+        episode = self.deviation.episode
+        if episode.open and episode.age > LONG_EPISODE:
+            self.pattern.excuse(episode.suspects, 2 * episode.age)
+        if not self.frozen and (reason := self.deviation.end_block()):
+            self.pattern.excuse(episode.former, 6 * self.rows)
+            self._announce(Change(row, "deviation", None, reason), verdicts)
         self.trail.next_block()
         self._watch()
-        if self._set_limits():
+        if self.pattern.end_block(self.trail.previous, self.frozen):
             self._announce(Change(row, "pattern", None, "adopted"), verdicts)
-
-    def _set_limits(self) -> bool:
-        self.stuck.set_limits(self._numeric)
-        return self.pattern.end_block(self.descriptive, self._watched, self.normal.profile.memory, self.frozen)
+        if self.rows < 4096 or self.rows % 256 == 0:
+            self.pattern.refresh(self.descriptive, self.normal.profile.memory)
+        self.stuck.set_limits()
 
     def _watch(self) -> None:
         """Works out which signals have warmed up, and at which row the next one will have."""
         ready = self.born + self.warmup_rows
         self._watched = (ready <= self.rows) & [column.watched for column in self.columns]
         self._numeric = self._watched & self.expectation.numeric
+        self.stuck.watched, self.pattern.watched = self._numeric, self._watched
         self._next_watch = int(ready[ready > self.rows].min(initial=1 << 62))
 
     def _announce(self, change: Change, verdicts: Verdicts) -> None:

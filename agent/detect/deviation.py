@@ -59,18 +59,19 @@ class Deviation(PerSignal):
         band[band == np.inf] = np.nan
         return Verdicts(expected[:count], band, score[:count], changes)
 
-    def end_block(self) -> bool:
-        """Returns whether the episode has been adopted."""
-        adopted = self.adoption.is_due()
-        if adopted:
+    def end_block(self) -> str:
+        """Returns the reason if this ends the episode."""
+        reason = self.adoption.verdict()
+        if reason:
             self.accept()
-        return adopted
+        return reason
 
     def accept(self) -> None:
-        if self.episode.order:
-            self.adoption.adopt()
-        self._close()
-        self.trail.wipe(np.True_)
+        if self.episode.open:
+            if self.episode.order:  # its signals may have left the stream
+                self.adoption.adopt()
+            self._close()
+            self.trail.wipe(np.True_)
 
     def _compare(self, rows: slice) -> tuple[Floats, Floats]:
         expected, spread, residuals = self.normal.compare(rows)
@@ -84,7 +85,9 @@ class Deviation(PerSignal):
         scores = ratios.max(axis=(0, 1))
         eligible = watched & ~trail.doubted[trail.end - 1] & (scores > (1 if episode.open else K.elig))
         span = SPANS[(ratios * eligible).max(axis=(1, 2)).argmax()]
-        signal = blame(normal, trail.latest(span), eligible, self.stuck.oddness(trail.values[trail.latest(CONTEXT)]))
+        signal = blame(
+            normal, trail.latest(span), eligible * scores, self.stuck.oddness(trail.values[trail.latest(CONTEXT)])
+        )
         normal.sound[:] = False
         if not episode.open:
             if self.adoption.welcomes_back(signal, trail.latest(span)):
@@ -95,7 +98,7 @@ class Deviation(PerSignal):
         jump = 0.0
         if ratios[SHORT, CHANGE, signal] > 1:
             jump = ratios[SHORT, CHANGE, signal] * normal.limits[SHORT, CHANGE, signal]
-            before = slice(trail.end - 1 - 2 * LAG, trail.end - LAG)
+            before = slice(trail.end - 2 * LAG, trail.end - LAG)
             normal.profile.settle(trail.values[before], trail.residuals[before], np.arange(len(scores)) == signal)
         episode.join(signal, scores[signal], jump)
         trail.doubted[trail.latest(CONTEXT + 1), signal] = True

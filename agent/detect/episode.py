@@ -13,7 +13,7 @@ LONGEST_CALM = 96
 class Episode(PerSignal):
     saved = (
         *("rank", "former", "tightness", "ceiling", "peak"),
-        *("open", "age", "calm", "lull", "total", "block", "since", "ended"),
+        *("open", "age", "calm", "lull", "total", "block", "worst", "since", "ended"),
     )
 
     def __init__(self, width: int) -> None:
@@ -25,6 +25,7 @@ class Episode(PerSignal):
         self.age = self.calm = self.lull = 0  # rows: in all, calm of late, and of the longest calm that did not last
         self.total = 0.0  # the sum of the shorter windows' scores
         self.block = [0.0, 0]  # the sum of the present block's scores, and its rows
+        self.worst = 0.0  # the largest mean score of a block
         self.since, self.ended = 0.0, 0  # the time of the onset; the row at which the last episode ended
 
     @property
@@ -35,16 +36,12 @@ class Episode(PerSignal):
     def order(self) -> list[int]:
         return ranked(self.rank) if self.open else []
 
-    @property
-    def typical(self) -> float:
-        return self.total / max(self.age, 1)
-
     def begin(self, signal: int, row: int, since: float) -> None:
         """A fault that is back so soon comes and goes, so this time the calm must last longer."""
         gap = row - self.ended
         self.lull = gap + self.calm if gap < K.again and self.former[signal] else 0
         self.open, self.since, self.age, self.calm, self.total, self.block = True, since, 0, 0, 0.0, [0.0, 0]
-        self.peak[:] = 0
+        self.peak[:], self.worst = 0, 0.0
 
     def join(self, signal: int, score: float, jump: float) -> None:
         """A suspect may be within its limits, if others gave it away or it only jumped. Then its limits tighten."""
@@ -59,7 +56,7 @@ class Episode(PerSignal):
     def limits(self, limits: Floats) -> Floats:
         limits = limits * self.tightness
         limits[MEDIUM:, CHANGE] = np.minimum(limits[MEDIUM:, CHANGE], self.ceiling)
-        limits[SHORT, CHANGE, self.suspects & (self.ceiling == np.inf)] = np.inf
+        limits[SHORT, CHANGE, self.suspects] = self.ceiling[self.suspects]
         return limits
 
     def follow(self, evidence: Floats, ratios: Floats, values: Floats, rise: int) -> int:
@@ -87,4 +84,5 @@ class Episode(PerSignal):
     def take_size(self) -> float:
         """The mean score since the last call."""
         (total, rows), self.block = self.block, [0.0, 0]
+        self.worst = max(self.worst, total / max(rows, 1))
         return total / rows if rows else np.inf

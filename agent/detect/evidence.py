@@ -29,9 +29,11 @@ def measure(values: Floats, residuals: Floats, profile: Profile, suspects: Flags
     np.abs(now, out=views[:, SIZE])
     np.minimum(np.abs(now - residuals[:-1]), np.abs(values[1:] - values[:-1]), out=views[:, JITTER])
     views[views != views] = 0
-    jumps = views.copy()
+    # In the short window a change counts from the rows just before, so it finds jumps, if they last five rows.
     jump = smaller(now[LAG:] - now[:-LAG], values[1 + LAG :] - values[1:-LAG])
-    np.copyto(jumps[LAG:, CHANGE], smaller(np.where(jump == jump, jump, 0), 2 * views[LAG:, CHANGE]), where=~suspects)
+    jump = smaller(smaller(jump[2:], jump[:-2]), 2 * views[LAG + 2 :, CHANGE])
+    jumps = views.copy()
+    np.copyto(jumps[LAG + 2 :, CHANGE], np.where(jump == jump, jump, 0), where=~suspects)
 
     pairs = views[1:] + views[:-1]
     fours = (pairs[2:] + pairs[:-2]) / 4

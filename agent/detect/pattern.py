@@ -14,22 +14,28 @@ from agent.models.state import Stateful
 
 BROKEN_RATE = 0.25  # what the test weighs a rule's own miss rate against
 KEPT_TO_CLEAR = 12
-HELD_BLOCKS = 3
+HELD_REFRESHES = 2
+MEMORY_ROWS = 1 << 20
 
 
 class Pattern(Stateful):
     """Each rule's `doubt` is a CUSUM test, counted in misses. The rules are a copy, as FGRI learns the fault too."""
 
     saved = (
-        *("rules", "doubt", "misses", "tries", "since", "limits", "relief", "numeric"),
-        *("record", "unsettled", "held", "raised", "kept", "age", "dropped"),
+        *("rules", "doubt", "misses", "tries", "since", "peak", "limits", "relief", "heads", "numeric"),
+        *("record", "excused", "unsettled", "held", "raised", "kept", "age", "dropped"),
     )
 
     def __init__(self, columns: list[Column], model: FGRI, sensitivity: float) -> None:
         self.columns, self.sensitivity = columns, sensitivity
         self.rules = model.reliable()
         places, width = len(self.rules.ids), len(columns)
-        self.doubt, self.since, self.relief = np.zeros((3, places))  # relief: what a kept rule takes off the doubt
+        self.watched = np.zeros(width, bool)
+        self.heads = np.zeros(places, np.intp)
+        self.excused = np.zeros(width)
+        self.doubt, self.peak, self.since, self.relief = np.zeros(
+            (4, places)
+        )  # relief: what a kept rule takes off the doubt
         self.misses, self.tries = np.zeros((2, places), np.intp)  # since the doubt was last zero
         self.limits = np.full(places, np.inf)
         self.numeric = np.zeros(places, bool)  # whether the head is
@@ -60,17 +66,24 @@ class Pattern(Stateful):
             start = row + 1
         return changes
 
-    def end_block(self, model: FGRI, watched: Flags, memory: Floats, frozen: bool) -> bool:
-        """Takes over the model's present rules. Returns whether the broken rule's failure has been adopted."""
-        if self.raised >= 0:
-            # The new behaviour must have been seen several times as often as the old.
-            adopted = not frozen and self.age > 3 * self.rules.tested[self.raised]
-            if adopted:
-                self.accept()
-            return bool(adopted)
-        self.held = self.held + 1 if (self.doubt > np.minimum(self.limits / 4, 3)).any() else 0
-        if 0 < self.held <= HELD_BLOCKS:
-            return False
+    def end_block(self, rows: int, frozen: bool) -> bool:
+        """Returns whether the broken rule's failure has been adopted: it has been seen far more often than the rule."""
+        self.excused -= rows
+        self.record *= 1 - rows / MEMORY_ROWS
+        adopted = self.raised >= 0 and not frozen and self.age > 3 * self.rules.tested[self.raised]
+        if adopted:
+            self.accept()
+        return bool(adopted)
+
+    def refresh(self, model: FGRI, memory: Floats) -> None:
+        """Takes over the model's present rules, unless one of the old is in doubt and needs a little longer."""
+        self.held = self.held + 1 if (self.doubt > 2).any() else 0
+        if self.raised >= 0 or 0 < self.held <= HELD_REFRESHES:
+            return
+        for k in np.flatnonzero(self.peak).tolist():
+            signals = self._signals(k)
+            self.record[signals[0]] = max(self.record[signals[0]], self.peak[k])
+        self.peak[:] = 0
         old, self.rules = self.rules, model.reliable()
         same = (self.rules.ids[:, None] == old.ids) & (old.ids > 0)
         for name in "doubt", "since", "misses", "tries":
@@ -79,13 +92,19 @@ class Pattern(Stateful):
         self.relief = np.log((1 - rate) / (1 - BROKEN_RATE)) / np.log(BROKEN_RATE / rate)
         self.limits[:] = np.inf
         for k in range(len(self.rules)):
-            head, body = self.rules.head_columns(k), self.rules.body_columns(k)
-            self.numeric[k] = not all(self.columns[j].categorical for j in head)
-            if watched[head].all() and not self.unsettled[head][:, body].any():
-                # A wandering signal that crosses a bound stays across, so its misses are far from independent.
-                least = K.pattern * (1 + K.patrest * memory[head + body].max()) * (K.patnum if self.numeric[k] else 1)
-                self.limits[k] = max(least, 2 * self.record[head].max()) / self.sensitivity
-        return False
+            head, *others = signals = self._signals(k)
+            self.heads[k], self.numeric[k] = head, not self.columns[head].categorical
+            if self.excused[signals].max() <= 0 and not self.unsettled[head, others].any():
+                # A slow signal that crosses a bound stays across, so its misses are far from independent.
+                least = K.pattern * (1 + K.patrest * memory[signals].max()) * (K.patnum if self.numeric[k] else 1)
+                self.limits[k] = max(least, 2 * self.record[signals].max())
+
+    def excuse(self, signals: Flags, rows: int) -> None:
+        """FGRI has learned these signals' deviation, so for some rows its rules about them prove nothing."""
+        self.excused[signals] = np.maximum(self.excused[signals], rows)
+        for k in range(len(self.rules)):
+            if signals[self._signals(k)].any():
+                self.limits[k] = np.inf
 
     def accept(self) -> None:
         if self.raised >= 0:
@@ -98,19 +117,20 @@ class Pattern(Stateful):
     def inherit(self, old: "Pattern", sources: Sequence[int | None]) -> None:
         kept = [j for j, source in enumerate(sources) if source is not None]
         was = [source for source in sources if source is not None]
-        self.record[kept] = old.record[was]
+        self.record[kept], self.excused[kept] = old.record[was], old.excused[was]
         self.unsettled[np.ix_(kept, kept)] = old.unsettled[np.ix_(was, was)]
         if list(sources[: len(old.columns)]) == list(range(len(old.columns))):
-            for name in set(self.saved) - {"record", "unsettled"}:
+            for name in set(self.saved) - {"record", "excused", "unsettled"}:
                 setattr(self, name, getattr(old, name))
         else:
             self.dropped = old.raised >= 0
 
     def _watch(self, applies: Flags, broken: Flags, times: Floats, frozen: bool) -> int:
         """Returns the row that raises the alarm, or else n."""
+        limits = np.where(self.watched[self.heads], self.limits / self.sensitivity, np.inf)
         walk = self.doubt + np.cumsum(broken - self.relief * (applies & ~broken), axis=0)
         doubt = walk - np.minimum(np.minimum.accumulate(walk), 0)
-        row = first((doubt > self.limits).any(axis=1))
+        row = first((doubt > limits).any(axis=1))
         doubt, applies, broken = doubt[: row + 1], applies[: row + 1], broken[: row + 1]
         clean = doubt <= 0
         misses, tries = tally(broken, clean, self.misses), tally(applies, clean, self.tries)
@@ -118,7 +138,9 @@ class Pattern(Stateful):
         self.since = np.where(began.any(axis=0), times[: row + 1][::-1][began[::-1].argmax(axis=0)], self.since)
         self.doubt, self.misses, self.tries = doubt[-1], misses[-1], tries[-1]
         if row < len(times):
-            self.raised, self.kept, self.age = int((self.doubt / self.limits).argmax()), 0, 0
+            self.raised, self.kept, self.age = int((self.doubt / limits).argmax()), 0, 0
+        elif not frozen:
+            self.peak = np.maximum(self.peak, doubt.max(axis=0))
         return row
 
     def _follow(self, applies: Flags, broken: Flags) -> int:
@@ -132,11 +154,14 @@ class Pattern(Stateful):
 
     def _close(self) -> None:
         self.raised = -1
-        self.doubt[:] = self.misses[:] = self.tries[:] = 0
+        self.doubt[:] = self.peak[:] = self.misses[:] = self.tries[:] = 0
+
+    def _signals(self, k: int) -> list[int]:
+        return self.rules.head_columns(k) + self.rules.body_columns(k)
 
     def _finding(self, values: Floats) -> Finding:
         k, rules = self.raised, self.rules
-        signals = rules.head_columns(k) + rules.body_columns(k)
+        signals = self._signals(k)
         return wording.pattern(
             [self.columns[j] for j in signals],
             float(values[signals[0]]),

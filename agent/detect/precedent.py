@@ -3,7 +3,7 @@
 import numpy as np
 
 from agent.detect.arrays import TINY, PerSignal
-from agent.detect.evidence import LEVEL, LONG, MEDIUM, SHAPE, SIZE
+from agent.detect.evidence import JITTER, LEVEL, LONG, MEDIUM, SHAPE, SIZE
 from agent.detect.tune import K
 from agent.models.columns import Floats
 
@@ -13,7 +13,7 @@ RECENT_ERAS = 3
 
 
 class Precedent(PerSignal):
-    saved = ("records", "errors", "counts", "era_left", "rows", "lasting")
+    saved = ("records", "errors", "counts", "era_left", "rows", "lasting", "noise")
 
     def __init__(self, width: int) -> None:
         self.records = np.zeros((ERAS, *SHAPE, width))  # each era's largest evidence, the present era first
@@ -21,6 +21,7 @@ class Precedent(PerSignal):
         self.era_left = 0.0
         self.rows = np.zeros(width)
         self.lasting = np.zeros(width)  # the share of a residual's size that outlasts the long window
+        self.noise = np.zeros(width)  # the mean jitter
 
     @property
     def wander(self) -> Floats:
@@ -47,6 +48,7 @@ class Precedent(PerSignal):
         self.counts[0] += count
         weight = count / np.minimum(self.rows + TINY, ERAS * LONGEST_ERA)
         self.lasting += weight * (total[LONG, LEVEL] / (total[LONG, SIZE] + TINY) - self.lasting)
+        self.noise += np.minimum(4 * weight, 1) * (total[MEDIUM, JITTER] / np.maximum(count, 1) - self.noise)
 
     def allow(self, evidence: Floats) -> None:
         """Makes a settled precedent of something that raised an alarm."""
@@ -66,6 +68,7 @@ class Precedent(PerSignal):
     def _relevance(self) -> Floats:
         """(ERAS, d): the records of a young model shrink as far as its errors have shrunk since."""
         errors = self.errors / np.maximum(self.counts, 1) + TINY
-        since = np.maximum.accumulate(errors)[np.maximum(np.arange(ERAS) - 1, RECENT_ERAS - 1)]
         young = self.rows - self.counts.cumsum(axis=0) < K.youth
+        young[: RECENT_ERAS + 1] = False
+        since = (errors * ~young).max(axis=0)
         return np.where(young, np.minimum(K.shrink * since / errors, 1), 1)

@@ -47,7 +47,9 @@ class Profile(PerSignal):
         local, step = average((values - mean) ** 2), average(np.abs(values[1:] - values[:-1]))
         block = np.array((mean, local + (1 - weight) * (mean - self.mean) ** 2, local, step))
         self.moments += weight * (block - self.moments)
-        np.copyto(self.usual_spread, spread, where=use)
+        # The wider errors for want of an input are slow to become usual.
+        gaps = np.isnan(values).any() & (self.usual_spread > 0)
+        np.copyto(self.usual_spread, np.where(gaps, np.minimum(spread, 1.02 * self.usual_spread), spread), where=use)
         self.settle(values[-K.bl :], residuals[-K.bl :], use)
 
     def settle(self, values: Floats, residuals: Floats, signals: Flags) -> None:

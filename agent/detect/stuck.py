@@ -18,6 +18,7 @@ class Stuck(PerSignal):
 
     def __init__(self, columns: list[Column], sensitivity: float) -> None:
         self.columns, self.sensitivity = columns, sensitivity
+        self.watched = np.zeros(len(columns), bool)
         width = len(columns)
         self.last, self.since = np.full((2, width), np.nan)  # the latest reading, and when it first came
         self.run = np.zeros(width, np.intp)  # how often it has been repeated
@@ -38,13 +39,15 @@ class Stuck(PerSignal):
         runs = tally(new & ~moved, moved, self.run)
         railed = (known <= self.rails[0]) | (known >= self.rails[1]) | (known == 0)
         limit = np.where(railed, self.limit[1], self.limit[0])
-        stuck = runs >= limit[1:]
+        stuck = (runs >= limit[1:]) & self.watched
         changes = self._changes(stuck, known[1:], runs, moved, times) if stuck.any() or self.rank.any() else []
         if not frozen:
             # A run that raised the alarm sets no record, unless it was a rest at the end of the range.
             before = np.concatenate((self.run[None], runs[:-1])) * moved
             np.maximum(
-                self.ended[0], np.maximum.reduce(before * (~railed[:-1] & (before < limit[:-1]))), out=self.ended[0]
+                self.ended[0],
+                np.maximum.reduce(before * (~railed[:-1] & ((before < limit[:-1]) | ~self.watched))),
+                out=self.ended[0],
             )
             np.maximum(self.ended[1], np.maximum.reduce(before * railed[:-1]), out=self.ended[1])
             np.fmin(self.range[0], np.fmin.reduce(values), out=self.range[0])
@@ -54,14 +57,14 @@ class Stuck(PerSignal):
         self.last, self.run, self.since = known[-1], runs[-1], self._since(moved, times)
         return stuck, changes
 
-    def set_limits(self, watched: Flags) -> None:
+    def set_limits(self) -> None:
         """The more of its time a signal is flat, the less a flat stretch means."""
         self.longest = np.maximum(self.longest, self.ended)
         self.longest[1] = self.longest.max(axis=0)
         limit = np.maximum(K.stuckmin, K.stuck * (self.longest + 2) / self._moving) / self.sensitivity
         limit[1] = np.maximum(limit[1], K.rail * limit[0])
-        limit = np.where(watched & (self.moves >= MIN_MOVES), np.maximum(limit, self.longest + 2), np.inf)
-        self.limit = np.where((self.rank > 0) & watched, self.limit, limit)
+        limit = np.where(self.moves >= MIN_MOVES, np.maximum(limit, self.longest + 2), np.inf)
+        self.limit = np.where(self.rank > 0, self.limit, limit)
         self.rails = np.where(self.run < 3, self.range, self.rails)
 
     def oddness(self, values: Floats) -> Floats:

@@ -9,7 +9,10 @@ class K:
     pat, patp, still, unstable, own, old, least, left, leftmax = 200.0, 2.0, 1.0, 1.5, 2.0, 0.3, 64, 0.1, 4.0
     bump, brief, briefrows = 0.08, 0.25, 24.0
     bl, gamma, beyond, skill, weight, ratchet, youth, shrink = 32, 0.5, 0.2, 0.0, 2.0, 20.0, 512, 1.3
+    score, far, fit, eps = 1.0, 2.0, 0.25, 0.04
+    white, extend = 1.15, 150
+    cn, jn = 2.0, 4.0
     elig, tight, hold = 0.15, 0.6, 0.7
     inputs, window, reach, rules, forgetting, drift = 8, 2048, 3.0, 32, 0.9999, float("inf")
-    growth, block, sig, clock = 0.125, 256, 0.0, 1
+    growth, block, sig, clock = 0.125, 256, 3.0, 1
     stuck, stuckmin, rail, pattern, patrest, patnum = 2.0, 15.0, 25.0, 10.0, 3.0, 3.0
