@@ -7,6 +7,7 @@ from agent.models.tsk.arrays import SMALLEST, PerTarget
 
 BUCKETS = 10
 CLOCK = 32  # the fewest rows in a bucket, and so between two tests
+WHOLE = -1  # in place of a rule: all of them together, which shows a sudden change long before any one does
 LEAST_ROWS = 10  # on either side of a cut
 
 
@@ -16,15 +17,16 @@ class Adwin(PerTarget):
     saved = ("sums", "spans")
 
     def __init__(self, targets: int, rules: int) -> None:
-        self.sums = np.zeros((targets, BUCKETS, 3, rules))  # of 1, e and e², weighted by firing
+        self.sums = np.zeros((targets, BUCKETS, 3, rules + 1))  # of 1, e and e², weighted by firing
         self.spans = np.zeros((targets, BUCKETS))
 
     def add(self, sums: Floats, rows: int) -> None:
         """Adds sums (T, 3, R) to the newest bucket."""
         self.sums[:, 0, :, : sums.shape[2]] += sums
+        self.sums[:, 0, :, WHOLE] += sums.sum(axis=2)
         self.spans[:, 0] += rows
 
-    def test(self, rules: int, delta: float, ratio: float) -> dict[int, dict[int, int]]:
+    def test(self, rules: list[int], delta: float, ratio: float) -> dict[int, dict[int, int]]:
         """{target: {rule: rows since the change}} wherever the error has risen to `ratio` times what it was."""
         if self.spans[:, 0].max() < CLOCK:
             return {}
@@ -42,9 +44,9 @@ class Adwin(PerTarget):
             buckets[:] = buckets[targets[:, None], source]
             buckets[:, 0] = 0
 
-    def _rises(self, rules: int, delta: float, ratio: float) -> dict[int, dict[int, int]]:
+    def _rises(self, rules: list[int], delta: float, ratio: float) -> dict[int, dict[int, int]]:
         """Any change, up or down, drops the buckets from before it."""
-        running = self.sums[..., :rules].cumsum(axis=1)
+        running = self.sums.take(rules, axis=3).cumsum(axis=1)
         n, total, squares = running[:, -1:].transpose(2, 0, 1, 3)
         n1, sum1 = running[:, :, 0], running[:, :, 1]
         n0 = n - n1
@@ -57,11 +59,11 @@ class Adwin(PerTarget):
         excess = enough * np.abs(new - old) / (sigma * (np.sqrt(2 * reach) + 2 / 3 * reach) + 1e-12 * old + SMALLEST)
         excess *= (new < old) | (new > ratio * old)
         risen: dict[int, dict[int, int]] = {}
-        for t, rule in zip(*np.nonzero(excess.max(axis=1) > 1), strict=True):
-            cut = int(excess[t, :, rule].argmax())
+        for t, place in zip(*np.nonzero(excess.max(axis=1) > 1), strict=True):
+            rule, cut = rules[place], int(excess[t, :, place].argmax())
             self.sums[t, cut + 1 :, :, rule] = 0
-            if new[t, cut, rule] > old[t, cut, rule]:
-                risen.setdefault(int(t), {})[int(rule)] = int(self.spans[t, : cut + 1].sum())
+            if new[t, cut, place] > old[t, cut, place]:
+                risen.setdefault(int(t), {})[rule] = int(self.spans[t, : cut + 1].sum())
         return risen
 
     def clear(self, t: int, rules: Ints | list[int]) -> None:

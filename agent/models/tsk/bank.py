@@ -8,8 +8,9 @@ import numpy as np
 from agent.models.columns import Column, Flags, Floats, Ints
 from agent.models.state import State, Stateful
 from agent.models.tsk import reading
-from agent.models.tsk.arrays import Reals
+from agent.models.tsk.adwin import WHOLE
 from agent.models.tsk.drift import distrust
+from agent.models.tsk.learner import Roles
 from agent.models.tsk.least_squares import LeastSquares
 from agent.models.tsk.paper import PaperLearner
 from agent.models.tsk.premises import Inference
@@ -38,12 +39,20 @@ class Bank(Stateful):
 
     saved = ("window", "rulebase", "learner", "until_update", "restarted")
 
-    def __init__(self, categorical: Sequence[bool], allowed: Flags, settings: Settings = PRESETS["default"]) -> None:
+    def __init__(
+        self,
+        categorical: Sequence[bool],
+        allowed: Flags,
+        settings: Settings = PRESETS["default"],
+        in_premises: Sequence[bool] | None = None,
+    ) -> None:
+        """`allowed` (T, F) says which inputs each target may use, and `in_premises` (F,) which may follow an IF."""
         self.categorical = np.array(categorical, bool)
         self.allowed = np.array(allowed, bool)
+        self.in_premises = np.ones_like(self.categorical) if in_premises is None else np.array(in_premises, bool)
         self.settings = settings
         targets, inputs = self.allowed.shape
-        if not targets or not inputs or inputs != len(self.categorical):
+        if not targets or not inputs or not inputs == len(self.categorical) == len(self.in_premises):
             raise ValueError(
                 "allowed needs a row for each target and a column for each input, and one of each at least"
             )
@@ -51,7 +60,9 @@ class Bank(Stateful):
         self.window = Window(inputs, targets, settings.window)
         self.rulebase = RuleBase(targets, terms, settings)
         learner = LeastSquares if settings.learner == "least-squares" else PaperLearner
-        self.learner = learner(self.rulebase, self.window, self.categorical, self.allowed, settings)
+        self.learner = learner(
+            self.rulebase, self.window, Roles(self.categorical, self.allowed, self.in_premises), settings
+        )
         self.until_update = self.learner.block_rows(0)
         self.restarted = 0  # the row at which a target last began from nothing
         self._refresh()
@@ -95,8 +106,8 @@ class Bank(Stateful):
 
     def end_block(self, evaluation: Evaluation | None = None) -> None:
         """Learns the rows that are waiting, of which there must be some."""
-        retracted = self._learn_block(evaluation)
-        if self.learner.adapt() or retracted or self._untested.any():
+        drifted = self._learn_block(evaluation)
+        if self.learner.adapt() or drifted or self._untested.any():
             self._refresh()
         self._await_block()
 
@@ -116,12 +127,9 @@ class Bank(Stateful):
         return reading.describe(self.rulebase, self.window, t, order, columns, target)
 
     def explain(self, t: int, x: Floats, columns: list[Column], target: Column) -> str:
-        """The text of the rule that fires most for this row."""
-        inputs, gaps = as_columns(x[None])
-        firing = self._inference.firing(self._inference.memberships(inputs, gaps))
-        return str(
-            reading.describe(self.rulebase, self.window, t, firing[t].argmax(axis=0), columns, target)[0]["text"]
-        )
+        """The text of the rule that fires most for this row, with its few main terms."""
+        strongest = self.evaluate(*as_columns(x[None])).firing[t].argmax(axis=0)
+        return str(reading.describe(self.rulebase, self.window, t, strongest, columns, target, terms=3)[0]["text"])
 
     def forget(self, t: int) -> None:
         """The target drops its rules and all but its last few rows. It predicts as before until it has relearned."""
@@ -153,9 +161,10 @@ class Bank(Stateful):
         input_sources: Sequence[int | None],
         target_sources: Sequence[int | None],
         settings: Settings | None = None,
+        in_premises: Sequence[bool] | None = None,
     ) -> "Bank":
         """A bank with other columns or settings. Each source is an index here, or None for something new."""
-        bank = Bank(categorical, allowed, settings or self.settings)
+        bank = Bank(categorical, allowed, settings or self.settings, in_premises)
         if (len(target_sources), len(input_sources)) != bank.allowed.shape:
             raise ValueError("every input and every target needs its source, or None")
         bank.window.copy_from(self.window, input_sources, target_sources)
@@ -210,24 +219,20 @@ class Bank(Stateful):
         self.learner.learn(block, x, y, trust)
         if settings.drift_ratio == np.inf:
             return False
-        drifts = rules.adwin.test(self._inference.rules, settings.drift_delta, settings.drift_ratio)
+        watched = [*range(self._inference.rules), *([WHOLE] if self.learner.watches_whole else [])]
+        drifts = rules.adwin.test(watched, settings.drift_delta, settings.drift_ratio)
         for t, drifted in drifts.items():
-            self._retract(t, drifted, block.firing[t], (y[t] - block.mean[t]) ** 2, mse[t])
+            premises, squares = rules.premises.take(np.array([t])), (y[t] - block.mean[t]) ** 2
+            distrust(window, t, premises, drifted, block.firing[t], squares, mse[t, : self._inference.rules])
+            for rule in drifted:
+                self.learner.drifted(t, rule, x, y[t])
+            age = min(window.trust[t, : window.size].sum(), settings.longest_block / 2)
+            self.restarted = max(self.restarted, window.rows - int(age))
         return bool(drifts)
 
     def _await_block(self) -> None:
         self.until_update = self.learner.block_rows(self.window.rows - self.restarted)
         self.window.make_room(self.until_update)
-
-    def _retract(self, t: int, drifted: dict[int, int], firing: Reals, squares: Floats, mse: Floats) -> None:
-        """Removes the rules that have drifted, and stops trusting the rows from before."""
-        window, rules = self.window, self.rulebase
-        distrust(window, t, rules.premises.take(np.array([t])), drifted, firing, squares, mse[: len(firing)])
-        for rule in drifted:
-            heirs = rules.retract(t, rule) if rules.premises.lengths[t, rule] else np.array([rule])
-            self.learner.retracted(t, rule, heirs)
-        age = min(window.trust[t, : window.size].sum(), self.settings.longest_block / 2)
-        self.restarted = max(self.restarted, window.rows - int(age))
 
 
 def check_rows(rows: Floats, width: int, length: int) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from agent.models.columns import Floats
+from agent.models.tsk.adwin import WHOLE
 from agent.models.tsk.arrays import SMALLEST, Reals
 from agent.models.tsk.premises import Inference, Premises
 from agent.models.tsk.window import Window
@@ -41,15 +42,20 @@ def distrust(
     if start and rows <= 2 * len(squares):
         rows = len(squares) - known[start]
     firing, squares = firing[:, known[start:]], squares[known[start:]]
-    overall = (mse @ firing).mean() / (squares.mean() + SMALLEST)
+    overall = _ratio((mse @ firing).sum(), squares.sum())
     mass = firing.sum(axis=1)
-    own = mse * mass / (firing @ squares + SMALLEST)
-    left = (mass * np.minimum(own, 2) + PRIOR_ROWS * min(overall, 2)) / (mass + PRIOR_ROWS)
+    left = (mass * _ratio(mse * mass, firing @ squares) + PRIOR_ROWS * overall) / (mass + PRIOR_ROWS)
     kept = np.minimum(TOLERATED * left, 1) ** 2
-    kept[list(drifted)] = np.minimum(kept[list(drifted)], KEPT)
+    risen = [rule for rule in drifted if rule != WHOLE]
+    kept[risen] = np.minimum(kept[risen], KEPT)
 
     old = int(np.searchsorted(window.stamps[: window.size], window.rows - rows))
     inference = Inference(premises)
     trust = window.trust[t, :old]
     trust *= kept[: inference.rules] @ inference.firing(inference.memberships(window.x[:, :old], True))[0]
     trust[trust < 1e-3] = 0
+
+
+def _ratio(before: Reals, after: Reals) -> Reals:
+    """before / after, but at most 2."""
+    return before / (np.maximum(after, before / 2) + SMALLEST)

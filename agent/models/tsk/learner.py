@@ -1,6 +1,7 @@
 """What the default learner and the paper's have in common: a Bank drives either through these calls."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 from agent.models.columns import Flags, Floats, Ints
 from agent.models.state import Stateful
@@ -9,10 +10,18 @@ from agent.models.tsk.settings import Settings
 from agent.models.tsk.window import Window
 
 
+class Roles(NamedTuple):
+    categorical: Flags  # (F,)
+    allowed: Flags  # (T, F): which inputs each target may use at all
+    in_premises: Flags  # (F,): which of them may also stand in a premise
+
+
 class Learner(Stateful, ABC):
-    def __init__(self, rules: RuleBase, window: Window, categorical: Flags, allowed: Flags, settings: Settings) -> None:
+    watches_whole = False  # whether ADWIN also tests the error of all of a target's rules together
+
+    def __init__(self, rules: RuleBase, window: Window, roles: Roles, settings: Settings) -> None:
         self.rules, self.window, self.settings = rules, window, settings
-        self.categorical, self.allowed = categorical, allowed
+        self.categorical, self.allowed, self.in_premises = roles
 
     @abstractmethod
     def block_rows(self, age: int) -> int:
@@ -27,8 +36,8 @@ class Learner(Stateful, ABC):
         """Changes the structure, if it is time. Returns whether any premise may have changed."""
 
     @abstractmethod
-    def retracted(self, t: int, rule: int, heirs: Ints) -> None:
-        """A rule has drifted, and its heirs now cover its region. The default rule is its own heir."""
+    def drifted(self, t: int, rule: int, x: Floats, y: Floats) -> None:
+        """ADWIN has found that the rule's error has risen. The last block was x (F, n) and y (n,)."""
 
     @abstractmethod
     def restart(self, targets: Ints) -> None:

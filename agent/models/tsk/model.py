@@ -58,11 +58,12 @@ class TSK(Stateful):
         start = 0
         while start < len(X):
             rows = slice(start, start + bank.until_update)
-            (x, gaps), (truth, unknown) = as_columns(X[rows]), as_columns(y[rows])
+            columns, gaps = as_columns(np.concatenate((X[rows], y[rows]), axis=1))
+            x, truth = columns[:-1], columns[-1:]
             evaluation = bank.evaluate(x, gaps)
             part, cut_short = evaluation.mean[0], False
             if correcting:
-                part, cut_short = self.correction.learn(part, truth[0], unknown)
+                part, cut_short = self.correction.learn(part, truth[0], gaps)
             if cut_short:
                 x, truth = x[:, : len(part)], truth[:, : len(part)]
             predictions[start : start + len(part)] = part

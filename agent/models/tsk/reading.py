@@ -13,7 +13,6 @@ from agent.models.wording import digits_for, number
 
 Json = dict[str, Any]
 LABELS = ("very low", "low", "medium", "high", "very high")
-MOST_TERMS = 5  # in a rule's text
 ROWS = 1024
 
 
@@ -29,8 +28,10 @@ class _End(NamedTuple):
         return _signed(number(self.middle, digits_for(self.middle, self.width / 10)))
 
 
-def describe(rules: RuleBase, window: Window, t: int, which: Ints, columns: list[Column], target: Column) -> list[Json]:
-    """The rules `which` of target t. The numbers are exact; the text rounds them and leaves out what matters little."""
+def describe(
+    rules: RuleBase, window: Window, t: int, which: Ints, columns: list[Column], target: Column, terms: int = 5
+) -> list[Json]:
+    """The rules `which` of target t. The numbers are exact; the text rounds them, and keeps `terms` at most."""
     own = rules.take(np.array([t]))
     step = 1 + window.learned // ROWS
     x, trust = window.x[:, : window.learned : step], window.trust[t, : window.learned : step]
@@ -38,7 +39,7 @@ def describe(rules: RuleBase, window: Window, t: int, which: Ints, columns: list
     described = []
     for rule in which:
         literals = [_literal(own.premises, code, columns, x) for code in own.premises.literals[0, rule] if code > FALSE]
-        then, formula = _consequent(own, rule, seen.terms[0], seen.firing[0, rule] * trust, columns)
+        then, formula = _consequent(own, rule, seen.terms[0], seen.firing[0, rule] * trust, columns, terms)
         premise = " AND ".join(_phrases(literals))
         text = f"{target.name} ≈ {formula}"
         described.append(
@@ -124,7 +125,9 @@ def _phrase(group: list[Json]) -> str:
     return f"{subject} {first['label'] if len(group) == 1 else 'in between'} ({low.text} to {high.text}{unit})"
 
 
-def _consequent(rules: RuleBase, rule: int, z: Floats, cover: Floats, columns: list[Column]) -> tuple[Json, str]:
+def _consequent(
+    rules: RuleBase, rule: int, z: Floats, cover: Floats, columns: list[Column], most: int
+) -> tuple[Json, str]:
     then = rules.consequents
     weights = then.weights[0, rule] * then.unit[0, 0]
     slopes, centre = weights * then.gain[0, :, 0], then.centre[0, :, 0]
@@ -137,7 +140,9 @@ def _consequent(rules: RuleBase, rule: int, z: Floats, cover: Floats, columns: l
     mean = z @ cover
     covariance = ((z - mean[:, None]) * cover) @ (z - mean[:, None]).T
     error = float(np.sqrt(rules.mse[0, rule]))
-    kept, short = _shorten(covariance, weights, used, max(error, float(np.sqrt(rules.share[0] @ rules.mse[0] / 2))))
+    kept, short = _shorten(
+        covariance, weights, used, most, max(error, float(np.sqrt(rules.share[0] @ rules.mse[0] / 2)))
+    )
     gain = then.gain[0, kept, 0]
     usual = centre[kept] + mean[kept] / gain
     intercept = constant + weights[1:] @ mean[1:]
@@ -153,12 +158,12 @@ def _consequent(rules: RuleBase, rule: int, z: Floats, cover: Floats, columns: l
     return exact, " ".join([_signed(parts[0]), *signed])
 
 
-def _shorten(covariance: Floats, weights: Floats, terms: list[int], error: float) -> tuple[list[int], Reals]:
+def _shorten(covariance: Floats, weights: Floats, terms: list[int], most: int, error: float) -> tuple[list[int], Reals]:
     """The few terms, and their weights, that say nearly the same as all of them over the rule's own rows."""
     left = covariance.copy()
     negligible = max(0.15 * error**2, 1e-4 * weights @ covariance @ weights)
     kept: list[int] = []
-    while terms and len(kept) < MOST_TERMS:
+    while terms and len(kept) < most:
         gains = (left @ weights)[terms] ** 2 / (left.diagonal()[terms] + 1e-6)
         if gains.max() <= negligible:
             break

@@ -46,8 +46,9 @@ class RuleBase(PerTarget):
         """Equation 3, ŷ = Σ Ψ_i · l_i, for the inputs (F, n), which hold NaN only if `gaps`."""
         firing = inference.firing(inference.memberships(x, gaps))
         z = self.consequents.terms(x)
-        blend = self.consequents.weights[:, : inference.rules].mT @ firing
-        doubt = (self.consequents.fill(z) * blend * blend).sum(axis=1) if gaps else None
+        weights = self.consequents.weights[:, : inference.rules].mT
+        doubt = (self.consequents.fill(z) * (weights**2 @ firing)).sum(axis=1) if gaps else None
+        blend = weights @ firing
         blend *= z
         output = np.add.reduce(blend, axis=1)
         return Evaluation(z, firing, output, self.consequents.in_units(output), doubt)
@@ -126,13 +127,22 @@ class RuleBase(PerTarget):
         self.share[t] /= self.share[t].sum()
         self.seen[t] = source.seen[origin]
 
+    def is_needless(self, t: int, rule: int, x: Floats, y: Floats, tolerance: float) -> bool:
+        """Whether retraction adds at most this share to the error in the rule's region, on x (F, n) and y (n,)."""
+        part = self.take(np.array([t]))
+        before = part.evaluate(Inference(part.premises), x, True)
+        part.premises.retract(0, rule)
+        after = part.evaluate(Inference(part.premises), x, True)
+        kept, lost = (np.nansum(before.firing[0, rule] * (y - result.mean[0]) ** 2) for result in (before, after))
+        return bool(lost <= (1 + tolerance) * kept)
+
     def collapse(self, t: int) -> None:
         """Back to the default rule, with the consequent of the largest rule and an empty record."""
         while (active := self.premises.active[t]).sum() > 1:
             self.retract(t, int(np.where(active, self.share[t], np.inf).argmin()))
         self.tested[t] = np.minimum(self.tested[t], 1)
         self.seen[t] = 0
-        self.adwin.clear(t, np.flatnonzero(active))
+        self.adwin.sums[t] = 0
 
     def merge(self, t: int, rule: int) -> int:
         """Retracts a rule into its sibling, which takes the mean of both consequents. Returns the sibling."""

@@ -7,7 +7,7 @@ from agent.models.tsk.arrays import TINY, Reals, pick
 from agent.models.tsk.rulebase import RuleBase
 from agent.models.tsk.table import UNUSED
 
-ROWS = 1500
+ROWS = 800
 RIDGE = 1e-4
 
 

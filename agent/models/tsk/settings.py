@@ -23,7 +23,7 @@ class Settings:
     max_literals: int = 8  # in one premise
     max_inputs: int = 16  # in one target's consequents; with more on offer they are chosen online
     window: int = 4096  # rows kept: the newest, and an ever thinner sample of the older ones
-    reach: float = 0.25  # how far inputs and predictions may leave the range seen, in widths of that range
+    reach: float = 0.15  # how far inputs and predictions may leave the range seen, in widths of that range
 
     correction: bool = True  # whether TSK adds what its recent errors foretell; a Bank never does
 

@@ -38,6 +38,7 @@ class Table:
         self.trust = window.trust[targets, : window.size]
         x = window.x[:, : window.size]
         values = np.concatenate((x, np.where(self.trust > 0, window.y[targets, : window.size], np.nan)))
+        self.latest_x, self.latest_y = x[:, -SAMPLE:], values[inputs:, -SAMPLE:].copy()  # in their own units
         scales = measure(values)
         # A categorical input's term is 1 unless it has its first label, and its labels keep their numbers.
         if labelled := np.flatnonzero(categorical).tolist():

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from agent.models.columns import Flags, Floats, Ints
+from agent.models.columns import Floats, Ints
+from agent.models.tsk.adwin import WHOLE
 from agent.models.tsk.arrays import diagonal
-from agent.models.tsk.learner import Learner
+from agent.models.tsk.learner import Learner, Roles
 from agent.models.tsk.least_squares.fit import gram_matrices
 from agent.models.tsk.least_squares.notes import Notes
 from agent.models.tsk.least_squares.review import Review
@@ -19,15 +20,17 @@ REVIEWED_ROWS = 20_000  # targets × rows reviewed in one update, which bounds t
 PAYING = 0.02  # after a review that removes less than this share of the error, the wait doubles,
 MOST_IDLE = 6  # up to this many times,
 YOUNG_ROWS = 1000  # but little before this many rows, as structure takes rows to show
+RETRACTION_COST = 0.5  # the most that a retraction may add to the squared error in the rule's region
 WORSE = 1.5  # the rise in mean squared error that brings a review forward
 
 
 class LeastSquares(Learner):
     saved = ("notes",)
+    watches_whole = True
 
-    def __init__(self, rules: RuleBase, window: Window, categorical: Flags, allowed: Flags, settings: Settings) -> None:
-        super().__init__(rules, window, categorical, allowed, settings)
-        self.notes = self._blank(len(allowed))
+    def __init__(self, rules: RuleBase, window: Window, roles: Roles, settings: Settings) -> None:
+        super().__init__(rules, window, roles, settings)
+        self.notes = self._blank(len(roles.allowed))
 
     def block_rows(self, age: int) -> int:
         rows = min(
@@ -66,8 +69,12 @@ class LeastSquares(Learner):
             self._review(table, slice(start, start + group), due[start : start + group])
         return True
 
-    def retracted(self, t: int, rule: int, heirs: Ints) -> None:
-        notes = self.notes
+    def drifted(self, t: int, rule: int, x: Floats, y: Floats) -> None:
+        """A rule whose sibling would do much worse in its place is not retracted, but fitted again."""
+        notes, rules = self.notes, self.rules
+        heirs = np.flatnonzero(rules.premises.active[t]) if rule == WHOLE else np.array([rule])
+        if rule != WHOLE and rules.premises.lengths[t, rule] and rules.is_needless(t, rule, x, y, RETRACTION_COST):
+            heirs = rules.retract(t, rule)
         notes.curvature[t, heirs] *= 0.1
         notes.worth[t] = np.inf
         notes.failures[t, heirs] = notes.idle[t] = 0
@@ -105,7 +112,9 @@ class LeastSquares(Learner):
     def _review(self, table: Table, place: slice, targets: Ints) -> None:
         alone = len(self.allowed) == 1
         rules, notes = (self.rules, self.notes) if alone else (self.rules.take(targets), self.notes.take(targets))
-        review = Review(table, place, self.allowed[targets], rules, notes, self.settings)
+        review = Review(
+            table, place, Roles(self.categorical, self.allowed[targets], self.in_premises), rules, notes, self.settings
+        )
         paid = review.run() > PAYING
         notes.idle[:] = np.where(paid, 0, np.minimum(notes.idle + 1, MOST_IDLE))
         wait = self.settings.review_growth * review.mass

@@ -9,7 +9,7 @@ from agent.models.tsk.arrays import TINY, Reals, diagonal, matvec
 from agent.models.tsk.premises import Inference, Premises
 
 BETA = 0.05  # the weight of each rule's own error beside the system's
-ITERATIONS = 4  # enough, because a fit starts from the last one
+ITERATIONS = 3  # enough, because a fit starts from the last one
 FEW_PRODUCTS = 50_000
 SLOPE_VARIANCE = 1 / 3  # expected of a standardised coefficient, before any data
 

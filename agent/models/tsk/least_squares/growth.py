@@ -14,6 +14,8 @@ from agent.models.tsk.rulebase import RuleBase
 from agent.models.tsk.table import Table
 
 LEAST_EVIDENCE = 4.0  # odds of about 7 to 1
+PRESSING = 0.05  # a rule whose split finds no room, yet would remove this share of the error, may be given up
+LEEWAY = 1.0  # what its loss may add to the error in its region; the fit that follows wins most of that back
 MARGIN = 1.5  # at the cap, a new split must gain this many times what the old one is worth
 
 
@@ -30,7 +32,19 @@ class Splits(NamedTuple):
     evidence: Floats
 
 
-def grow(rules: RuleBase, notes: Notes, table: Table, found: Splits) -> Floats:
+def prune(rules: RuleBase, notes: Notes, least: Floats) -> None:
+    """Merges the siblings whose split is worth less than `least` (T,)."""
+    for t, rule in np.argwhere(notes.worth < least[:, None]).tolist():
+        _merge(rules, notes, t, rule)
+
+
+def _merge(rules: RuleBase, notes: Notes, t: int, rule: int) -> int:
+    heir = rules.merge(t, rule)
+    notes.worth[t, rule], notes.failures[t, heir] = np.inf, 2
+    return heir
+
+
+def grow(rules: RuleBase, notes: Notes, table: Table, latest_y: Floats, found: Splits, variance: Floats) -> Floats:
     """Adopts the splits whose evidence suffices, best first. Returns the gains (T,)."""
     gains = np.zeros(len(notes.due))
     notes.failures[found.target, found.rule] += 1
@@ -47,10 +61,15 @@ def grow(rules: RuleBase, notes: Notes, table: Table, found: Splits) -> Floats:
             weakest = int(worth.argmin())
             cost = max(float(worth[weakest]), 0)
             if found.gain[q] < MARGIN * cost:
+                # Only by giving up a rule to its sibling's descendants can an early split be undone.
+                pressing = pair[0] == pair[1] and found.gain[q] > PRESSING * variance[t]
+                if pressing and rules.is_needless(t, rule, table.latest_x, latest_y[t], LEEWAY):
+                    rules.retract(t, rule)
+                    notes.worth[t] = np.inf
+                    merged.add((t, rule))
+                    gains[t] += found.gain[q]
                 continue
-            heir = rules.merge(t, weakest)
-            notes.worth[t, weakest], notes.failures[t, heir] = np.inf, 2
-            merged |= {(t, weakest), (t, heir)}
+            merged |= {(t, weakest), (t, _merge(rules, notes, t, weakest))}
         centre, unit = table.inputs.centre[column, 0], table.inputs.unit[column, 0]
         cut = centre + unit * found.cut[q]
         fuzzy_set = equal_to(cut) if table.categorical[column] else above(cut, unit * found.width[q])

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from agent.models.columns import Flags, Floats, Ints
+from agent.models.columns import Floats, Ints
 from agent.models.tsk.arrays import Reals, pick
+from agent.models.tsk.learner import Roles
 from agent.models.tsk.least_squares.fit import Fit, Sample, fit_line, fit_rules, kinship, output
-from agent.models.tsk.least_squares.growth import Splits, appraise, grow
+from agent.models.tsk.least_squares.growth import Splits, appraise, grow, prune
 from agent.models.tsk.least_squares.notes import FIRST_STEP, Notes
 from agent.models.tsk.least_squares.refine import refine
 from agent.models.tsk.least_squares.search import best_splits, sample_rows
@@ -17,6 +18,7 @@ from agent.models.tsk.table import Table
 
 LEAST_NOISE = 1e-7  # about what single precision resolves
 MOST_CORRELATION = 0.9  # between neighbouring errors; more than this is a poor fit rather than slow noise
+USELESS = 4.0  # a split that saves less than this many rows' worth of noise is undone
 LEAST_ROWS = 16  # that a rule must cover before it may split
 SEARCH_ROWS = 384  # drawn from those of a rule
 SEARCH_CELLS = 3 << 14  # rules × inputs × rows searched at once, which bounds the temporaries
@@ -29,10 +31,12 @@ class Review:
     """Everything here is in standardised units. `place` says which of the table's targets these are."""
 
     def __init__(
-        self, table: Table, place: slice, allowed: Flags, rules: RuleBase, notes: Notes, settings: Settings
+        self, table: Table, place: slice, roles: Roles, rules: RuleBase, notes: Notes, settings: Settings
     ) -> None:
-        self.table, self.allowed, self.rules, self.notes, self.settings = table, allowed, rules, notes, settings
+        self.table, self.rules, self.notes, self.settings = table, rules, notes, settings
+        self.allowed, self.splittable = roles.allowed, np.flatnonzero(roles.in_premises)
         self.y, self.trust, self.scales = table.y[place], table.trust[place], table.targets.of(place)
+        self.latest_y = table.latest_y[place]
         self.mass = self.trust.sum(axis=1) + 1e-6
 
     def run(self) -> Floats:
@@ -47,9 +51,10 @@ class Review:
         if refining:
             refine(rules.premises, memberships, self._weights(), self._sample(), self.residual, self.noise)
         del memberships
-        gain = grow(rules, self.notes, table, found) if found else np.zeros(len(self.y))
+        gain = grow(rules, self.notes, table, self.latest_y, found, self.variance) if found else np.zeros(len(self.y))
         significance = self.settings.significance
         least = np.minimum(significance * self.redundancy / self.mass, ALWAYS_SIGNIFICANT) if significance else None
+        prune(rules, self.notes, USELESS * self.noise / self.mass)
         inputs = select_inputs(table.z, self.y, self.trust, self.allowed, rules, least)
         if (inputs != then.inputs[:, 1:]).any():
             then.rewire(inputs, table, self.settings.reach)
@@ -89,7 +94,7 @@ class Review:
     def _search(self) -> Splits | None:
         """Looks for a split of the rules with most error, less often where that has failed before."""
         settings, extent = self.settings, self.inference.rules
-        if self.mass.max() < LEAST_ROWS or settings.max_rules == 1 or self.z.shape[1] == 1:
+        if self.mass.max() < LEAST_ROWS or settings.max_rules == 1 or not self.allowed[:, self.splittable].any():
             return None
         mass = np.vecdot(self.firing, self.trust[:, None])
         error = np.vecdot(self.firing, (self.trust * self.residual**2)[:, None])
@@ -101,7 +106,7 @@ class Review:
             return None
         rule = ranked[t, place]
         count = int(min(SEARCH_ROWS, 1.5 * mass[t, rule].max()))
-        step = max(1, SEARCH_CELLS // (count * max(len(self.table.u), 2 * self.z.shape[1])))
+        step = max(1, SEARCH_CELLS // (count * max(len(self.splittable), 2 * self.z.shape[1])))
         parts = [
             self._search_rules(t[i : i + step], rule[i : i + step], mass, error, count) for i in range(0, len(t), step)
         ]
@@ -110,15 +115,16 @@ class Review:
     def _search_rules(self, t: Ints, rule: Ints, masses: Reals, errors: Reals, count: int) -> Splits:
         table, mass, error = self.table, masses[t, rule], errors[t, rule]
         rows, recurrence = sample_rows(self.firing[t, rule] * self.trust[t], count)
-        u = table.u.take(rows, axis=1).transpose(1, 0, 2)
+        columns = self.splittable
+        categorical, u = table.categorical[columns], table.u[columns].take(rows, axis=1).transpose(1, 0, 2)
         if table.gaps:  # a missing number counts as the mean, and a missing label as none of the labels
-            u = np.where(np.isnan(u), -table.categorical[:, None].astype(np.float32), u)
+            u = np.where(np.isnan(u), -categorical[:, None].astype(np.float32), u)
         z = np.stack([self.z[target].take(picked, axis=1) for target, picked in zip(t, rows, strict=True)])
         density = np.minimum(count / mass, 1)  # a thin sample's rows are further apart, and so less alike
         noise = error / mass * recurrence * (1 + (self.redundancy[t] - 1) * density)
         residual = self.residual[t[:, None], rows]
-        best = best_splits(u, z, residual, self.allowed[t], table.categorical, self._steps()[t], noise)
-        return Splits(t, rule, best.evidence * noise / count * mass / self.mass[t], *best)
+        best = best_splits(u, z, residual, self.allowed[t[:, None], columns], categorical, self._steps()[t], noise)
+        return Splits(t, rule, best.evidence * noise / count * mass / self.mass[t], columns[best.column], *best[1:])
 
     def _fit(self) -> None:
         notes, extent, sample = self.notes, self.inference.rules, self._sample()

@@ -12,7 +12,7 @@ from agent.models.tsk.arrays import TINY, Reals, diagonal, pick
 from agent.models.tsk.partition import equal_frequency, s_shape
 
 CUTS = 3  # tried on each input
-FINE_CUTS = 24  # tried for a threshold
+FINE_CUTS = 18  # tried for a threshold
 THRESHOLD_DISCOUNT = 0.7
 FINALISTS = 2  # inputs whose best cut is fitted exactly
 WIDE, NARROW = 2.8, 0.3  # transitions, in standard deviations of the rule's own rows

@@ -5,8 +5,8 @@ K counts a target's inputs, and k the fuzzy sets of each.
 
 import numpy as np
 
-from agent.models.columns import Flags, Floats, Ints
-from agent.models.tsk.learner import Learner
+from agent.models.columns import Floats, Ints
+from agent.models.tsk.learner import Learner, Roles
 from agent.models.tsk.paper import hoeffding
 from agent.models.tsk.paper.expansions import permitted
 from agent.models.tsk.paper.gradient import descend, learning_rates
@@ -27,12 +27,12 @@ class PaperLearner(Learner):
         *("rescale_at", "reselect_at"),
     )
 
-    def __init__(self, rules: RuleBase, window: Window, categorical: Flags, allowed: Flags, settings: Settings) -> None:
-        super().__init__(rules, window, categorical, allowed, settings)
+    def __init__(self, rules: RuleBase, window: Window, roles: Roles, settings: Settings) -> None:
+        super().__init__(rules, window, roles, settings)
         targets, slots, terms = rules.consequents.weights.shape
-        self.histograms = Histograms(len(categorical))
-        self.middles = np.full((len(categorical), settings.k, 2), (-np.inf, np.inf))  # each input's partition
-        self.widths = np.ones((len(categorical), settings.k, 2))
+        self.histograms = Histograms(len(roles.categorical))
+        self.middles = np.full((len(roles.categorical), settings.k, 2), (-np.inf, np.inf))  # each input's partition
+        self.widths = np.ones((len(roles.categorical), settings.k, 2))
         self.counted = 0  # the row up to which the histograms reach
         # For each rule and set, the consequents of the child with the literal and of the child with its negation.
         self.candidates = np.zeros((targets, slots, terms - 1, settings.k, 2, terms), np.float32)
@@ -83,8 +83,9 @@ class PaperLearner(Learner):
         self._partition()
         return any(split)
 
-    def retracted(self, t: int, rule: int, heirs: Ints) -> None:
-        self._begin(t, heirs)
+    def drifted(self, t: int, rule: int, x: Floats, y: Floats) -> None:
+        """The default rule has no sibling to give way to, and starts over instead."""
+        self._begin(t, self.rules.retract(t, rule) if self.rules.premises.lengths[t, rule] else np.array([rule]))
 
     def restart(self, targets: Ints) -> None:
         self.rescale_at[targets] = self.reselect_at[targets] = 1
@@ -173,7 +174,7 @@ class PaperLearner(Learner):
         """(K, k), infinite where the split is not permitted or its set holds everything."""
         inputs = self.rules.consequents.inputs[t, 1:]
         middles, widths = self.middles[inputs], self.widths[inputs]
-        able = np.isfinite(middles).any(axis=2)
+        able = np.isfinite(middles).any(axis=2) & self.in_premises[inputs, None]
         able &= permitted(self.rules.premises, t, rule, inputs, middles, widths, self.settings.upsilon)
         return np.where(able, self.errors[t, rule] - self.gains[t, rule], np.inf)
 
