@@ -60,7 +60,8 @@ class Adoption(PerSignal):
         scatter = average(np.abs(residuals - offset))
         limits = normal.limits[LONG, :, prime]
         steady = scatter[prime] < limits[LEVEL] / 2 and episode.peak[LONG, JITTER, prime] < limits[JITTER]
-        if len(episode.order) == 1 and steady and abs(offset[prime]) > min(limits[LEVEL], limits[CHANGE]):
+        offset_only = len(episode.order) == 1 and steady and abs(offset[prime]) > min(limits[LEVEL], limits[CHANGE])
+        if offset_only and self._alone(rows, residuals):
             self._shift(prime, offset[prime])
             self.lowest[prime], self.highest[prime] = min(self.lowest[prime], 0), max(self.highest[prime], 0)
         else:
@@ -86,6 +87,13 @@ class Adoption(PerSignal):
         if back:
             self._shift(signal, offset)
         return bool(back)
+
+    def _alone(self, rows: slice, residuals: Floats) -> bool:
+        """Whether the others have stayed as they were. If they followed the suspect, its change is real."""
+        normal, suspects = self.normal, self.episode.suspects
+        without = normal.expectation.predict_without(suspects, normal.profile.usual_residual, normal.trail, rows).mean
+        worse = np.abs(average(normal.trail.values[rows] - without)) - np.abs(average(residuals))
+        return bool((worse < normal.limits[LONG, LEVEL] / 2)[~suspects].all())
 
     def _residuals(self, rows: slice) -> Floats:
         """With no stand-ins, as they will be once the episode is over."""

@@ -16,6 +16,7 @@ COLUMNS = [
     Column("cos(time of day)"),
     Column("weekend", labels=[False, True]),
 ]
+PLAIN = [True, False, False, True]
 # Until a cycle has come round twice, the clock would only stand in for a trend.
 NEEDED_S = np.array([2, 2, 2, 14]) * DAY_S
 

@@ -25,7 +25,10 @@ def measure(values: Floats, residuals: Floats, profile: Profile, suspects: Flags
     """
     views = np.empty((len(values) - 1, 4, values.shape[1]))
     views[:, LEVEL] = now = residuals[1:]
-    views[:, CHANGE] = smaller(now - profile.usual_residual, values[1:] - profile.usual_value)
+    (low, low_residual), (high, high_residual) = profile.bounds
+    rise = np.minimum(now - high_residual, values[1:] - high)
+    fall = np.maximum(now - low_residual, values[1:] - low)
+    views[:, CHANGE] = np.maximum(rise, np.minimum(fall, 0))
     np.abs(now, out=views[:, SIZE])
     np.minimum(np.abs(now - residuals[:-1]), np.abs(values[1:] - values[:-1]), out=views[:, JITTER])
     views[views != views] = 0

@@ -28,9 +28,10 @@ class Expectation(Stateful):
         self.numeric = np.array([not column.categorical for column in columns])
         others = ~np.eye(len(columns), dtype=bool)
         allowed = np.hstack([others, others, np.ones((len(columns), len(clock.COLUMNS)), bool)])
-        self.bank = tsk.Bank(
-            [column.categorical for column in self._inputs], allowed, _bank_settings(settings, len(columns))
-        )
+        # Premises speak only of this row, the hour and the weekend, so that a person can read them.
+        plain = [True] * len(columns) + [False] * len(columns) + clock.PLAIN
+        categorical = [column.categorical for column in self._inputs]
+        self.bank = tsk.Bank(categorical, allowed, _bank_settings(settings, len(columns)), plain)
         self.span_s = 0.0  # the time that the learned rows cover
         self._admit_clock()
 
@@ -83,7 +84,9 @@ class Expectation(Stateful):
         inputs = [*sources, *before, *range(2 * width, 2 * width + len(clock.COLUMNS))]
         new = self.bank
         new.allowed[:, -len(clock.COLUMNS) :] = True  # the bank sizes its arrays by what is allowed
-        self.bank = old.bank.reshaped(new.categorical.tolist(), new.allowed, inputs, sources, new.settings)
+        self.bank = old.bank.reshaped(
+            new.categorical.tolist(), new.allowed, inputs, sources, new.settings, new.in_premises
+        )
         self._admit_clock()
 
     def restore(self, state: State) -> None:
@@ -100,7 +103,9 @@ class Expectation(Stateful):
 
 
 def _bank_settings(settings: config.Tsk, width: int) -> tsk.Settings:
-    preset = replace(tsk.PRESETS[settings.preset], max_rules=min(settings.max_rules, K.rules), max_inputs=K.inputs)
+    preset = replace(
+        tsk.PRESETS[settings.preset], max_rules=min(settings.max_rules, K.rules), max_inputs=K.inputs, max_literals=4
+    )
     if settings.preset != "default":
         return preset
     # An alarm needs a steady model more than a quick one: rules reach far, and are not dropped when errors rise.

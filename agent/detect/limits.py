@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agent.detect.evidence import CHANGE, JITTER, SHORT, WINDOWS
+from agent.detect.evidence import CHANGE, JITTER, SHORT, SIZE, WINDOWS
 from agent.detect.precedent import Precedent
 from agent.detect.profile import Profile
 from agent.detect.tune import K
@@ -30,4 +30,5 @@ def limits_from(precedent: Precedent, profile: Profile) -> Floats:
     limits = np.maximum(limits, K.floor * restlessness**K.floorp * scale)
     step = np.where(profile.resolution > 0, K.res * profile.resolution, 0.05 * np.abs(profile.usual_value))
     limits = np.maximum(limits, (step + 1e-9) / np.sqrt(WINDOWS)[:, None, None])
+    limits[SHORT, SIZE:] = np.inf  # a glitch of a row or two would fill these
     return np.where(precedent.rows > 0, limits, np.inf)

@@ -11,7 +11,7 @@ LONGEST_MEMORY = 1 << 20
 
 
 class Profile(PerSignal):
-    saved = ("rows", "moments", "low", "high", "resolution", "baseline")
+    saved = ("rows", "moments", "low", "high", "resolution", "baseline", "bounds")
 
     def __init__(self, width: int) -> None:
         self.rows = np.zeros(width)
@@ -21,6 +21,7 @@ class Profile(PerSignal):
         self.resolution = np.full(width, np.nan)  # the smallest step seen
         self.baseline = np.zeros((3, width))
         self.usual_value, self.usual_residual, self.usual_spread = self.baseline  # in the last sound block
+        self.bounds = np.zeros((2, 2, width))  # of value and residual: the lower and higher of the last two baselines
 
     @property
     def scale(self) -> Floats:
@@ -50,17 +51,21 @@ class Profile(PerSignal):
         # The wider errors for want of an input are slow to become usual.
         gaps = np.isnan(values).any() & (self.usual_spread > 0)
         np.copyto(self.usual_spread, np.where(gaps, np.minimum(spread, 1.02 * self.usual_spread), spread), where=use)
+        before = self.baseline[:2].copy()
         self.settle(values[-K.bl :], residuals[-K.bl :], use)
+        np.minimum(self.bounds[0], before, out=self.bounds[0], where=use & (self.rows > count))
+        np.maximum(self.bounds[1], before, out=self.bounds[1], where=use & (self.rows > count))
 
     def settle(self, values: Floats, residuals: Floats, signals: Flags) -> None:
         """From now on the signals' changes count from these rows."""
         known = signals & (residuals == residuals).any(axis=0)
         np.copyto(self.usual_value, average(values), where=known)
         np.copyto(self.usual_residual, average(residuals), where=known)
+        np.copyto(self.bounds, self.baseline[:2], where=known)
 
     def shift(self, signal: int, offset: float) -> None:
-        for level in self.mean, self.low, self.high, self.usual_value:
-            level[signal] += offset
+        for level in self.mean, self.low, self.high, self.usual_value, self.bounds[:, 0]:
+            level[..., signal] += offset
 
 
 def _tamed(values: Floats) -> tuple[Floats, Floats, Floats]:
