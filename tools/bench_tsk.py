@@ -4,6 +4,7 @@ python tools/bench_tsk.py accuracy DATA [--preset NAME]   error, time and rules 
 python tools/bench_tsk.py speed DATA                      against river, in one call and one row a call
 python tools/bench_tsk.py recovery [--plot OUT.png]       the paper's recovery analysis, beside river
 python tools/bench_tsk.py stationary                      error and memory over a million rows
+python tools/bench_tsk.py streams                         a Bank for 4, 8 and 50 signals, beside river
 """
 
 import argparse
@@ -20,7 +21,7 @@ import pandas as pd
 from river import preprocessing, rules, tree
 
 from agent.models.columns import Floats
-from agent.models.tsk import PRESETS, TSK
+from agent.models.tsk import PRESETS, TSK, Bank, Settings
 
 Learner = Callable[[Floats, Floats], Floats]  # test-then-train: the prediction made before each row
 
@@ -160,10 +161,35 @@ def stationary() -> None:
         print(f"{rows.stop:9,} rows  RMSE {error:.5f}  {len(model.rules())} rules  {held / 1000:.0f} KB")
 
 
+def streams() -> None:
+    """Each signal from the others' present and previous rows; predicted and learned in separate calls of 256 rows."""
+    for signals, rows in (4, 30_000), (8, 30_000), (50, 10_000):
+        random = np.random.default_rng(0)
+        causes = pd.DataFrame(random.normal(0, 6, (rows, 3))).ewm(alpha=0.05, adjust=False).mean().to_numpy()
+        Y = np.tanh(causes @ random.normal(size=(3, signals))) + random.normal(0, 0.02, (rows, signals))
+        X = np.hstack([Y, np.roll(Y, 1, axis=0)])
+        settings = Settings(max_inputs=8, window=min(256 * signals, 2048), min_block=16, drift_ratio=np.inf)
+        for traced in False, True:
+            bank = Bank([False] * 2 * signals, np.tile(~np.eye(signals, dtype=bool), 2), settings)
+            if traced:
+                tracemalloc.start()
+            start = time.process_time()
+            for first in range(0, rows, 256):
+                bank.predict(X[first : first + 256])
+                bank.absorb(X[first : first + 256], Y[first : first + 256])
+            if not traced:
+                own = (time.process_time() - start) / rows * 1e6
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        river = signals * microseconds(RIVER["river AMRules"], Y[:ROW_BY_ROW, 1:], Y[:ROW_BY_ROW, 0])
+        print(f"{signals:2} signals: {own:.1f} µs a row, 1/{river / own:.0f} of one AMRules a signal;", end=" ")
+        print(f"holds {bank.nbytes / 1e6:.2f} MB, temporaries {peak / 1e6:.1f} MB")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(required=True)
-    parsers = {run: commands.add_parser(run.__name__) for run in (accuracy, speed, recovery, stationary)}
+    parsers = {run: commands.add_parser(run.__name__) for run in (accuracy, speed, recovery, stationary, streams)}
     for run, command in parsers.items():
         command.set_defaults(run=run)
     for run in accuracy, speed:

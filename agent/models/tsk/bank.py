@@ -35,7 +35,7 @@ class Forecast(NamedTuple):
 
 
 class Bank(Stateful):
-    """The rules change only at fixed row counts, so it makes no difference how rows are split across calls."""
+    """The rules change only between blocks of rows, whose ends do not depend on how rows are split across calls."""
 
     saved = ("window", "rulebase", "learner", "until_update", "restarted")
 
