@@ -46,7 +46,7 @@ def burst(rig: Rig) -> str:
 
 
 def wide(rig: Rig) -> str:
-    return _bursts(rig, 6_000, 50)
+    return _bursts(rig, 4_000, 50)
 
 
 def fleet(rig: Rig) -> str:

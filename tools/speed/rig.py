@@ -54,7 +54,7 @@ def peak_mb(pid: int) -> float:
 class Rig:
     def __init__(self, folder: Path, qos: int) -> None:
         self.folder, self.qos = folder, qos
-        self.broker = Mosquitto(folder, "allow_anonymous true\nset_tcp_nodelay true")
+        self.broker = Mosquitto(folder, "allow_anonymous true\nset_tcp_nodelay true\nmax_queued_messages 1000000")
         self.watcher = Watcher(self.broker.port)
 
     def burst(self, messages: Traffic) -> None:
