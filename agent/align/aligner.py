@@ -81,8 +81,7 @@ class Aligner:
             self.closes_s = clock_s + self.period_s / 2
         self.idle_periods = 0
         self.messages += 1
-        if self.messages == PROBATION_MESSAGES:
-            self.roster.drop_one_offs()
+        if self.messages == PROBATION_MESSAGES and self.roster.drop_one_offs():
             self._set_columns([signal for signal in self.columns if signal in self.roster.signals])
 
     def _settle(self, signal: Signal, raw: float | str | bool) -> None:

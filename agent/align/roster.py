@@ -69,10 +69,12 @@ class Roster:
             elif founding or (not retained and self.waiting.recurs(f"{source.topic} {source.tags} {field}"[-400:])):
                 self._add(name, source, field).founder = founding
 
-    def drop_one_offs(self) -> None:
-        """Let go of founders that never came again."""
+    def drop_one_offs(self) -> bool:
+        """Let go of founders that never came again. True if there were any."""
+        before = len(self.signals)
         self.signals = [s for s in self.signals if not s.founder or s.rhythm.reports >= SIGHTINGS]
         self._wirings.clear()
+        return len(self.signals) < before
 
     def _add(self, name: str, source: Source, field: str) -> Signal:
         signal = Signal(name, config.Signal(topic=source.topic, field=field), self.max_labels, source.tags)
