@@ -16,9 +16,10 @@ class Adwin(PerTarget):
 
     saved = ("sums", "spans")
 
-    def __init__(self, targets: int, rules: int) -> None:
-        self.sums = np.zeros((targets, BUCKETS, 3, rules + 1))  # of 1, e and e², weighted by firing
-        self.spans = np.zeros((targets, BUCKETS))
+    def __init__(self, targets: int, rules: int, tested: bool = True) -> None:
+        buckets = BUCKETS if tested else 1  # only a test ever opens a second
+        self.sums = np.zeros((targets, buckets, 3, rules + 1))  # of 1, e and e², weighted by firing
+        self.spans = np.zeros((targets, buckets))
 
     def add(self, sums: Floats, rows: int) -> None:
         """Adds sums (T, 3, R) to the newest bucket."""

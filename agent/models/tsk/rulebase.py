@@ -35,7 +35,7 @@ class RuleBase(PerTarget):
         rules = settings.max_rules
         self.premises = Premises(targets, rules, settings.max_literals)
         self.consequents = Consequents(targets, rules, terms)
-        self.adwin = Adwin(targets, rules)
+        self.adwin = Adwin(targets, rules, tested=settings.drift_ratio < np.inf)
         self.mse = np.zeros((targets, rules))  # of predictions made before the row was learned, in the target's units
         self.tested = np.zeros((targets, rules))  # the rows behind it
         self.share = np.zeros((targets, rules))  # of recent rows
