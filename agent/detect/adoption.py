@@ -4,7 +4,8 @@ import numpy as np
 
 from agent.detect.arrays import PerSignal, average, middle
 from agent.detect.episode import Episode
-from agent.detect.evidence import CHANGE, CONTEXT, JITTER, LEVEL, LONG, SHORT
+from agent.detect.evidence import CHANGE, CONTEXT, JITTER, LEVEL, LONG, SHORT, SIZE
+from agent.detect.limits import WHITE
 from agent.detect.normal import Normal
 from agent.detect.trail import PAST
 from agent.detect.tune import K
@@ -43,23 +44,22 @@ class Adoption(PerSignal):
         unrest = K.own * precedent.wander[prime] + precedent.restlessness + K.eps
         patience = K.pat * (max(size, 1) ** K.patp) * (0.25 / unrest) ** K.still * (1 if stable else K.unstable)
         patience *= (512 / max(precedent.rows[prime], 512)) ** (K.old * min(unrest * 5, 1))
-        remnant = size < min(K.leftmax, K.left * episode.worst)  # a gross fault has gone, and left a trace
         # Behaviour that has far outlasted the old has the better claim, above all if many signals share it.
         self.spent[prime] += trail.length
         outlasted = self.spent[prime] > precedent.rows[prime] * (3 if len(episode.order) > 2 else 30)
-        if not (episode.age > max(patience, K.least) or self.extending > K.extend or remnant or outlasted):
+        if not (episode.age > max(patience, K.least) or self.extending > K.extend or outlasted):
             return ""
         return "recovered" if size < min(1, episode.worst / 2) else "adopted"
 
-    def adopt(self) -> None:
+    def adopt(self, length: int) -> None:
         """One sensor's steady offset moves the model. Anything else is learned, and widens the limits."""
         normal, episode, prime = self.normal, self.episode, self.episode.order[0]
-        rows = normal.trail.latest(min(episode.age + 3, CONTEXT))
+        rows = normal.trail.latest(min(length, CONTEXT))
         residuals = self._residuals(rows)
         offset = np.nan_to_num(middle(residuals))
         scatter = average(np.abs(residuals - offset))
         limits = normal.limits[LONG, :, prime]
-        steady = scatter[prime] < limits[LEVEL] / 2 and episode.peak[LONG, JITTER, prime] < limits[JITTER]
+        steady = scatter[prime] < 0.7 * limits[SIZE] and episode.peak[LONG, JITTER, prime] < limits[JITTER]
         offset_only = len(episode.order) == 1 and steady and abs(offset[prime]) > min(limits[LEVEL], limits[CHANGE])
         if offset_only and self._alone(rows, residuals):
             self._shift(prime, offset[prime])
@@ -69,7 +69,9 @@ class Adoption(PerSignal):
             normal.profile.settle(normal.trail.values[rows], residuals, normal.profile.rows > 0)
             # Of a gross fault that has gone, only the remnant is adopted.
             peak = np.minimum(episode.peak, 3 * np.maximum(size, normal.limits))
-            normal.allow(np.maximum(peak, np.where(size > normal.limits[LONG, LEVEL], size, 0)))
+            normal.allow(
+                np.maximum(peak, np.where(size > normal.limits[LONG, LEVEL], np.abs(offset) + scatter * WHITE / 2, 0))
+            )
         self.spent[prime] = 0
 
     def excuse(self) -> None:

@@ -1,6 +1,7 @@
 """Array habits that the detector's parts share."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,7 +12,9 @@ TINY = 1e-30
 
 
 class PerSignal(Stateful):
-    """Every saved array has the signals on its last axis, so signals can come and go."""
+    """Every saved array has the signals on its last axis, so signals can come and go; but not those `shared`."""
+
+    shared: ClassVar[tuple[str, ...]] = ()
 
     def inherit(self, old: "PerSignal", sources: Sequence[int | None]) -> None:
         """Takes over what `old` has learned. `sources` holds each signal's index there, or None if it is new."""
@@ -20,7 +23,7 @@ class PerSignal(Stateful):
             value = getattr(old, name)
             if isinstance(value, PerSignal):
                 getattr(self, name).inherit(value, sources)
-            elif isinstance(value, np.ndarray):
+            elif isinstance(value, np.ndarray) and name not in self.shared:
                 getattr(self, name)[..., kept] = value[..., [sources[j] for j in kept]]
             else:
                 setattr(self, name, value)
@@ -37,6 +40,11 @@ def tally(counts: Flags, resets: Flags, before: Ints | int) -> Ints:
     total: Ints = np.add.accumulate(counts, dtype=np.intp) + before
     total -= np.maximum.accumulate(total * resets)
     return total
+
+
+def when_last(flags: Flags, times: Floats, before: Floats) -> Floats:
+    """The time of each column's last true flag, or `before` where it has none."""
+    return np.where(flags.any(axis=0), times[::-1][flags[::-1].argmax(axis=0)], before)
 
 
 def smaller(a: Floats, b: Floats) -> Floats:

@@ -23,11 +23,11 @@ NEEDED_S = np.array([2, 2, 2, 14]) * DAY_S
 
 def read(times: Floats, timezone: str) -> Floats:
     """(n, 4) for times in epoch seconds, or (1, 4) if that serves them all."""
-    steps = (times // STEP_S).tolist()
-    readings = {step: _reading(step, timezone) for step in set(steps)}
-    if len(readings) == 1:
-        return readings[steps[0]][None]
-    return np.array([readings[step] for step in steps])
+    steps = times // STEP_S
+    if (steps == steps[0]).all():
+        return _reading(float(steps[0]), timezone)[None]
+    distinct, which = np.unique(steps, return_inverse=True)
+    return np.array([_reading(step, timezone) for step in distinct.tolist()])[which]
 
 
 def usable(span_s: float) -> Flags:

@@ -13,7 +13,7 @@ from agent.detect.expectation import Expectation
 from agent.detect.normal import Normal
 from agent.detect.pattern import Pattern
 from agent.detect.stuck import Stuck
-from agent.detect.trail import PAST, Trail
+from agent.detect.trail import Trail
 from agent.detect.verdicts import Change, Finding, Kind, Verdicts
 from agent.models import fgri
 from agent.models.columns import Column, Flags, Floats
@@ -74,7 +74,7 @@ class Detector(Stateful):
             self._judge(values[start:stop], fresh[start:stop], times[start:stop], verdicts, start)
             if not self.trail.room:
                 self._end_block(verdicts, stop - 1)
-            elif self.rows == self._next_watch:
+            if self.rows == self._next_watch:
                 self._watch()
             start = stop
         return verdicts
@@ -116,18 +116,19 @@ class Detector(Stateful):
         """Takes rows that lie within one block, and writes into `verdicts` from row `offset` on."""
         trail, episode = self.trail, self.deviation.episode
         begin, end = trail.end, trail.end + len(values)
-        trail.values[begin:end], trail.times[begin:end] = values, times.tolist()
-        stuck, changes = self.stuck.judge(values, fresh, times, self.frozen)
+        trail.values[begin:end], trail.times[begin:end] = values, times
+        stuck, changes = self.stuck.judge(values, fresh, times, self._numeric, self.frozen)
         while trail.end < end:
             start, suspects = trail.end - begin, episode.suspects
             part = self.deviation.judge(slice(trail.end, end), stuck[start:], self._numeric)
             rows = slice(start, trail.end - begin)
             for whole, piece in zip(verdicts[:3], part[:3], strict=True):
                 whole[offset + start : offset + rows.stop] = piece
-            # One bad sensor explains the rules that it breaks.
+            # One bad sensor explains the rules that it breaks, and a wider deviation speaks for all numeric signals.
             upset = np.count_nonzero(suspects) > 1
-            sound = np.where(stuck[rows] | (suspects & (not upset)), np.nan, values[rows])
-            found = part.changes + self.pattern.judge(sound, times[rows], upset, self.frozen)
+            sound = values[rows] if upset else np.where(stuck[rows] | suspects, np.nan, values[rows])
+            watched = self._watched & ~self._numeric if upset else self._watched
+            found = part.changes + self.pattern.judge(sound, times[rows], watched)
             changes += [change._replace(row=start + change.row) for change in found]
         if self.rows <= self.warmup_rows:
             verdicts.score[offset : offset + len(values)] = np.nan
@@ -137,30 +138,28 @@ class Detector(Stateful):
             self._announce(change._replace(row=offset + change.row), verdicts)
 
     def _end_block(self, verdicts: Verdicts, row: int) -> None:
+        trail, episode = self.trail, self.deviation.episode
         if self.warmup_left:
-            period_s = self.trail.period_s(slice(max(PAST - self.trail.previous, 0), self.trail.end))
+            period_s = trail.period_s(slice(trail.waiting.start, trail.end))
             self.default_warmup = max(warmup.default_rows(period_s), self.rows)
+            self._watch()
         self.normal.end_block(self.frozen)
-        episode = self.deviation.episode
         if episode.open and episode.age > LONG_EPISODE:
             self.pattern.excuse(episode.suspects, 2 * episode.age)
         if not self.frozen and (reason := self.deviation.end_block()):
             self.pattern.excuse(episode.former, 6 * self.rows)
             self._announce(Change(row, "deviation", None, reason), verdicts)
-        self.trail.next_block()
-        self._watch()
-        if self.pattern.end_block(self.trail.previous, self.frozen):
-            self._announce(Change(row, "pattern", None, "adopted"), verdicts)
-        if self.rows < 4096 or self.rows % 256 == 0:
-            self.pattern.refresh(self.descriptive, self.normal.profile.memory)
-        self.stuck.set_limits()
+        trail.next_block()
+        if self.rows % trail.pause == 0:
+            self.stuck.set_limits()
+            if not self.frozen and self.pattern.refresh(self.descriptive, self.normal.profile.memory, trail.pause):
+                self._announce(Change(row, "pattern", None, "adopted"), verdicts)
 
     def _watch(self) -> None:
         """Works out which signals have warmed up, and at which row the next one will have."""
         ready = self.born + self.warmup_rows
         self._watched = (ready <= self.rows) & [column.watched for column in self.columns]
         self._numeric = self._watched & self.expectation.numeric
-        self.stuck.watched, self.pattern.watched = self._numeric, self._watched
         self._next_watch = int(ready[ready > self.rows].min(initial=1 << 62))
 
     def _announce(self, change: Change, verdicts: Verdicts) -> None:

@@ -7,7 +7,7 @@ from agent.detect.adoption import Adoption
 from agent.detect.arrays import PerSignal, first
 from agent.detect.blame import blame
 from agent.detect.episode import Episode
-from agent.detect.evidence import CHANGE, CONTEXT, LAG, LEVEL, SHORT, SPANS, measure
+from agent.detect.evidence import CHANGE, CONTEXT, LAG, LEVEL, LONG, SHORT, SPANS, measure
 from agent.detect.normal import Normal
 from agent.detect.stuck import Stuck
 from agent.detect.trail import PAST
@@ -50,9 +50,7 @@ class Deviation(PerSignal):
 
         changes = []
         if over < count:
-            self.adoption.excuse()
-            self._close()
-            changes.append(Change(over, "deviation", None, "recovered"))
+            changes.append(Change(over, "deviation", None, self._recover(ratios[over])))
         elif rise < count and (finding := self._accuse(ratios[rise], watched)):
             changes.append(Change(rise, "deviation", finding))
         band = normal.limits[SHORT, LEVEL] + 0 * expected[:count]
@@ -69,7 +67,7 @@ class Deviation(PerSignal):
     def accept(self) -> None:
         if self.episode.open:
             if self.episode.order:  # its signals may have left the stream
-                self.adoption.adopt()
+                self.adoption.adopt(self.episode.age + 3)
             self._close()
             self.trail.wipe(np.True_)
 
@@ -86,7 +84,7 @@ class Deviation(PerSignal):
         eligible = watched & ~trail.doubted[trail.end - 1] & (scores > (1 if episode.open else K.elig))
         span = SPANS[(ratios * eligible).max(axis=(1, 2)).argmax()]
         signal = blame(
-            normal, trail.latest(span), eligible * scores, self.stuck.oddness(trail.values[trail.latest(CONTEXT)])
+            normal, trail.latest(span), eligible * scores, self.stuck.flatness(trail.values[trail.latest(CONTEXT)])
         )
         normal.sound[:] = False
         if not episode.open:
@@ -119,7 +117,18 @@ class Deviation(PerSignal):
         """The time from which the residual has been nearer to its present size than to nothing."""
         sizes = np.fmax(np.abs(self.trail.residuals[self.trail.latest(PAST), signal][::-1]), 0)
         back = int(np.cumsum(sizes - sizes[:span].mean() / 2).argmax())
-        return self.trail.times[self.trail.end - 1 - back]
+        return float(self.trail.times[self.trail.end - 1 - back])
+
+    def _recover(self, ratios: Floats) -> str:
+        """A gross fault may leave a trace, which is adopted."""
+        trace = (ratios[:LONG] * self.episode.suspects).max()
+        if trace > K.clear:
+            self.adoption.adopt(self.episode.calm)
+            self.trail.wipe(np.True_)
+        else:
+            self.adoption.excuse()
+        self._close()
+        return "adopted" if trace > 1 else "recovered"
 
     def _close(self) -> None:
         self.trail.wipe(self.episode.suspects | (len(self.episode.order) > 1))

@@ -13,7 +13,7 @@ LONGEST_CALM = 96
 class Episode(PerSignal):
     saved = (
         *("rank", "former", "tightness", "ceiling", "peak"),
-        *("open", "age", "calm", "lull", "total", "block", "worst", "since", "ended"),
+        *("open", "age", "calm", "lull", "total", "block", "worst", "top", "since", "ended"),
     )
 
     def __init__(self, width: int) -> None:
@@ -25,6 +25,7 @@ class Episode(PerSignal):
         self.age = self.calm = self.lull = 0  # rows: in all, calm of late, and of the longest calm that did not last
         self.total = 0.0  # the sum of the shorter windows' scores
         self.block = [0.0, 0]  # the sum of the present block's scores, and its rows
+        self.top = 1.0  # the largest score
         self.worst = 0.0  # the largest mean score of a block
         self.since, self.ended = 0.0, 0  # the time of the onset; the row at which the last episode ended
 
@@ -39,9 +40,9 @@ class Episode(PerSignal):
     def begin(self, signal: int, row: int, since: float) -> None:
         """A fault that is back so soon comes and goes, so this time the calm must last longer."""
         gap = row - self.ended
-        self.lull = gap + self.calm if gap < K.again and self.former[signal] else 0
+        self.lull = gap + self.calm if gap < (K.again if self.top > K.gross else 64) and self.former[signal] else 0
         self.open, self.since, self.age, self.calm, self.total, self.block = True, since, 0, 0, 0.0, [0.0, 0]
-        self.peak[:], self.worst = 0, 0.0
+        self.peak[:], self.worst, self.top = 0, 0.0, 1.0
 
     def join(self, signal: int, score: float, jump: float) -> None:
         """A suspect may be within its limits, if others gave it away or it only jumped. Then its limits tighten."""
@@ -69,14 +70,19 @@ class Episode(PerSignal):
         age, total = self.age + 1 + np.arange(len(score)), self.total + short.cumsum()
         # The long window takes a while to empty after a gross fault, whose end the shorter ones show clearly.
         quiet = (score < K.clear) | (short < np.minimum(K.clear, K.drop * total / age))
+        quiet |= short < np.minimum(K.leftmax, K.left * total / age)
         quiet[rise:] = False
         known = ~np.isnan(values[: len(score), self.suspects]).any(axis=1)
         calm = tally(quiet & known, ~quiet, self.calm)
         lull = np.maximum(np.maximum.accumulate(np.r_[self.calm, calm[:-1]] * ~quiet), self.lull)
-        needed = np.maximum(np.minimum(K.calm + K.age * age, K.calmmax), np.minimum(K.lull * lull, LONGEST_CALM))
+        top = np.maximum(np.maximum.accumulate(score), self.top)
+        needed = np.maximum(
+            np.minimum(K.calm + K.age * age + K.marg / top**2, K.calmmax), np.minimum(K.lull * lull, LONGEST_CALM)
+        )
         over = first(calm >= needed)
         last = min(over, len(score) - 1)
         self.age, self.calm, self.lull, self.total = int(age[last]), int(calm[last]), int(lull[last]), total[last]
+        self.top = top[last]
         self.block = [self.block[0] + score.sum(), self.block[1] + len(score)]
         np.maximum(self.peak, evidence[: last + 1].max(axis=0), out=self.peak)
         return over

@@ -42,7 +42,7 @@ class Expectation(Stateful):
         width = values.shape[1]
         inputs = np.empty((len(values) - 1, 2 * width + len(clock.COLUMNS)))
         inputs[:, :width], inputs[:, width : 2 * width] = values[1:], values[:-1]
-        inputs[:, 2 * width :] = clock.read(np.array(trail.times[rows]), self.timezone)
+        inputs[:, 2 * width :] = clock.read(trail.times[rows], self.timezone)
         return inputs
 
     def predict(self, trail: Trail, rows: slice) -> tsk.Forecast:

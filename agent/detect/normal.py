@@ -10,7 +10,7 @@ from agent.detect.expectation import Expectation
 from agent.detect.limits import limits_from
 from agent.detect.precedent import Precedent
 from agent.detect.profile import Profile
-from agent.detect.trail import Trail
+from agent.detect.trail import YOUNG_ROWS, Trail
 from agent.detect.tune import K
 from agent.models.columns import Flags, Floats
 from agent.models.state import State
@@ -72,8 +72,8 @@ class Normal(PerSignal):
             self.profile.learn(values, residuals, self.spreads[0] / trail.previous, count)
             self.precedent.learn(self.largest[0], self.totals[0], count)
             # The limits of a long record hardly move unless it is being approached.
-            news = self.largest[0] * 4 > self.base_limits * 1.8
-            if news.any() or (count * (self.seen < 4096)).any() or trail.rows % 512 == 0:
+            news = (self.largest[0] > 0.45 * self.base_limits) | (count * (self.seen < YOUNG_ROWS) > 0)
+            if news.any() or trail.rows % 1024 == 0:
                 self.set_limits()
         for pair, fresh in (self.largest, 0), (self.totals, 0), (self.spreads, 0), (self.sound, True):
             pair[0], pair[1] = pair[1], fresh

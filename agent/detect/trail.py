@@ -7,18 +7,20 @@ from agent.models.columns import Flags
 
 PAST = 66
 BLOCK = 64
+YOUNG_ROWS = 4096
 
 
 class Trail(PerSignal):
     """Rows [PAST, end) are the present block. The `previous` rows before them wait to be learned."""
 
     saved = ("values", "residuals", "doubted", "times", "end", "length", "previous", "rows")
+    shared = ("times",)
 
     def __init__(self, width: int) -> None:
         self.values = np.full((PAST + BLOCK, width), np.nan)
         self.residuals = np.full((PAST + BLOCK, width), np.nan)
         self.doubted = np.zeros((PAST + BLOCK, width), bool)  # stuck or suspect, and so not to be relied on
-        self.times = [0.0] * (PAST + BLOCK)
+        self.times = np.zeros(PAST + BLOCK)
         self.end, self.length, self.previous, self.rows = PAST, BLOCK // 4, 0, 0
 
     @property
@@ -28,6 +30,11 @@ class Trail(PerSignal):
     @property
     def waiting(self) -> slice:
         return slice(PAST - self.previous, PAST)
+
+    @property
+    def pause(self) -> int:
+        """The rows between renewals of what is slow to change and costly to work out."""
+        return self.previous if self.rows <= YOUNG_ROWS else 4 * BLOCK
 
     def latest(self, rows: int) -> slice:
         return slice(self.end - rows, self.end)
@@ -39,12 +46,12 @@ class Trail(PerSignal):
 
     def period_s(self, rows: slice) -> float:
         """The usual time between these rows. The longest gap is left out, as it may be an outage or a clock step."""
-        gaps = np.sort(np.abs(np.diff(self.times[rows])))
-        return float(gaps[:-1].mean())
+        gaps = np.abs(self.times[rows][1:] - self.times[rows][:-1])
+        return float(gaps.sum() - gaps.max()) / (len(gaps) - 1)
 
     def next_block(self) -> None:
         """Short blocks at first, so that a young model keeps up."""
         for rows in self.values, self.residuals, self.doubted, self.times:
-            rows[:PAST] = rows[self.end - PAST : self.end]  # type: ignore[assignment]
+            rows[:PAST] = rows[self.end - PAST : self.end]
         self.end, self.previous = PAST, self.length
         self.length = BLOCK // (4 if self.rows < 256 else 2 if self.rows < 1024 else 1)
