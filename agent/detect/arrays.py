@@ -19,12 +19,13 @@ class PerSignal(Stateful):
     def inherit(self, old: "PerSignal", sources: Sequence[int | None]) -> None:
         """Takes over what `old` has learned. `sources` holds each signal's index there, or None if it is new."""
         kept = [j for j, source in enumerate(sources) if source is not None]
+        was = [source for source in sources if source is not None]
         for name in self.saved:
             value = getattr(old, name)
             if isinstance(value, PerSignal):
                 getattr(self, name).inherit(value, sources)
             elif isinstance(value, np.ndarray) and name not in self.shared:
-                getattr(self, name)[..., kept] = value[..., [sources[j] for j in kept]]
+                getattr(self, name)[..., kept] = value[..., was]
             else:
                 setattr(self, name, value)
 
@@ -37,7 +38,7 @@ def first(flags: Flags) -> int:
 
 def tally(counts: Flags, resets: Flags, before: Ints | int) -> Ints:
     """For each row, the counts since the last reset, with `before` carried in from earlier rows."""
-    total: Ints = np.add.accumulate(counts, dtype=np.intp) + before
+    total: Ints = counts.cumsum(axis=0, dtype=np.intp) + before
     total -= np.maximum.accumulate(total * resets)
     return total
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from agent.detect.arrays import smaller
+from agent.detect.arrays import average, smaller
+from agent.detect.episode import CALM
 from agent.detect.normal import Normal
 from agent.models.columns import Floats
-from agent.detect.tune import K
 
 CANDIDATES = 6
 
@@ -22,22 +22,32 @@ def blame(normal: Normal, rows: slice, scores: Floats, flatness: Floats) -> int:
     residuals = values - expectation.predict(trail, rows).mean - baseline
     steps = np.diff(trail.values[rows.start - 2 : rows.stop], axis=0)
     conduct = (
-        2 * _surprise(smaller(residuals, values - profile.usual_value), profile.scale)
+        2 * _surprise(average(smaller(residuals, values - profile.usual_value))[None], profile.scale)
         + 0.75 * _surprise(steps, profile.step)
         + 1.5 * np.log1p(flatness**2)
-        + K.score * np.log(scores + 0.1)
+        + np.log(scores + 0.1)
     )
 
-    def unexplained(signal: int) -> float:
+    loudest = int(scores.argmax())
+
+    def merit(signal: int) -> float:
         without = doubted | (np.arange(len(doubted)) == signal)
-        mean = expectation.predict_without(without, baseline, trail, rows).mean
-        return float(_surprise(values - mean - baseline, profile.usual_spread)[~without].sum())
+        left = values - expectation.predict_without(without, baseline, trail, rows).mean - baseline
+        # A signal that is well within its limits must at least account for the one that is not.
+        idle = (
+            scores[signal] < CALM and _size(left)[loudest] > 0.75 * _size(residuals)[loudest] and flatness[signal] < 2
+        )
+        return -np.inf if idle else float(conduct[signal] - _surprise(left, profile.usual_spread)[~without].sum())
 
     ranked = np.argsort(-conduct - _surprise(residuals, profile.usual_spread), kind="stable")
-    return int(max(ranked[scores[ranked] > 0][:CANDIDATES], key=lambda signal: conduct[signal] - unexplained(signal)))
+    return int(max([loudest, *ranked[scores[ranked] > 0][:CANDIDATES]], key=merit))
+
+
+def _size(offsets: Floats) -> Floats:
+    return average(np.abs(offsets))
 
 
 def _surprise(offsets: Floats, usual: Floats) -> Floats:
     """(d,) the mean size of the offsets (n, d) against what is usual, as a heavy-tailed log-likelihood."""
-    surprise: Floats = np.log1p((np.fmax(np.abs(offsets), 0).mean(axis=0) / (usual + 1e-9)) ** 2)
+    surprise: Floats = np.log1p((_size(offsets) / (usual + 1e-9)) ** 2)
     return surprise

@@ -31,7 +31,8 @@ def read(times: Floats, timezone: str) -> Floats:
 
 
 def usable(span_s: float) -> Flags:
-    return span_s >= NEEDED_S
+    passed: Flags = span_s >= NEEDED_S
+    return passed
 
 
 @lru_cache(maxsize=8)

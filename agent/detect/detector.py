@@ -12,6 +12,7 @@ from agent.detect.deviation import Deviation
 from agent.detect.expectation import Expectation
 from agent.detect.normal import Normal
 from agent.detect.pattern import Pattern
+from agent.detect.precedent import LIFETIMES
 from agent.detect.stuck import Stuck
 from agent.detect.trail import Trail
 from agent.detect.verdicts import Change, Finding, Kind, Verdicts
@@ -19,7 +20,7 @@ from agent.models import fgri
 from agent.models.columns import Column, Flags, Floats
 from agent.models.state import State, Stateful
 
-LONG_EPISODE = 64
+LONG_EPISODE = 64  # rows, from which FGRI may have learned something of it
 LARGEST = 1e30  # beyond it a reading is a fault code, and its square would overflow
 
 
@@ -71,6 +72,10 @@ class Detector(Stateful):
         start = 0
         while start < len(values):
             stop = min(len(values), start + min(self.trail.room, self._next_watch - self.rows))
+            running = self.trail.until_outage(times[start:stop])
+            if not running:
+                self.normal.after_outage(~self.deviation.episode.suspects)
+            stop = start + max(running, 1)
             self._judge(values[start:stop], fresh[start:stop], times[start:stop], verdicts, start)
             if not self.trail.room:
                 self._end_block(verdicts, stop - 1)
@@ -81,7 +86,7 @@ class Detector(Stateful):
 
     def accept(self) -> None:
         """Takes the present behaviour as normal."""
-        self.pattern.excuse(self.deviation.episode.suspects, 6 * self.rows)
+        self.pattern.excuse(self.deviation.episode.suspects, LIFETIMES * self.rows)
         for watcher in self.deviation, self.stuck, self.pattern:
             watcher.accept()
         self.findings = {}
@@ -102,8 +107,10 @@ class Detector(Stateful):
         for part in "trail", "expectation", "normal", "deviation", "stuck", "pattern":
             getattr(new, part).inherit(getattr(self, part), sources)
         new.findings, new.frozen, new.default_warmup = dict(self.findings), self.frozen, self.default_warmup
-        born = 0 if self.rows < self.warmup_rows / 2 else self.rows
-        new.born[:] = [born if source is None else self.born[source] for source in sources]
+        # A late signal first waits for the model's next updates. One that has lost an input warms up anew.
+        late = self.rows + min(self.rows // 4, 512) if self.rows >= self.warmup_rows / 2 else 0
+        born = np.where(self.expectation.needs_others_than(sources), np.maximum(self.born, late), self.born)
+        new.born[:] = [late if source is None else born[source] for source in sources]
         new._watch()
         return new
 
@@ -120,7 +127,7 @@ class Detector(Stateful):
         stuck, changes = self.stuck.judge(values, fresh, times, self._numeric, self.frozen)
         while trail.end < end:
             start, suspects = trail.end - begin, episode.suspects
-            part = self.deviation.judge(slice(trail.end, end), stuck[start:], self._numeric)
+            part = self.deviation.judge(slice(trail.end, end), stuck[start:], self._numeric, self.frozen)
             rows = slice(start, trail.end - begin)
             for whole, piece in zip(verdicts[:3], part[:3], strict=True):
                 whole[offset + start : offset + rows.stop] = piece
@@ -147,12 +154,12 @@ class Detector(Stateful):
         if episode.open and episode.age > LONG_EPISODE:
             self.pattern.excuse(episode.suspects, 2 * episode.age)
         if not self.frozen and (reason := self.deviation.end_block()):
-            self.pattern.excuse(episode.former, 6 * self.rows)
+            self.pattern.excuse(episode.former, LIFETIMES * self.rows)
             self._announce(Change(row, "deviation", None, reason), verdicts)
         trail.next_block()
-        if self.rows % trail.pause == 0:
+        if self.rows % trail.renewal == 0:
             self.stuck.set_limits()
-            if not self.frozen and self.pattern.refresh(self.descriptive, self.normal.profile.memory, trail.pause):
+            if not self.frozen and self.pattern.refresh(self.descriptive, self.normal.profile.memory, trail.renewal):
                 self._announce(Change(row, "pattern", None, "adopted"), verdicts)
 
     def _watch(self) -> None:

@@ -6,27 +6,28 @@ from agent.detect import wording
 from agent.detect.adoption import Adoption
 from agent.detect.arrays import PerSignal, first
 from agent.detect.blame import blame
-from agent.detect.episode import Episode
+from agent.detect.episode import CALM, Episode
 from agent.detect.evidence import CHANGE, CONTEXT, LAG, LEVEL, LONG, SHORT, SPANS, measure
 from agent.detect.normal import Normal
+from agent.detect.patience import Patience
 from agent.detect.stuck import Stuck
 from agent.detect.trail import PAST
-from agent.detect.tune import K
 from agent.detect.verdicts import Change, Finding, Verdicts
 from agent.models.columns import Flags, Floats
 
 MAX_SUSPECTS = 8
+LEAST_SUSPICION = 0.15  # a sensor with a wide limit may be at fault long before its own score says so
 
 
 class Deviation(PerSignal):
-    saved = ("episode", "adoption")
+    saved = ("episode", "patience", "adoption")
 
     def __init__(self, normal: Normal, stuck: Stuck) -> None:
         self.normal, self.trail, self.stuck = normal, normal.trail, stuck
         self.episode = Episode(len(stuck.columns))
-        self.adoption = Adoption(normal, self.episode)
+        self.patience, self.adoption = Patience(normal, self.episode), Adoption(normal, self.episode)
 
-    def judge(self, rows: slice, stuck: Flags, watched: Flags) -> Verdicts:
+    def judge(self, rows: slice, stuck: Flags, watched: Flags, frozen: bool) -> Verdicts:
         """Judges the trail's rows up to the first that changes something; `stuck` is (n, d) and `watched` (d,)."""
         trail, normal, episode = self.trail, self.normal, self.episode
         doubted = trail.doubted[rows] = stuck | episode.suspects
@@ -50,7 +51,8 @@ class Deviation(PerSignal):
 
         changes = []
         if over < count:
-            changes.append(Change(over, "deviation", None, self._recover(ratios[over])))
+            trace = float((ratios[over, :LONG] * episode.suspects).max())
+            changes.append(Change(over, "deviation", None, self._recover(trace, episode.calm, frozen)))
         elif rise < count and (finding := self._accuse(ratios[rise], watched)):
             changes.append(Change(rise, "deviation", finding))
         band = normal.limits[SHORT, LEVEL] + 0 * expected[:count]
@@ -59,17 +61,21 @@ class Deviation(PerSignal):
 
     def end_block(self) -> str:
         """Returns the reason if this ends the episode."""
-        reason = self.adoption.verdict()
-        if reason:
-            self.accept()
-        return reason
+        size = self.episode.take_size() if self.episode.open else 0
+        if not self.patience.is_over(size):
+            return ""
+        if size < min(1, self.episode.worst / 2):
+            return self._recover(size, CONTEXT, frozen=False)
+        self.accept()
+        return "adopted"
 
     def accept(self) -> None:
-        if self.episode.open:
-            if self.episode.order:  # its signals may have left the stream
-                self.adoption.adopt(self.episode.age + 3)
+        episode = self.episode
+        if episode.order:
+            self.adoption.adopt(episode.age + SPANS[SHORT], episode.peak)
+            self.patience.spent[episode.suspects] = 0
+        if episode.open:
             self._close()
-            self.trail.wipe(np.True_)
 
     def _compare(self, rows: slice) -> tuple[Floats, Floats]:
         expected, spread, residuals = self.normal.compare(rows)
@@ -81,14 +87,14 @@ class Deviation(PerSignal):
         """The latest row is over a limit: opens the episode, or adds a suspect to it."""
         trail, normal, episode = self.trail, self.normal, self.episode
         scores = ratios.max(axis=(0, 1))
-        eligible = watched & ~trail.doubted[trail.end - 1] & (scores > (1 if episode.open else K.elig))
+        eligible = watched & ~trail.doubted[trail.end - 1] & (scores > (1 if episode.open else LEAST_SUSPICION))
         span = SPANS[(ratios * eligible).max(axis=(1, 2)).argmax()]
         signal = blame(
             normal, trail.latest(span), eligible * scores, self.stuck.flatness(trail.values[trail.latest(CONTEXT)])
         )
         normal.sound[:] = False
         if not episode.open:
-            if self.adoption.welcomes_back(signal, trail.latest(span)):
+            if self.adoption.knows(signal, trail.latest(span), ratios):
                 trail.wipe(np.True_)
                 return None
             episode.begin(signal, trail.rows, self._onset(signal, span))
@@ -103,7 +109,6 @@ class Deviation(PerSignal):
         expected = self._compare(trail.latest(CONTEXT))[0][-span:, signal]
 
         window, view = np.unravel_index(ratios[:, :, signal].argmax(), ratios.shape[:2])
-        K.why = "mbaj"[view] + str(window)
         return wording.deviation(
             normal.expectation.columns[signal],
             trail.values[trail.latest(span), signal],
@@ -119,16 +124,15 @@ class Deviation(PerSignal):
         back = int(np.cumsum(sizes - sizes[:span].mean() / 2).argmax())
         return float(self.trail.times[self.trail.end - 1 - back])
 
-    def _recover(self, ratios: Floats) -> str:
-        """A gross fault may leave a trace, which is adopted."""
-        trace = (ratios[:LONG] * self.episode.suspects).max()
-        if trace > K.clear:
-            self.adoption.adopt(self.episode.calm)
-            self.trail.wipe(np.True_)
-        else:
-            self.adoption.excuse()
+    def _recover(self, trace: float, rows: int, frozen: bool) -> str:
+        """The fault has gone. If its last `rows` still score a `trace`, only that is adopted."""
+        if not frozen:
+            if trace > CALM:
+                self.adoption.adopt(rows, np.zeros_like(self.episode.peak))
+            else:
+                self.adoption.excuse()
         self._close()
-        return "adopted" if trace > 1 else "recovered"
+        return "adopted" if trace > 1 and not frozen else "recovered"
 
     def _close(self) -> None:
         self.trail.wipe(self.episode.suspects | (len(self.episode.order) > 1))

@@ -23,8 +23,8 @@ class Doubt(Stateful):
         """Takes rows (n, places) up to the first at which a level passes its limit, and returns that row, or n."""
         walk = self.level + np.cumsum(broken - self.relief * (applies & ~broken), axis=0)
         levels = walk - np.minimum(np.minimum.accumulate(walk), 0)
-        row = first((levels > limits).any(axis=1))
-        levels, applies, broken, times = (rows[: row + 1] for rows in (levels, applies, broken, times))
+        row = first(np.logical_or.reduce(levels > limits, axis=1))
+        levels, applies, broken, times = levels[: row + 1], applies[: row + 1], broken[: row + 1], times[: row + 1]
         misses, tries = tally(broken, levels <= 0, self.misses), tally(applies, levels <= 0, self.tries)
         self.since = when_last(broken & (misses == 1), times, self.since)
         self.level, self.misses, self.tries = levels[-1].copy(), misses[-1].copy(), tries[-1].copy()

@@ -4,10 +4,14 @@ import numpy as np
 
 from agent.detect.arrays import PerSignal, first, ranked, tally
 from agent.detect.evidence import CHANGE, LONG, MEDIUM, SHAPE, SHORT
-from agent.detect.tune import K
 from agent.models.columns import Flags, Floats
 
-LONGEST_CALM = 96
+CALM = 0.6  # the score under which a row is calm; well below 1, so that an alarm does not flicker
+# A gross fault is also over once the shorter windows are down to a share of its mean score, and under a score.
+DROPS = (0.15, CALM), (0.05, 6.0)
+LONGEST_CALM, LONGEST_CALM_AFTER_LULLS = 24, 96
+GROSS = 3.0
+RELAPSE_ROWS, GROSS_RELAPSE_ROWS = 64, 24  # the end of a gross fault is plain, so what follows is more often a new one
 
 
 class Episode(PerSignal):
@@ -40,15 +44,16 @@ class Episode(PerSignal):
     def begin(self, signal: int, row: int, since: float) -> None:
         """A fault that is back so soon comes and goes, so this time the calm must last longer."""
         gap = row - self.ended
-        self.lull = gap + self.calm if gap < (K.again if self.top > K.gross else 64) and self.former[signal] else 0
+        relapse = self.former[signal] and gap < (GROSS_RELAPSE_ROWS if self.top > GROSS else RELAPSE_ROWS)
+        self.lull = gap + self.calm if relapse else 0
         self.open, self.since, self.age, self.calm, self.total, self.block = True, since, 0, 0, 0.0, [0.0, 0]
         self.peak[:], self.worst, self.top = 0, 0.0, 1.0
 
     def join(self, signal: int, score: float, jump: float) -> None:
         """A suspect may be within its limits, if others gave it away or it only jumped. Then its limits tighten."""
         self.rank[signal] = self.rank.max() + 1
-        self.tightness[signal] = np.clip(score, K.tight, 1)
-        self.ceiling[signal] = K.hold * jump if jump else np.inf
+        self.tightness[signal] = np.clip(score, CALM, 1)
+        self.ceiling[signal] = 0.7 * jump if jump else np.inf
 
     def end(self, row: int) -> None:
         self.open, self.ended, self.former = False, row, self.suspects
@@ -63,22 +68,22 @@ class Episode(PerSignal):
     def follow(self, evidence: Floats, ratios: Floats, values: Floats, rise: int) -> int:
         """Returns the row that ends the episode, or else one past the last. The row `rise` cannot end it.
 
-        The calm must outlast the lulls so far. Rows on which a suspect is missing say nothing.
+        The calm must outlast the lulls so far, and be longer after a long episode or a marginal one.
+        Rows on which a suspect is missing say nothing.
         """
         scores = (ratios * self.suspects).max(axis=(2, 3))
         score, short = scores.max(axis=1), scores[:, :LONG].max(axis=1)
         age, total = self.age + 1 + np.arange(len(score)), self.total + short.cumsum()
-        # The long window takes a while to empty after a gross fault, whose end the shorter ones show clearly.
-        quiet = (score < K.clear) | (short < np.minimum(K.clear, K.drop * total / age))
-        quiet |= short < np.minimum(K.leftmax, K.left * total / age)
+        quiet = score < CALM
+        for share, most in DROPS:
+            quiet |= short < np.minimum(share * total / age, most)
         quiet[rise:] = False
         known = ~np.isnan(values[: len(score), self.suspects]).any(axis=1)
         calm = tally(quiet & known, ~quiet, self.calm)
         lull = np.maximum(np.maximum.accumulate(np.r_[self.calm, calm[:-1]] * ~quiet), self.lull)
         top = np.maximum(np.maximum.accumulate(score), self.top)
-        needed = np.maximum(
-            np.minimum(K.calm + K.age * age + K.marg / top**2, K.calmmax), np.minimum(K.lull * lull, LONGEST_CALM)
-        )
+        needed = np.minimum(2.5 + 0.03 * age + 16 / top**2, LONGEST_CALM)
+        needed = np.maximum(needed, np.minimum(1.5 * lull, LONGEST_CALM_AFTER_LULLS))
         over = first(calm >= needed)
         last = min(over, len(score) - 1)
         self.age, self.calm, self.lull, self.total = int(age[last]), int(calm[last]), int(lull[last]), total[last]

@@ -12,7 +12,6 @@ import numpy as np
 from agent import config
 from agent.detect import clock
 from agent.detect.trail import Trail
-from agent.detect.tune import K
 from agent.models import tsk
 from agent.models.columns import Column, Flags, Floats
 from agent.models.state import State, Stateful
@@ -74,8 +73,16 @@ class Expectation(Stateful):
         return self.bank.explain(signal, inputs, self._inputs, self.columns[signal])
 
     def rules(self) -> dict[str, list[dict[str, Any]]]:
-        inputs = self._inputs
-        return {c.name: self.bank.rules(j, inputs, c) for j, c in enumerate(self.columns) if not c.categorical}
+        inputs, seen = self._inputs, self.bank.rulebase.seen
+        numeric = [(j, column) for j, column in enumerate(self.columns) if not column.categorical]
+        return {column.name: self.bank.rules(j, inputs, column) if seen[j] else [] for j, column in numeric}
+
+    def needs_others_than(self, signals: Sequence[int | None]) -> Flags:
+        """(d,) whose rules read a signal that is not among these."""
+        gone = [j for j in range(len(self.columns)) if j not in signals]
+        inputs = np.isin(self.bank.inputs, gone + [len(self.columns) + j for j in gone])
+        needs: Flags = np.logical_or.reduce(inputs, axis=1)
+        return needs
 
     def inherit(self, old: "Expectation", sources: Sequence[int | None]) -> None:
         self.span_s = old.span_s
@@ -85,7 +92,7 @@ class Expectation(Stateful):
         new = self.bank
         new.allowed[:, -len(clock.COLUMNS) :] = True  # the bank sizes its arrays by what is allowed
         self.bank = old.bank.reshaped(
-            new.categorical.tolist(), new.allowed, inputs, sources, new.settings, new.in_premises
+            new.categorical.tolist(), new.allowed, inputs, sources, new.settings, new.in_premises.tolist()
         )
         self._admit_clock()
 
@@ -99,25 +106,22 @@ class Expectation(Stateful):
         return [*self.columns, *before, *clock.COLUMNS]
 
     def _admit_clock(self) -> None:
-        self.bank.allowed[:, -len(clock.COLUMNS) :] = clock.usable(self.span_s * K.clock)
+        self.bank.allowed[:, -len(clock.COLUMNS) :] = clock.usable(self.span_s)
 
 
 def _bank_settings(settings: config.Tsk, width: int) -> tsk.Settings:
-    preset = replace(
-        tsk.PRESETS[settings.preset], max_rules=min(settings.max_rules, K.rules), max_inputs=K.inputs, max_literals=4
-    )
+    preset = replace(tsk.PRESETS[settings.preset], max_rules=settings.max_rules, max_inputs=8, max_literals=4)
     if settings.preset != "default":
         return preset
-    # An alarm needs a steady model more than a quick one: rules reach far, and are not dropped when errors rise.
-    window = min(K.window, max(1024, 256 * width))
+    narrow = width <= 8  # with few inputs to choose from, fewer reviews do; and fleets are made of such streams
     return replace(
         preset,
+        window=768 if width <= 4 else min(256 * width, 2048),
         min_block=16,
-        block_growth=K.growth,
-        max_block=K.block,
-        significance=K.sig,
-        window=window,
-        reach=K.reach,
-        drift_ratio=K.drift,
-        forgetting=K.forgetting,
+        review_growth=1.0 if narrow else 0.45,
+        block_growth=0.125,
+        max_block=256,
+        significance=3.0,  # an input chosen by chance would pass its faults on
+        reach=3.0,  # a relation is expected to hold well outside the range seen
+        drift_ratio=np.inf,  # rising errors are evidence, and no reason to drop a rule
     )

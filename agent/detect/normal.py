@@ -11,17 +11,18 @@ from agent.detect.limits import limits_from
 from agent.detect.precedent import Precedent
 from agent.detect.profile import Profile
 from agent.detect.trail import YOUNG_ROWS, Trail
-from agent.detect.tune import K
 from agent.models.columns import Flags, Floats
 from agent.models.state import State
 
+REACH = 0.5  # the error that is forgiven in a prediction, as a share of how far it lies outside the range seen
+RANGE_ROWS = 512  # before which that range means little, and forgiving would only hide the model's true errors
 UNTRAINED_ROWS = 24  # the first residuals say more about the model than about the signal
 
 
 class Normal(PerSignal):
     """A block is learned one block late, and only if no alarm came in between: a fault begins before its alarm."""
 
-    saved = ("profile", "precedent", "base_limits", "seen", "largest", "totals", "spreads", "sound")
+    saved = ("profile", "precedent", "base_limits", "seen", "largest", "totals", "spreads", "sound", "astray")
 
     def __init__(self, trail: Trail, expectation: Expectation, sensitivity: float) -> None:
         width = len(expectation.columns)
@@ -33,6 +34,7 @@ class Normal(PerSignal):
         self.largest, self.totals = np.zeros((2, 2, *SHAPE, width))  # of the evidence
         self.spreads = np.zeros((2, width))
         self.sound = np.ones((2, width), bool)
+        self.astray = np.zeros(width, np.intp)  # blocks until the baseline is from after an outage
         self._derive()
 
     def compare(self, rows: slice) -> tuple[Floats, Floats, Floats]:
@@ -49,11 +51,11 @@ class Normal(PerSignal):
         expected[untested], spread[untested] = np.nan, 0
         # Less is known outside the range seen, under a rule with a large error, and where an input is missing.
         residuals = values - expected
-        slack = K.beyond * np.fmax(np.maximum(expected - profile.high, profile.low - expected), 0)
+        slack = self._reach * np.fmax(np.maximum(expected - profile.high, profile.low - expected), 0)
         residuals -= np.minimum(np.maximum(residuals, -slack), slack)
         trust = np.minimum(self._spread / (spread + TINY), 1)
         gaps = np.isnan(trail.values[wider]).any(axis=1, keepdims=True)
-        residuals *= trust ** np.where(gaps[1:] | gaps[:-1], 2, K.gamma)
+        residuals *= trust ** np.where(gaps[1:] | gaps[:-1], 2, 0.5)
         return expected, spread, residuals
 
     def note(self, evidence: Floats, spread: Floats) -> None:
@@ -62,11 +64,12 @@ class Normal(PerSignal):
         self.spreads[1] += np.add.reduce(spread)
 
     def end_block(self, frozen: bool) -> None:
-        trail, sound = self.trail, self.sound.all(axis=0)
+        trail, sound = self.trail, self.sound[0] & self.sound[1]
         if trail.previous and sound.any() and not frozen:
             values, residuals = trail.values[trail.waiting], trail.residuals[trail.waiting]
             self.expectation.learn(trail, sound)
             count = (residuals == residuals).sum(axis=0) * sound
+            self.profile.lose_track(sound & (count == 0))
             self.seen += count
             count = count * (self.seen > UNTRAINED_ROWS) * 1.0
             self.profile.learn(values, residuals, self.spreads[0] / trail.previous, count)
@@ -75,9 +78,16 @@ class Normal(PerSignal):
             news = (self.largest[0] > 0.45 * self.base_limits) | (count * (self.seen < YOUNG_ROWS) > 0)
             if news.any() or trail.rows % 1024 == 0:
                 self.set_limits()
+        if self.astray.any():
+            self.profile.lose_track(self.astray > 0)
+            self.astray = np.maximum(self.astray - 1, 0)
         for pair, fresh in (self.largest, 0), (self.totals, 0), (self.spreads, 0), (self.sound, True):
             pair[0], pair[1] = pair[1], fresh
         self._derive()
+
+    def after_outage(self, signals: Flags) -> None:
+        self.astray[signals] = 2
+        self.profile.lose_track(signals)
 
     def allow(self, evidence: Floats) -> None:
         self.precedent.allow(evidence)
@@ -101,4 +111,5 @@ class Normal(PerSignal):
 
     def _derive(self) -> None:
         self.limits = self.base_limits / self.sensitivity
+        self._reach = REACH * np.minimum(self.profile.rows / RANGE_ROWS, 1)
         self._spread = np.where(self.profile.rows > 0, self.profile.usual_spread + TINY, np.inf)

@@ -72,7 +72,7 @@ class Pattern(Stateful):
         if self.raised < 0 and not 0 < self.grace <= GRACE_REFRESHES:
             np.maximum.at(self.record, self.heads, self.doubt.peak)
             old, self.rules = self.rules.ids, model.reliable()
-            self.doubt.carry((self.rules.ids[:, None] == old) & (old > 0), self.rules.miss_rate)
+            self.doubt.carry((self.rules.ids[:, None] == old) & (old != 0), self.rules.miss_rate)
             self._set_limits(memory)
         return adopted
 

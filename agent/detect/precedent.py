@@ -4,12 +4,14 @@ import numpy as np
 
 from agent.detect.arrays import TINY, PerSignal
 from agent.detect.evidence import JITTER, LEVEL, LONG, MEDIUM, SHAPE, SIZE
-from agent.detect.tune import K
 from agent.models.columns import Floats
 
 ERAS = 16  # each lasts an eighth of all before it, so together they cover the latest 85% of a stream's life
 LONGEST_ERA = 1 << 16
 RECENT_ERAS = 3
+LIFETIMES = 6  # so a record stands for about this many times the stream's age when it was set
+SECOND_SAY = 0.17  # the weight of the second-best era, which keeps one missed fault from setting the limit alone
+TRAINING_ROWS = 512
 
 
 class Precedent(PerSignal):
@@ -26,7 +28,7 @@ class Precedent(PerSignal):
     @property
     def wander(self) -> Floats:
         """(d,) near 0 where the residual is white noise, and near 1 where it stays on one side for long."""
-        return self.lasting**K.sp
+        return self.lasting**2
 
     @property
     def restlessness(self) -> float:
@@ -58,17 +60,19 @@ class Precedent(PerSignal):
         """(windows, views, d): the largest evidence, a little less if only one era has seen its like."""
         records = self.records * self._relevance()[:, None, None]
         second, best = np.sort(records, axis=0)[-2:]
-        record: Floats = best ** (1 - K.g) * np.maximum(second, best / 4) ** K.g
+        record: Floats = best ** (1 - SECOND_SAY) * np.maximum(second, best / 4) ** SECOND_SAY
+        # The long window's first few findings may be nil by chance.
+        np.maximum(record[LONG], record[MEDIUM] * np.minimum(64 / (self.rows + 1), 0.5), out=record[LONG])
         # A slow drift would lift the record step by step and never break it. So a steady signal's record rises late.
         settled = records[RECENT_ERAS - 1 :, LONG, LEVEL].max(axis=0)
-        leeway = 1.2 + K.ratchet * self.wander + (2048 / (self.rows + 1)) ** 2
+        leeway = 1.2 + 20 * self.wander + (2048 / (self.rows + 1)) ** 2
         np.minimum(record[LONG, LEVEL], settled * leeway, out=record[LONG, LEVEL], where=settled > 0)
         return record
 
     def _relevance(self) -> Floats:
         """(ERAS, d): the records of a young model shrink as far as its errors have shrunk since."""
         errors = self.errors / np.maximum(self.counts, 1) + TINY
-        young = self.rows - self.counts.cumsum(axis=0) < K.youth
+        young = self.rows - self.counts.cumsum(axis=0) < TRAINING_ROWS
         young[: RECENT_ERAS + 1] = False
         since = (errors * ~young).max(axis=0)
-        return np.where(young, np.minimum(K.shrink * since / errors, 1), 1)
+        return np.where(young, np.minimum(1.3 * since / errors, 1), 1)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from agent.detect.arrays import TINY, PerSignal, average
-from agent.detect.tune import K
 from agent.models.columns import Flags, Floats
 
 WILD = 2  # so many readings at either end of a block may be glitches
+BASELINE_ROWS = 32
 LONGEST_MEMORY = 1 << 20
 
 
@@ -43,7 +43,8 @@ class Profile(PerSignal):
         np.fmax(self.high, high[: len(use)], out=self.high, where=use)
 
         self.rows += count
-        weight = np.minimum(K.weight * count / np.clip(self.rows, 1, LONGEST_MEMORY), 1)
+        # Twice a plain mean's weight, so that a bad start fades.
+        weight = np.minimum(2 * count / np.clip(self.rows, 1, LONGEST_MEMORY), 1)
         mean = average(values)
         local, step = average((values - mean) ** 2), average(np.abs(values[1:] - values[:-1]))
         block = np.array((mean, local + (1 - weight) * (mean - self.mean) ** 2, local, step))
@@ -52,7 +53,7 @@ class Profile(PerSignal):
         gaps = np.isnan(values).any() & (self.usual_spread > 0)
         np.copyto(self.usual_spread, np.where(gaps, np.minimum(spread, 1.02 * self.usual_spread), spread), where=use)
         before = self.baseline[:2].copy()
-        self.settle(values[-K.bl :], residuals[-K.bl :], use)
+        self.settle(values[-BASELINE_ROWS:], residuals[-BASELINE_ROWS:], use)
         np.minimum(self.bounds[0], before, out=self.bounds[0], where=use & (self.rows > count))
         np.maximum(self.bounds[1], before, out=self.bounds[1], where=use & (self.rows > count))
 
@@ -62,6 +63,10 @@ class Profile(PerSignal):
         np.copyto(self.usual_value, average(values), where=known)
         np.copyto(self.usual_residual, average(residuals), where=known)
         np.copyto(self.bounds, self.baseline[:2], where=known)
+
+    def lose_track(self, signals: Flags) -> None:
+        """These signals have not been seen for a while, so wherever they are now is no change."""
+        self.bounds[0][:, signals], self.bounds[1][:, signals] = -np.inf, np.inf
 
     def shift(self, signal: int, offset: float) -> None:
         for level in self.mean, self.low, self.high, self.usual_value, self.bounds[:, 0]:

@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from agent.detect.arrays import PerSignal
-from agent.models.columns import Flags
+from agent.detect.arrays import PerSignal, first
+from agent.models.columns import Flags, Floats
 
 PAST = 66
 BLOCK = 64
 YOUNG_ROWS = 4096
+SHORTEST_OUTAGE_S = 600
 
 
 class Trail(PerSignal):
     """Rows [PAST, end) are the present block. The `previous` rows before them wait to be learned."""
 
-    saved = ("values", "residuals", "doubted", "times", "end", "length", "previous", "rows")
+    saved = ("values", "residuals", "doubted", "times", "end", "length", "previous", "rows", "outage_s")
     shared = ("times",)
 
     def __init__(self, width: int) -> None:
@@ -22,6 +23,7 @@ class Trail(PerSignal):
         self.doubted = np.zeros((PAST + BLOCK, width), bool)  # stuck or suspect, and so not to be relied on
         self.times = np.zeros(PAST + BLOCK)
         self.end, self.length, self.previous, self.rows = PAST, BLOCK // 4, 0, 0
+        self.outage_s = np.inf  # a pause between rows that is longer than this is one
 
     @property
     def room(self) -> int:
@@ -32,9 +34,15 @@ class Trail(PerSignal):
         return slice(PAST - self.previous, PAST)
 
     @property
-    def pause(self) -> int:
+    def renewal(self) -> int:
         """The rows between renewals of what is slow to change and costly to work out."""
         return self.previous if self.rows <= YOUNG_ROWS else 4 * BLOCK
+
+    def until_outage(self, times: Floats) -> int:
+        """How many of these next rows come before an outage."""
+        if times.max() - min(times.min(), self.times[self.end - 1]) <= self.outage_s:
+            return len(times)
+        return first(np.diff(times, prepend=self.times[self.end - 1]) > self.outage_s)
 
     def latest(self, rows: int) -> slice:
         return slice(self.end - rows, self.end)
@@ -51,6 +59,8 @@ class Trail(PerSignal):
 
     def next_block(self) -> None:
         """Short blocks at first, so that a young model keeps up."""
+        longest_s = float(np.diff(self.times[PAST : self.end]).max())
+        self.outage_s = max(SHORTEST_OUTAGE_S, 4 * longest_s, 0.95 * self.outage_s if self.previous else 0)
         for rows in self.values, self.residuals, self.doubted, self.times:
             rows[:PAST] = rows[self.end - PAST : self.end]
         self.end, self.previous = PAST, self.length

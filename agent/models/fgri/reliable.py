@@ -4,7 +4,7 @@ import numpy as np
 
 from agent.models.columns import Column, Flags, Floats
 from agent.models.fgri.describe import rule_text
-from agent.models.fgri.terms import BODY, HEAD, UNUSED, Array, as_rows, blank
+from agent.models.fgri.terms import BODY, HEAD, UNUSED, Array, as_rows, blank, is_equality
 from agent.models.state import Stateful
 
 CAPACITY = 16
@@ -20,11 +20,14 @@ class Reliable(Stateful):
     saved = ("terms", "ids", "tested", "miss_rate")
 
     def __init__(self, records: Array) -> None:
+        records = np.concatenate([records, _converses(records)])
         miss_rate = (records["missed"] + 1) / (records["tested"] + 2)
         sure = (
             (records["tested"] >= MIN_TESTED) & (records["occasions"] >= MIN_OCCASIONS) & (miss_rate <= MAX_MISS_RATE)
         )
-        best = np.argsort(np.where(sure, miss_rate, np.inf), kind="stable")[: min(CAPACITY, int(sure.sum()))]
+        # Rules about states go first: nothing else watches those.
+        rank = miss_rate + ~_only_states(records["terms"][:, HEAD])
+        best = np.argsort(np.where(sure, rank, np.inf), kind="stable")[: min(CAPACITY, int(sure.sum()))]
         self.terms = blank(CAPACITY, SLOTS)
         self.ids, self.tested, self.miss_rate = np.zeros(CAPACITY, np.int64), np.zeros(CAPACITY), np.ones(CAPACITY)
         self.terms[: len(best), :, : records["terms"].shape[2]] = records["terms"][best]
@@ -57,3 +60,17 @@ class Reliable(Stateful):
 
     def _columns(self, k: int, side: int) -> list[int]:
         return [signal for signal in self.terms["signal"][k, side].tolist() if signal != UNUSED]
+
+
+def _converses(records: Array) -> Array:
+    """IF head THEN body, under the negated id. Of two signals that always agree only one rule is shown."""
+    converses: Array = records[_only_states(records["terms"][:, BODY])]
+    hits, heads = converses["table"][:, 0], converses["table"][:, 2]
+    converses["id"], converses["terms"] = -converses["id"], converses["terms"][:, ::-1].copy()
+    converses["tested"], converses["missed"] = heads, heads - hits
+    return converses
+
+
+def _only_states(sides: Array) -> Flags:
+    states: Flags = (is_equality(sides) | (sides["signal"] == UNUSED)).all(axis=1)
+    return states

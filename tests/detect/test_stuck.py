@@ -1,0 +1,51 @@
+import numpy as np
+
+from agent.models.columns import Column
+from tests.detect.plants import AIR, MONDAY_S, PUMP, detector, feed, pump, story
+
+
+def test_a_signal_that_freezes_is_stuck_until_it_moves_every_time():
+    values = pump(3000)
+    for start in 1000, 2000:
+        values[start : start + 200, AIR] = 20.01
+    changes = feed(detector(), values).changes
+    assert story(changes) == [("stuck", ["air"]), ("stuck", "recovered")] * 2
+    assert [change.row for change in changes] == [1015, 1200, 2015, 2200]
+    assert changes[0].finding.since == MONDAY_S + 1000
+    assert changes[0].finding.text == "air has read exactly 20.01 for 16 readings in a row."
+
+
+def test_a_frozen_logger_is_one_alarm_that_names_every_signal():
+    values = pump(1300)
+    values[1000:1100] = values[1000]
+    changes = feed(detector(), values).changes
+    assert story(changes) == [("stuck", [column.name for column in PUMP]), ("stuck", "recovered")]
+
+
+def test_a_signal_that_is_often_flat_is_not_stuck():
+    values = np.repeat(np.random.default_rng(0).integers(18, 23, 80), 30).astype(float)[:, None]
+    values[2000:2300] = 20
+    assert not feed(detector([Column("setpoint")], warmup=1500), values).changes
+
+
+def test_a_sensor_that_rests_at_the_end_of_its_range_is_not_stuck():
+    t = np.arange(3000)
+    humidity = 85 + 10 * np.sin(t / 20) + np.random.default_rng(0).normal(0, 1, 3000)
+    humidity = np.minimum(humidity + 30 * np.exp(-(((t - 2000) / 100) ** 2)), 100)[:, None]
+    assert (humidity == 100).sum() > 100
+    assert "stuck" not in [change.kind for change in feed(detector([Column("humidity")]), humidity).changes]
+
+
+def test_a_held_value_is_no_repeated_reading():
+    values = pump(1500)
+    fresh = np.ones(values.shape, bool)
+    values[1000:, AIR], fresh[1001:, AIR] = 20.01, False
+    assert not feed(detector(), values, fresh=fresh).changes
+
+
+def test_a_stuck_signal_that_is_accepted_may_rest():
+    values, watcher = pump(3000), detector()
+    values[1000:2500, AIR] = 20.01
+    assert story(feed(watcher, values[:1100]).changes) == [("stuck", ["air"])]
+    watcher.accept()
+    assert not feed(watcher, values[1100:]).changes
