@@ -70,6 +70,9 @@ class Aligner:
                 elif signal.read(raw, now_s, clock_s, tally):
                     news = True
         if news:
+            if stamp is not None:
+                for _, signal in wiring.signals:
+                    signal.rhythm.allow_for(at.wall - stamp)
             self._count_message(clock_s, wall_s, now_s)
         return news
 
@@ -154,11 +157,11 @@ class Aligner:
             self.finish(Now(self.closes_s, now.wall - (now.mono - self.closes_s)))
         for signal in self.columns:
             signal.rhythm.counted_from_s = now.mono
-            signal.counter.total = nan
+            signal.counter.interrupt()
 
     def forgive_silence(self, now: Now) -> None:
         for signal in self.columns:
-            signal.rhythm.silent, signal.rhythm.counted_from_s = False, now.mono
+            signal.rhythm.forgive(now.mono)
 
     def retire_silent(self) -> None:
         """Stop expecting the signals that are silent. One that returns learns its rhythm anew."""

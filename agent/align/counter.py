@@ -1,6 +1,6 @@
 """The rate at which a counter rises, across its resets."""
 
-from math import nan
+from math import inf, nan
 
 from agent.models.state import Stateful
 
@@ -15,6 +15,10 @@ class Counter(Stateful):
         self.at_s = 0.0
         self.step_s = 0.0
 
+    def interrupt(self) -> None:
+        """The agent was not listening, and what the broker kept for it will come all at once."""
+        self.total, self.step_s = nan, inf
+
     def per_second(self, total: float, now_s: float) -> float:
         """NaN where this reading says nothing about the rate."""
         step_s, rise = now_s - self.at_s, total - self.total
@@ -22,13 +26,15 @@ class Counter(Stateful):
             # The next reading starts afresh: a meter that glitched to zero would otherwise seem to leap.
             self.total = nan
             return nan
-        if rise >= 0 and 0 <= step_s < SHORTEST_STEP_S and self.step_s < 10 * SHORTEST_STEP_S:
-            return nan  # a fast counter: let the rise add up
+        if rise >= 0 and 0 <= step_s < SHORTEST_STEP_S:
+            # A fast counter's rise adds up. After a long step, it belongs to the time before.
+            if self.step_s >= 10 * SHORTEST_STEP_S:
+                self.total = total
+            return nan
         self.total, self.at_s = total, now_s
-        if not rise >= 0 or step_s <= 0:
+        if not (rise >= 0 and step_s > 0):
             return nan
         # Readings that were held up on the way come late and then bunched, and neither gives the true rate.
-        timely = not self.step_s or step_s >= self.step_s / 10
-        if step_s >= SHORTEST_STEP_S:
-            self.step_s = step_s
-        return rise / step_s if timely and step_s >= SHORTEST_STEP_S else nan
+        timely = step_s >= self.step_s / 10
+        self.step_s = step_s
+        return rise / step_s if timely else nan

@@ -9,12 +9,15 @@ HICCUP_S = 60.0  # a long-serving sensor may reboot or lose its Wi-Fi for this l
 DAY_S = 25 * 3600.0  # battery devices that report on events check in about once a day
 MEMORY_S = 30 * 86400.0
 MARGIN = 4.0  # times the longest gap seen
+# One event often makes a few messages in a row, as in Zigbee2MQTT. After a pause, they count as one report.
+ECHO_S, PAUSE_S, MOST_ECHOES = 0.5, 2.0, 10
+REPEATING = 0.05  # of reports; fewer repeats than that come from reboots and redeliveries
 
 
 class Rhythm(Stateful):
     saved = (
         *("heard_s", "counted_from_s", "reports", "span_s", "gap_s", "longest_s", "outage_s"),
-        *("gaps", "even_gaps", "last", "repeats", "silent"),
+        *("gaps", "even_gaps", "echoes", "last", "repeats", "silent"),
     )
 
     def __init__(self) -> None:
@@ -27,21 +30,24 @@ class Rhythm(Stateful):
         self.outage_s = 0.0
         self.gaps = 0
         self.even_gaps = 0  # about as long as the gap before them
+        self.echoes = 0
         self.last = nan
-        self.repeats = False  # it has reported an unchanged value, so it does not only report changes
+        self.repeats = 0  # reports of an unchanged value, which show that it does not only report changes
         self.silent = False
 
     def beat(self, now_s: float, value: float) -> None:
-        heard_s = self.heard_s
-        self.heard_s = now_s
+        heard_s, last = self.heard_s, self.last
+        self.heard_s, self.last = now_s, value
         self.reports += 1
-        if value == self.last:
-            self.repeats = True
-        self.last = value
         gap_s = now_s - heard_s
         if self.silent:
             self._return_after(gap_s)
+        elif self.gap_s > PAUSE_S and gap_s < ECHO_S and self.echoes < MOST_ECHOES:
+            self.echoes += 1
         elif heard_s > self.counted_from_s:
+            self.echoes = 0
+            if value == last:
+                self.repeats += 1
             if abs(gap_s - self.gap_s) <= 0.25 * gap_s + 0.5:
                 self.even_gaps += 1
             self.gaps += 1
@@ -57,6 +63,16 @@ class Rhythm(Stateful):
             self.longest_s = max(self.longest_s, gap_s)
         self.outage_s = gap_s
 
+    def forgive(self, now_s: float) -> None:
+        """Give a silent signal a fresh start, as if it had just returned."""
+        if self.silent:
+            self._return_after(now_s - self.heard_s)
+        self.counted_from_s = now_s
+
+    def allow_for(self, late_s: float) -> None:
+        """A reading that comes late shows how long its device may keep readings before it uploads them."""
+        self.longest_s = max(self.longest_s, min(late_s, DAY_S))
+
     def quiet_s(self, now_s: float) -> float:
         return now_s - max(self.heard_s, self.counted_from_s)
 
@@ -64,11 +80,12 @@ class Rhythm(Stateful):
         """How long a value stands without another report."""
         if self.gaps < 20 or (self.span_s < SHORTEST_SILENCE_S and self.gaps < 50):
             return inf
+        repeats = self.repeats > REPEATING * self.gaps
         # A switch, or a meter that has come to rest at zero, may simply have no change to report.
-        regular = 2 * self.even_gaps >= self.gaps and (self.repeats or not (categorical or self.last == 0))
+        regular = 2 * self.even_gaps >= self.gaps and (repeats or not (categorical or self.last == 0))
         if regular:
             return max(SHORTEST_SILENCE_S, MARGIN * self.longest_s)
-        return max(DAY_S, MARGIN * self.longest_s) if self.repeats else inf
+        return max(DAY_S, MARGIN * self.longest_s) if repeats else inf
 
     def patience_s(self, categorical: bool) -> float:
         """How long a silence must last to be an alarm."""

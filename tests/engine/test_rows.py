@@ -173,3 +173,29 @@ def test_the_agent_never_learns_from_its_own_topics():
     rig.send("rulewatch/pi1/values/s", {"score": 1})
     assert rig.table() == []
     assert rig.engine.subscriptions("broker") == ["#"]
+
+
+def count_up(rig, totals, every_s):
+    for total in totals:
+        rig.wait(every_s)
+        rig.send("m", total)
+
+
+def test_a_fast_counter_gets_its_rate_back_after_a_pause():
+    rig = Rig({"s": {"signals": {"rate": {"topic": "m", "rate": 1}}}})
+    count_up(rig, range(50), 0.125)
+    count_up(rig, [89], 5)
+    before = len(rig.table())
+    count_up(rig, range(90, 140), 0.125)
+    assert len(rig.table()) > before + 20
+    assert {round(row["rate"], 6) for row in rig.table()} == {8}
+
+
+def test_the_backlog_after_a_restart_makes_no_spike_in_a_rate():
+    rig = Rig({"s": {"signals": {"rate": {"topic": "m", "rate": 1}}}})
+    count_up(rig, range(10), 1)
+    rig.restart(down_s=300)
+    count_up(rig, range(10, 310), 0)
+    count_up(rig, range(310, 320), 1)
+    assert len(rig.table()) > 15
+    assert {round(row["rate"], 6) for row in rig.table()} == {1}
