@@ -12,6 +12,7 @@ from agent.text import iso
 
 AGENT = "_agent"
 KINDS = ("deviation", "pattern", "stuck", "silent")
+AGENT_KINDS = ("outage", "flood", "storage", "overload")
 Key = tuple[str, str]
 
 NEVER_RAISED: Json = {

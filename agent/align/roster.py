@@ -61,7 +61,7 @@ class Roster:
             if field in known or value is None:
                 continue
             name = self._name(source, field)
-            if never_a_signal(source.topic, field) or self._ignores(name):
+            if never_a_signal(self.settings, source.topic, field) or self._ignores(name):
                 if len(known) < CACHED_NON_SIGNALS:
                     known.add(field)
             elif len(self.signals) >= self.settings.max_signals or len(name) > LONGEST_NAME:
@@ -145,8 +145,9 @@ class Roster:
         return None if self._ignores(name) else self._add(name, source, field)
 
 
-def never_a_signal(topic: str, field: str) -> bool:
-    return is_bookkeeping(field or topic.rpartition("/")[2])
+def never_a_signal(settings: config.Stream, topic: str, field: str) -> bool:
+    names_device = field in settings.where or (settings.fleet is not None and field in settings.fleet.fields)
+    return names_device or is_bookkeeping(field or topic.rpartition("/")[2])
 
 
 def _same_meaning(signal: Signal, stored: Json) -> bool:

@@ -29,8 +29,7 @@ class Signal(Stateful):
         self.low, self.high = settings.valid or (-LARGEST, LARGEST)
         self.scale = settings.scale * (settings.rate or 1.0)
         self.labels: list[str | bool] | None = [] if settings.type == "categorical" else None
-        self.settling = 0 if settings.type or settings.rate or settings.valid else SETTLING_VALUES
-        self.number_lead = 0
+        self._doubt_type()
         self.in_rows = False
         self.last_topic = ""
         self.value = nan
@@ -42,6 +41,18 @@ class Signal(Stateful):
     @property
     def column(self) -> Column:
         return Column(self.name, self.settings.unit, self.labels, self.settings.role == "watched")
+
+    def _doubt_type(self) -> None:
+        self.settling = 0 if self.settings.type or self.settings.rate or self.settings.valid else SETTLING_VALUES
+        self.number_lead = 0
+
+    def relearn(self) -> None:
+        """Let the next values settle the type again, and forget every category but the present one."""
+        self._doubt_type()
+        if self.labels and self.value == self.value:
+            self.labels, self.value = [self.labels[int(self.value)]], 0.0
+        elif self.labels:
+            self.labels = []
 
     def type_changes(self, raw: Value) -> bool:
         """Count one of the first values, of which the majority decides the type."""
@@ -59,6 +70,8 @@ class Signal(Stateful):
             value = raw * self.scale  # what `convert` gives nearly every time, without the call
         elif (value := self.convert(raw, tally)) != value:
             self.value, self.fresh = nan, False
+            if raw is not None and self.labels is not None:
+                self.rhythm.beat(now_s, nan)  # one category too many is the agent's limit, not the sensor's silence
             return False
         self.rhythm.beat(now_s, value)
         if self.settings.rate:

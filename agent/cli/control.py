@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     verb = parser.get_default("command")
     parser.set_defaults(kind=None, span=None)
     parser.add_argument(
-        "stream", nargs="?", help="a stream, fleet or device (fleet:device); not needed if there is one"
+        "stream", nargs="?", help="a stream, fleet, device (fleet:device) or _agent; not needed if there is one"
     )
     if verb in ("ack", "shelve"):
         parser.add_argument("kind", nargs="?", help=f"only this kind of alarm: {KINDS}")

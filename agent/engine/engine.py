@@ -277,7 +277,7 @@ class Engine:
 
     def restore_alarms(self, latest: list[Json], history: list[Json], now: Now) -> None:
         self.board.restore(latest, history, now)
-        self.recovery.begin(self.population)
+        self.recovery.begin(self.population, now)
 
     def alarm_records(self) -> tuple[list[Json], list[Json]]:
         return list(self.board.latest.values()), self.history()

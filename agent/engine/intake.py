@@ -84,7 +84,7 @@ class Intake:
             return None
         usable = named or (
             any(matches(topic_filter, topic) for topic_filter in route.settings.topics)
-            and any(value is not None and not never_a_signal(topic, field) for field, value in readings.items())
+            and any(raw is not None and not never_a_signal(route.settings, topic, f) for f, raw in readings.items())
         )
         if not usable or (stream := self.population.admit(route.block, name)) is None:
             return None

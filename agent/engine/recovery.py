@@ -1,6 +1,7 @@
 """After a restart the alarm journal is newer than the models, and is trusted until they have caught up."""
 
 from datetime import datetime
+from math import inf
 
 from agent.alarms import AGENT, KINDS, Board
 from agent.engine.population import Population
@@ -15,20 +16,28 @@ class Recovery:
         self.board = board
         self._due_at_row: dict[str, int] = {}
 
-    def begin(self, population: Population) -> None:
-        outage = self.board.faulty(AGENT, "outage")
+    def begin(self, population: Population, now: Now) -> None:
         for name in dict.fromkeys(name for name, _ in self.board.latest):
             if stream := population.place_for(name):
                 self._due_at_row[name] = stream.rows + GRACE_ROWS
                 if self._was_accepted(stream):
                     stream.accept()
-        for name, stream in population.streams.items():
-            silent = self.board.faulty(name, "silent")
-            for signal in stream.aligner.roster.signals:
-                if silent:
-                    signal.rhythm.silent = signal.name in silent["signals"]
-                else:
-                    signal.rhythm.silent = bool(outage and name in outage["signals"])
+        for stream in population.streams.values():
+            self._mark_silent(stream)
+            self._clear_unwatched(stream, now)
+
+    def _mark_silent(self, stream: Stream) -> None:
+        silent, outage = self.board.faulty(stream.name, "silent"), self.board.faulty(AGENT, "outage")
+        in_outage = outage is not None and stream.name in outage["signals"]
+        for signal in stream.aligner.roster.signals:
+            missed = signal.name in silent["signals"] if silent else in_outage and signal.patience_s() < inf
+            signal.rhythm.silent = missed and signal.settings.role == "watched" and signal.rhythm.reports > 0
+
+    def _clear_unwatched(self, stream: Stream, now: Now) -> None:
+        for kind in KINDS:
+            record = self.board.faulty(stream.name, kind)
+            if record and record["signal"] in stream.unwatched:
+                self.board.clear(stream.name, kind, "removed", now.wall)
 
     def _was_accepted(self, stream: Stream) -> bool:
         """An operator accepted a fault that the stored models still see."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import msgspec
 
-from agent.alarms import AGENT, KINDS
+from agent.alarms import AGENT, AGENT_KINDS, KINDS
 from agent.alarms.wording import listing
 from agent.config import LinkName
 from agent.engine.outlet import encode
@@ -106,10 +106,14 @@ def _targets(engine: "Engine", request: Request) -> list[Stream]:
 
 def _keys(engine: "Engine", request: Request) -> list[tuple[str, str]]:
     if request.stream == AGENT:
-        return [key for key in engine.board.latest if key[0] == AGENT and request.kind in (None, key[1])]
-    if request.kind not in (None, *KINDS):
-        raise Refused(f"there is no alarm kind {request.kind!r}; there are {', '.join(KINDS)}")
-    return [(s.name, kind) for s in _targets(engine, request) for kind in KINDS if request.kind in (None, kind)]
+        return [(AGENT, kind) for kind in _kinds(request, AGENT_KINDS)]
+    return [(stream.name, kind) for stream in _targets(engine, request) for kind in _kinds(request, KINDS)]
+
+
+def _kinds(request: Request, kinds: tuple[str, ...]) -> tuple[str, ...]:
+    if request.kind not in (None, *kinds):
+        raise Refused(f"there is no alarm kind {request.kind!r}; there are {', '.join(kinds)}")
+    return (request.kind,) if request.kind else kinds
 
 
 def _done(streams: list[Stream], what: str) -> Json:

@@ -49,6 +49,7 @@ class Stream:
         self.revision = 0
         self.silent_suspect = ""  # the signal that its `silent` alarm names
         self.hint = ""  # why messages have not made rows
+        self.unwatched: set[str] = set()  # restored signals that the present config drops, or has only as context
 
     @property
     def rows(self) -> int:
@@ -130,6 +131,8 @@ class Stream:
 
     def reset(self) -> None:
         self.aligner.retire_silent()
+        for signal in self.aligner.columns:
+            signal.relearn()
         self.detector, self.signals, self.columns = None, [], []
         self.recent = Recent(0, 1)
         self.freeze(False)
@@ -164,6 +167,8 @@ class Stream:
         down_s = max(0.0, now.wall - saved_at.wall)
         same_clock = piece["clock"] == [self.settings.period, self.settings.device_time]
         kept = self.aligner.restore(piece["aligner"], now.mono - saved_at.mono - down_s, same_clock)
+        watched = {name for name, signal in kept.items() if signal.settings.role == "watched"}
+        self.unwatched = {column["name"] for column in piece["columns"]} - watched
         self.frozen, self.idle_s = piece["frozen"], piece["idle_s"]
         if down_s > RESTART_S:
             self.aligner.excuse(now)

@@ -176,3 +176,22 @@ def test_alarms_far_apart_in_one_batch_are_no_flood():
     rig.engine.feed(rows)
     rig.drain()
     assert [kind for _, kind, event in rig.alarms() if event == "raised"] == ["deviation"] * 15
+
+
+@pytest.mark.parametrize(
+    "edit", [{"ignore": ["flow"]}, {"signals": {"flow": {"topic": "plant/pump", "field": "flow", "role": "context"}}}]
+)
+def test_an_alarm_clears_as_soon_as_its_suspect_is_no_longer_watched(rig, edit):
+    rig.restart({"pump": PUMP["pump"] | edit})
+    assert rig.seen(TOPIC)[-1].items() >= {"state": "cleared", "reason": "removed"}.items()
+
+
+def test_reset_lets_a_signal_take_another_type():
+    rig = Rig({"s": {"topics": ["t"]}}, allow_commands=True)
+    for _ in range(20):
+        rig.send("t", {"level": "calibrating", "mode": "auto"})
+    for level in range(40):
+        rig.send("t", {"level": level, "mode": "eco"})
+    rig.ask("reset")
+    rig.send("t", {"level": 41})
+    assert rig.table()[-1] == {"level": 41, "mode": "eco"}

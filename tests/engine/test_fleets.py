@@ -92,3 +92,9 @@ def test_a_device_joins_with_a_live_reading_of_its_own_and_keeps_its_retained_se
     rig.send("rooms/hall/state", {"t": 19})
     assert list(rig.status()["streams"]) == ["room:hall"]
     assert rig.table() == [{"t": 19, "target": 21}]
+
+
+def test_the_fields_that_pick_a_device_are_not_signals():
+    rig = Rig({"s": {"topics": ["t"], "where": {"hall": "a"}, "fleet": {"fields": ["press"]}}})
+    rig.send("t", {"hall": "a", "press": 7, "force": 1.5})
+    assert rig.table() == [{"force": 1.5}]

@@ -1,5 +1,7 @@
 import random
 
+import pytest
+
 from tests.engine.rig import Rig
 
 TWO = {"s": {"signals": {"a": {"topic": "a"}, "b": {"topic": "b"}}}}
@@ -133,3 +135,151 @@ def test_a_gap_in_one_column_of_a_table_marks_its_rows_but_a_gap_in_the_table_do
     suspects = [suspect for run in rig.judged for suspect in run.suspect]
     assert [row for row, suspect in enumerate(suspects) if suspect == "a"] == list(range(55, 101))
     assert rig.alarms() == [("s", "silent", "raised"), ("s", "silent", "cleared")]
+
+
+def test_the_messages_of_one_event_count_as_one_report():
+    button, rng = Rig(TWO), random.Random(1)
+    for _ in range(12):
+        report(button, "a", 6, every_s=0.1)
+        button.wait(rng.uniform(5, 60))
+    button.wait(3600)
+    assert button.alarms() == []
+
+    meter = Rig(TWO)
+    for _ in range(30):
+        report(meter, "a", 2, every_s=0.1)
+        meter.wait(30)
+    meter.wait(200)
+    assert meter.alarms() == [("s", "silent", "raised")]
+
+
+def test_one_redelivery_does_not_give_a_switch_a_rhythm():
+    rig = Rig(TWO)
+    for index in [0, *range(40)]:
+        rig.send("a", bool(index % 2))
+        rig.wait(10)
+    rig.wait(3600)
+    assert rig.alarms() == []
+
+
+def test_a_device_that_uploads_in_bursts_is_not_silent_between_them():
+    rig = Rig({"s": {"topics": ["t"], "device_time": True}})
+    for _ in range(3):
+        for ago_s in range(600, 0, -10):
+            rig.send("t", {"timestamp": rig.now.wall - ago_s, "level": ago_s % 7})
+        rig.wait(600)
+    assert rig.alarms() == []
+    rig.wait(3000)
+    assert rig.alarms() == [("s", "silent", "raised")]
+
+
+def test_a_signal_with_too_many_categories_is_not_silent():
+    rig = Rig(TWO)
+    for index in range(200):
+        rig.send("a", f"track {index // 3}")
+        rig.wait(10)
+    assert rig.status()["counters"]["categories_over_limit"]
+    assert rig.alarms() == []
+
+
+OUTAGE = [("_agent", "outage", "raised"), ("_agent", "outage", "cleared")]
+ROOMS = [f"rooms/{index}" for index in range(4)]
+PARTS = {"room": {"signals": {name: {"topic": f"rooms/+/{name}"} for name in "ab"}, "fleet": {"segment": 2}}}
+
+
+def parts(name):
+    return [f"{room}/{name}" for room in ROOMS]
+
+
+def two_paces(rig, rounds):
+    for _ in range(rounds):
+        report(rig, parts("a"), 19, every_s=5)
+        report(rig, parts("b"), 1, every_s=1)
+
+
+def test_an_outage_of_devices_with_fast_and_slow_signals_is_one_alarm():
+    rig = Rig(PARTS)
+    two_paces(rig, 25)
+    rig.wait(1000)
+    two_paces(rig, 5)
+    assert rig.alarms() == OUTAGE
+
+
+def test_fast_signals_that_die_while_slow_ones_go_on_do_not_chatter():
+    rig = Rig(PARTS)
+    two_paces(rig, 25)
+    for _ in range(20):
+        rig.wait(95)
+        report(rig, parts("b"), 1, every_s=1)
+    assert sorted(rig.alarms()[2:]) == [(f"room:{index}", "silent", "raised") for index in range(4)]
+
+
+def test_a_slower_device_joins_the_outage_but_one_that_dies_later_does_not():
+    rig = Rig(FLEET)
+    for _ in range(25):
+        report(rig, [*ROOMS, "rooms/far"], 5, every_s=20)
+        rig.send("rooms/slow", 20)
+    report(rig, ["rooms/far"], 50, every_s=20)
+    rig.wait(200)
+    assert rig.alarms() == [OUTAGE[0], ("_agent", "outage", "updated"), ("room:far", "silent", "raised")]
+    assert "room:slow" in rig.seen("rulewatch/pi1/alarms/_agent/outage")[-1]["signals"]
+
+
+def test_devices_that_are_having_a_quiet_night_make_no_outage_of_one_dead_sensor():
+    rig, rng = Rig(FLEET), random.Random(1)
+    for _ in range(40):
+        report(rig, ROOMS[1:], 1, every_s=rng.expovariate(1 / 100) + 3)
+    report(rig, ROOMS[:1], 70, every_s=600)
+    rig.wait(3000)
+    assert rig.alarms() == [("room:0", "silent", "raised")]
+
+
+def test_a_plant_that_is_off_every_night_stops_alarming_after_two():
+    rig = Rig(FLEET)
+    for _ in range(5):
+        report(rig, ROOMS, 30)
+        rig.wait(1000)
+    assert rig.alarms() == OUTAGE * 2
+
+
+@pytest.mark.parametrize("stream", ["room", "_agent"])
+def test_an_outage_can_be_shelved_before_it_comes(stream):
+    rig = Rig(FLEET, allow_commands=True)
+    report(rig, ROOMS, 30)
+    assert rig.ask("shelve", stream=stream)["ok"]
+    rig.wait(1000)
+    report(rig, ROOMS, 3)
+    assert rig.alarms() == []
+
+
+def test_an_outage_right_after_a_reset_is_reported():
+    rig = Rig(FLEET, allow_commands=True)
+    report(rig, ROOMS, 30)
+    rig.ask("reset", stream="room")
+    rig.wait(1000)
+    assert rig.alarms() == OUTAGE[:1]
+
+
+def test_a_restart_in_an_outage_does_not_make_a_retained_setpoint_silent():
+    rig = Rig(PARTS)
+    for topic in parts("b"):
+        rig.send(topic, 21, retain=True)
+    report(rig, parts("a"), 30)
+    rig.wait(1000)
+    rig.restart(down_s=60)
+    report(rig, parts("a"), 10)
+    assert [alarm for alarm in rig.alarms() if alarm[0] != "_agent"] == []
+    assert rig.alarms()[-1] == OUTAGE[1]
+
+
+def test_a_crash_before_the_first_checkpoint_does_not_revive_a_dead_sensor():
+    rig = Rig(TWO)
+    blank = rig.checkpoint()
+    report(rig, "a", 30)
+    rig.wait(1000)
+    rig.restart(checkpoint=blank, down_s=60)
+    rig.send("a", 20, retain=True)
+    rig.wait(100)
+    assert rig.status("s")["alarms"] == ["silent"]
+    report(rig, "a", 1)
+    assert rig.status("s")["alarms"] == []
