@@ -40,8 +40,8 @@ class Board:
         record = self.latest.get((stream, kind))
         return record if record and record["stage"] in FAULTY else None
 
-    def raised(self, stream: str | None = None) -> list[Json]:
-        records = self.latest.values() if stream is None else (self.latest.get((stream, kind)) for kind in KINDS)
+    def raised(self, stream: str | None = None, kinds: tuple[str, ...] = KINDS) -> list[Json]:
+        records = self.latest.values() if stream is None else (self.latest.get((stream, kind)) for kind in kinds)
         return [record for record in records if record and record["state"] == "raised"]
 
     def report(self, stream: str, kind: str, finding: Finding, wall_s: float) -> None:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from agent import config
-from agent.align.rhythm import Rhythm
 from agent.align.roster import Roster, Source
 from agent.align.signal import Signal
 from agent.events import Json, Now, Readings
@@ -164,10 +163,9 @@ class Aligner:
             signal.rhythm.forgive(now.mono)
 
     def retire_silent(self) -> None:
-        """Stop expecting the signals that are silent. One that returns learns its rhythm anew."""
         for signal in self.columns:
             if signal.rhythm.silent:
-                signal.rhythm, signal.value = Rhythm(), nan
+                signal.retire()
 
     def state(self) -> Json:
         return self.roster.state() | {name: getattr(self, name) for name in ("messages", "closes_s", "idle_periods")}

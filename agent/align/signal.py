@@ -54,6 +54,10 @@ class Signal(Stateful):
         elif self.labels:
             self.labels = []
 
+    def retire(self) -> None:
+        """Stop expecting readings. If they come again, their rhythm is learned anew."""
+        self.rhythm, self.value = Rhythm(), nan
+
     def type_changes(self, raw: Value) -> bool:
         """Count one of the first values, of which the majority decides the type."""
         self.settling -= 1

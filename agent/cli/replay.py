@@ -81,6 +81,8 @@ def run(args: argparse.Namespace) -> None:
         contents[args.report] = [_page(snapshot | {"title": args.file.name, "notes": notes}, replay, traces, source)]
     write_all(contents)
     if state_folder:
+        if isinstance(source, TableSource):
+            replay.forget_rhythms()
         store.save(state_folder, replay.engine, replay.now)
 
     show_result(replay, snapshot, source.timed)

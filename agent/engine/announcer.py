@@ -87,6 +87,7 @@ class Announcer:
         if not (only_if_changed and self._values_revision.get(stream.name) == stream.revision):
             self._values_revision[stream.name] = stream.revision
             raised = [r for r in board.raised(stream.name) if (stream.name, r["kind"]) not in self.flood.held]
+            raised += [r for r in board.raised(AGENT, ("outage",)) if stream.name in r["signals"]]
             summary = self.summaries.setdefault(stream.name, Summary()).payload
             self._keep(stream.name, [p for each in self.integrations for p in each.values(stream, raised, summary)])
 

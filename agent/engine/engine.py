@@ -199,6 +199,9 @@ class Engine:
             stream.silent_suspect = record["signal"] if record["state"] == "raised" else ""
         if public and stream:
             self.announcer.values(stream, self.board)
+        elif public and record["kind"] == "outage":
+            for each in self.streams.values():
+                self.announcer.values(each, self.board)
 
     def _forget(self, stream: Stream) -> None:
         self.intake.touched.pop(stream.name, None)

@@ -23,6 +23,8 @@ class Recovery:
                 if self._was_accepted(stream):
                     stream.accept()
         for stream in population.streams.values():
+            if stream.findings:  # which the journal may never have heard of, as after a warm start
+                self._due_at_row[stream.name] = stream.rows + GRACE_ROWS
             self._mark_silent(stream)
             self._clear_unwatched(stream, now)
 

@@ -45,6 +45,12 @@ class Replay:
         self.engine.finish(self.now)
         self._drain()
 
+    def forget_rhythms(self) -> None:
+        """Before a table's state is saved: its rows come at the logger's pace, which is not the sensors' own."""
+        for stream in self.engine.streams.values():
+            for signal in stream.aligner.columns:
+                signal.retire()
+
     def _count_event(self) -> None:
         self._events += 1
         if self._events % BATCH_EVENTS == 0:

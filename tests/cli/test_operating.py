@@ -122,14 +122,14 @@ def test_a_stopped_agents_rules_are_read_from_its_state_folder(site, mosquitto, 
 def test_a_fleets_snapshot_arrives_whole_over_several_pages(cli, watcher, start_agent):
     agent = start_agent({"pumps": {"topics": ["plant/+"], "fleet": {"segment": 2}}})
     watcher.wait("rulewatch/pi1/status", state="online")
-    plant, devices = Plant(), [f"p{number}" for number in range(30)]
+    plant, devices = Plant(), [f"p{number}" for number in range(100)]
     for _ in range(200):
         reading = plant.read()
         for device in devices:
             sent = watcher.publish(f"plant/{device}", reading, qos=0)
     sent.wait_for_publish()
     eventually(
-        lambda: cli("status", "-c", agent.config, "--json").json["streams"].get("pumps:p29", {}).get("rows") == 200
+        lambda: cli("status", "-c", agent.config, "--json").json["streams"].get("pumps:p99", {}).get("rows") == 200
     )
     streams = cli("rules", "-c", agent.config, "--stream", "pumps", "--json").json["streams"]
     assert streams.keys() == {f"pumps:{device}" for device in devices}

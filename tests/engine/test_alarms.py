@@ -195,3 +195,11 @@ def test_reset_lets_a_signal_take_another_type():
     rig.ask("reset")
     rig.send("t", {"level": 41})
     assert rig.table()[-1] == {"level": 41, "mode": "eco"}
+
+
+def test_a_fault_that_the_models_know_and_the_journal_does_not_is_raised(rig):
+    started = Rig()
+    started.wait(rig.elapsed_s)
+    started.restart(checkpoint=rig.checkpoint())
+    started.pump(120, flow=30)
+    assert started.alarms() == [("pump", "deviation", "raised")]

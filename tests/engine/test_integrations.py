@@ -82,3 +82,18 @@ def test_dashboard_values_come_at_a_limited_rate():
     assert 8 <= len(values) <= 12
     flow = values[-1]["signals"]["flow"]
     assert abs(flow["value"] - flow["expected"]) < flow["spread"]
+
+
+def test_home_assistant_shows_an_outage_on_the_devices_that_it_took():
+    rig = Rig({"f": {"topics": ["t/+"], "fleet": {"segment": 2}}}, homeassistant=True)
+
+    def problems(devices, rounds):
+        for _ in range(rounds):
+            for device in devices:
+                rig.send(f"t/{device}", 1)
+            rig.wait(10)
+        return [rig.retained()[f"rulewatch/pi1/homeassistant/f:{device}"]["problem"] == "ON" for device in "abcd"]
+
+    assert problems("abcd", 30) == [False] * 4
+    assert problems("d", 10) == [True, True, True, False]
+    assert problems("abcd", 2) == [False] * 4

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 import yaml
 
+from agent import store
 from agent.cli import main
 from agent.config import Config, Seconds, Signal, Stream
 from agent.engine import Engine
@@ -13,6 +14,7 @@ from agent.events import Message, Now
 from agent.replay.capture import capture_line
 from agent.replay.driver import Replay
 from agent.text import iso
+from tests.engine.rig import Rig
 from tests.replay.plant import FAULT, START_S, read_csv, readings, write_csv
 from tests.support import RULEWATCH, eventually
 
@@ -217,3 +219,19 @@ def test_home_assistant_history_feeds_a_configs_signals(replay, tmp_path):
     rows = read_csv(tmp_path / "rows.csv")
     assert len(rows) == 1800 and {row["suspect"] for row in rows} == {"", "pump_pressure"}
     assert "no signal in the config for 'sensor.pump_motor_temp'" in printed.err
+
+
+def test_a_warm_start_takes_neither_the_tables_pace_nor_its_last_values_for_the_sensors(replay, tmp_path):
+    streams = {"room": {"signals": {"heat": {"topic": "heat"}, "door": {"topic": "door"}}}}
+    lines = ["entity_id,state,last_changed", f"binary_sensor.door,off,{iso(START_S)}"]
+    lines += [f"sensor.heat,{20 + minute % 7},{iso(START_S + 60 * minute)}" for minute in range(100)]
+    (tmp_path / "history.csv").write_text("\n".join(lines))
+    replay("history.csv", "-c", write_config(tmp_path, streams), "--save-state")
+    rig = Rig(streams)
+    store.load(tmp_path / "state", rig.engine, rig.now)
+    for minute in range(30):
+        rig.send("heat", 20 + minute % 7)
+        rig.wait(60)
+    assert rig.status("room")["signals"] == ["heat", "door"]
+    assert rig.table()[0] == {"heat": 20}
+    assert rig.alarms() == []

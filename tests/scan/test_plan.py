@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from agent.config import Broker, Config, Fleet, Tls
+from agent.events import Now
 from agent.loader import load
 from agent.scan import survey as survey_module
 from agent.scan.draft import draft
@@ -192,3 +193,9 @@ def test_the_draft_loads_as_planned_whatever_the_names_hold(tmp_path):
         streams = {title: each.stream for title, each in planned.streams.items()}
         assert load(tmp_path / "draft.yaml") == replace(settings, streams=streams)
         assert len(as_json(survey, planned)["signals"]) == survey.signal_count
+
+
+def test_a_report_of_several_messages_in_a_row_does_not_shorten_the_period():
+    times = [30 * report + 0.04 * echo for report in range(6) for echo in range(3)]
+    messages = [message(f"tank/{name}", "20")._replace(at=Now(t, t)) for t in times for name in ("level", "flow")]
+    assert streams_of(messages)["tank"].period == 30
