@@ -71,6 +71,8 @@ class Stream:
         """Run the waiting rows through the detector. Returns each change after its row's time and the stream's name."""
         changes: list[tuple[float, str, Change]] = []
         for rows in self.aligner.collect():
+            if self.frozen and (self.detector is None or self.detector.warmup_left):
+                continue  # the warm-up pauses, as it must not end with nothing learned
             detector = self._detector_for(rows.signals, rows.columns)
             before = self.findings if on_rows else {}
             verdicts = detector.observe(rows.values, rows.fresh, rows.times)
@@ -114,7 +116,6 @@ class Stream:
             self.detector = self.detector.reshaped(columns, sources, self.settings)
         else:
             self.detector = Detector(columns, self.settings, self.timezone)
-            self.freeze(self.frozen)
         self.columns, self.recent = columns, new_recent(len(columns), self.settings)
 
     def freeze(self, frozen: bool) -> None:

@@ -58,7 +58,9 @@ def _waiting_for(stream: Stream) -> str | None:
         reasons.append(stream.hint)
     if silent := [signal.name for signal in signals if signal.rhythm.silent]:
         reasons.append(f"the return of {listing(silent)}")
-    if stream.detector and stream.detector.warmup_left:
+    if stream.frozen and progress(stream) < 1:
+        reasons.append("`resume`, to go on with the warm-up")
+    elif stream.detector and stream.detector.warmup_left:
         reasons.append(f"{stream.detector.warmup_left} more rows of warm-up")
     if not stream.rows and not reasons:
         reasons.append("the end of the first period" if stream.aligner.messages else "a second reading of a counter")

@@ -203,3 +203,16 @@ def test_a_fault_that_the_models_know_and_the_journal_does_not_is_raised(rig):
     started.restart(checkpoint=rig.checkpoint())
     started.pump(120, flow=30)
     assert started.alarms() == [("pump", "deviation", "raised")]
+
+
+@pytest.mark.parametrize("rows", [0, 10])
+def test_freeze_pauses_a_warm_up(rows):
+    rig = Rig(allow_commands=True)
+    rig.pump(rows)
+    rig.ask("freeze")
+    rig.pump(500)
+    assert rig.status("pump")["rows"] == rows
+    assert "resume" in rig.status("pump")["waiting_for"]
+    rig.ask("resume")
+    rig.pump(500)
+    assert (rig.status("pump")["phase"], rig.alarms()) == ("watching", [])
