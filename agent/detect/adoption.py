@@ -5,7 +5,6 @@ import numpy as np
 from agent.detect.arrays import PerSignal, average, middle
 from agent.detect.episode import CALM, Episode
 from agent.detect.evidence import CHANGE, CONTEXT, JITTER, LEVEL, LONG, SHORT, SIZE
-from agent.detect.limits import WHITE
 from agent.detect.normal import Normal
 from agent.detect.precedent import LIFETIMES
 from agent.models.columns import Floats
@@ -40,27 +39,30 @@ class Adoption(PerSignal):
             self.lowest[prime], self.highest[prime] = min(self.lowest[prime], 0), max(self.highest[prime], 0)
         else:
             size = np.abs(offset) + scatter
-            likely = (np.abs(offset) + scatter * WHITE / 2) * (size > normal.limits[LONG, LEVEL])
             normal.profile.settle(normal.trail.values[rows], residuals, normal.profile.rows > 0)
-            normal.allow(np.maximum(likely, np.minimum(peak, 3 * np.maximum(size, normal.limits))))
+            normal.allow(np.maximum(normal.likely(residuals), np.minimum(peak, 3 * np.maximum(size, normal.limits))))
         self.until[episode.suspects] = (1 + LIFETIMES) * normal.trail.rows
         normal.trail.wipe(np.True_)
 
     def excuse(self) -> None:
         """An episode that passed counts for a little, and a brief one for more, so that a habit stops alarming."""
+        normal, peak = self.normal, self.episode.peak
         credit = 1 + CREDIT + BRIEF_CREDIT * np.exp(-self.episode.age / BRIEF_ROWS)
-        self.normal.allow(np.minimum(self.episode.peak, credit * self.normal.precedent.record()))
+        credit += (2 * normal.precedent.restlessness) ** 2 * (
+            peak < normal.profile.scale
+        )  # slight, in a restless stream
+        normal.allow(np.minimum(peak, credit * normal.precedent.record()))
 
     def knows(self, signal: int, rows: slice, ratios: Floats) -> bool:
         """Whether the evidence against a signal shows nothing but behaviour that is or once was normal."""
-        if self.normal.trail.rows < self.until[signal] and ratios[:, :, signal].max() < CALM:
+        if not self.episode.open and self.normal.trail.rows < self.until[signal] and ratios[:, :, signal].max() < CALM:
             # Its adopted change has only now upset the prediction of another signal.
             self.normal.allow(np.multiply(ratios, self.normal.limits, out=np.zeros_like(ratios), where=ratios > CALM))
             return True
         # The return of one signal may show first in another.
         moved = np.abs(middle(self.normal.trail.values[rows]) - self.normal.profile.usual_value)
         others = np.flatnonzero(moved > np.maximum((self.highest - self.lowest) / 2, self.normal.profile.scale))
-        return any(self._follows_back(int(each), rows) for each in (signal, *others))
+        return any(self._follows_back(int(each), rows) for each in (signal, *others) if not self.episode.rank[each])
 
     def _follows_back(self, signal: int, rows: slice) -> bool:
         """Shifts the model if these rows only take the signal back to a level that was once normal."""

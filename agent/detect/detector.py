@@ -18,6 +18,7 @@ from agent.detect.trail import Trail
 from agent.detect.verdicts import Change, Finding, Kind, Verdicts
 from agent.models import fgri
 from agent.models.columns import Column, Flags, Floats
+from agent.models.fgri.model import BLOCK as FGRI_BLOCK
 from agent.models.state import State, Stateful
 
 LONG_EPISODE = 64  # rows, from which FGRI may have learned something of it
@@ -69,6 +70,8 @@ class Detector(Stateful):
         """Judges and learns rows (n, d) at `times` in epoch seconds. A value that is not `fresh` is being held."""
         values = np.minimum(np.maximum(values, -LARGEST), LARGEST)
         verdicts = Verdicts(np.empty(values.shape), np.empty(values.shape), np.empty(len(values)), [])
+        if self.findings and len(values):
+            self._withdraw(verdicts)
         start = 0
         while start < len(values):
             stop = min(len(values), start + min(self.trail.room, self._next_watch - self.rows))
@@ -107,10 +110,9 @@ class Detector(Stateful):
         for part in "trail", "expectation", "normal", "deviation", "stuck", "pattern":
             getattr(new, part).inherit(getattr(self, part), sources)
         new.findings, new.frozen, new.default_warmup = dict(self.findings), self.frozen, self.default_warmup
-        # A late signal first waits for the model's next updates. One that has lost an input warms up anew.
-        late = self.rows + min(self.rows // 4, 512) if self.rows >= self.warmup_rows / 2 else 0
-        born = np.where(self.expectation.needs_others_than(sources), np.maximum(self.born, late), self.born)
-        new.born[:] = [late if source is None else born[source] for source in sources]
+        late = self.rows + min(self.rows // 4, 512)  # a late signal first waits for the model's next updates
+        born = late if self.rows >= self.warmup_rows / 2 else 0
+        new.born[:] = [born if source is None else self.born[source] for source in sources]
         new._watch()
         return new
 
@@ -159,8 +161,20 @@ class Detector(Stateful):
         trail.next_block()
         if self.rows % trail.renewal == 0:
             self.stuck.set_limits()
-            if not self.frozen and self.pattern.refresh(self.descriptive, self.normal.profile.memory, trail.renewal):
-                self._announce(Change(row, "pattern", None, "adopted"), verdicts)
+        rows = max(trail.renewal, FGRI_BLOCK)
+        due = self.rows % rows == 0 and not self.frozen
+        if due and self.pattern.refresh(self.descriptive, self.normal.profile.memory, rows):
+            self._announce(Change(row, "pattern", None, "adopted"), verdicts)
+
+    def _withdraw(self, verdicts: Verdicts) -> None:
+        """Clears the findings whose signals have been taken out of the watch."""
+        raised = {
+            "deviation": self.deviation.episode.open,
+            "stuck": self.stuck.rank.any(),
+            "pattern": self.pattern.raised >= 0,
+        }
+        for kind in [kind for kind in self.findings if not raised[kind]]:
+            self._announce(Change(0, kind, None, "recovered"), verdicts)
 
     def _watch(self) -> None:
         """Works out which signals have warmed up, and at which row the next one will have."""

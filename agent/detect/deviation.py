@@ -1,5 +1,7 @@
 """`deviation`: a signal is further from what the TSK rules expect than its record allows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from agent.detect import wording
@@ -71,10 +73,18 @@ class Deviation(PerSignal):
 
     def accept(self) -> None:
         episode = self.episode
-        if episode.order:
+        if episode.open:
             self.adoption.adopt(episode.age + SPANS[SHORT], episode.peak)
             self.patience.spent[episode.suspects] = 0
-        if episode.open:
+            self._close()
+
+    def inherit(self, old: PerSignal, sources: Sequence[int | None]) -> None:
+        """The episode ends if one of its suspects is gone or no longer watched. The others can raise a new one."""
+        super().inherit(old, sources)
+        assert isinstance(old, Deviation)
+        if self.episode.open and sum(self.stuck.columns[j].watched for j in self.episode.order) < len(
+            old.episode.order
+        ):
             self._close()
 
     def _compare(self, rows: slice) -> tuple[Floats, Floats]:
@@ -93,10 +103,10 @@ class Deviation(PerSignal):
             normal, trail.latest(span), eligible * scores, self.stuck.flatness(trail.values[trail.latest(CONTEXT)])
         )
         normal.sound[:] = False
+        if self.adoption.knows(signal, trail.latest(span), ratios):
+            trail.wipe(~episode.suspects)
+            return None
         if not episode.open:
-            if self.adoption.knows(signal, trail.latest(span), ratios):
-                trail.wipe(np.True_)
-                return None
             episode.begin(signal, trail.rows, self._onset(signal, span))
 
         jump = 0.0

@@ -77,13 +77,6 @@ class Expectation(Stateful):
         numeric = [(j, column) for j, column in enumerate(self.columns) if not column.categorical]
         return {column.name: self.bank.rules(j, inputs, column) if seen[j] else [] for j, column in numeric}
 
-    def needs_others_than(self, signals: Sequence[int | None]) -> Flags:
-        """(d,) whose rules read a signal that is not among these."""
-        gone = [j for j in range(len(self.columns)) if j not in signals]
-        inputs = np.isin(self.bank.inputs, gone + [len(self.columns) + j for j in gone])
-        needs: Flags = np.logical_or.reduce(inputs, axis=1)
-        return needs
-
     def inherit(self, old: "Expectation", sources: Sequence[int | None]) -> None:
         self.span_s = old.span_s
         width = len(old.columns)

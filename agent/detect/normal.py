@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agent.detect.arrays import TINY, PerSignal
-from agent.detect.evidence import SHAPE
+from agent.detect.arrays import TINY, PerSignal, average, middle
+from agent.detect.evidence import LEVEL, LONG, SHAPE
 from agent.detect.expectation import Expectation
-from agent.detect.limits import limits_from
+from agent.detect.limits import WHITE, limits_from
 from agent.detect.precedent import Precedent
 from agent.detect.profile import Profile
-from agent.detect.trail import YOUNG_ROWS, Trail
+from agent.detect.trail import BLOCK, YOUNG_ROWS, Trail
 from agent.models.columns import Flags, Floats
 from agent.models.state import State
 
@@ -89,6 +89,13 @@ class Normal(PerSignal):
         self.astray[signals] = 2
         self.profile.lose_track(signals)
 
+    def likely(self, residuals: Floats) -> Floats:
+        """The evidence that more rows like these (n, d) would give, for the signals that they take over a limit."""
+        offset = np.nan_to_num(middle(residuals))
+        scatter = average(np.abs(residuals - offset))
+        over = np.abs(offset) + scatter > self.limits[LONG, LEVEL]
+        return np.where(over, np.abs(offset) + scatter * WHITE / 2, 0)
+
     def allow(self, evidence: Floats) -> None:
         self.precedent.allow(evidence)
         self.set_limits()
@@ -108,6 +115,10 @@ class Normal(PerSignal):
     def inherit(self, old: PerSignal, sources: Sequence[int | None]) -> None:
         super().inherit(old, sources)
         self._derive()
+        assert isinstance(old, Normal)
+        if len(set(sources) - {None}) < len(old.seen):  # a signal that has lost an input is now predicted less well
+            residuals = self.compare(self.trail.latest(BLOCK))[2]
+            self.allow(self.likely(np.where(self.trail.doubted[self.trail.latest(BLOCK)], np.nan, residuals)))
 
     def _derive(self) -> None:
         self.limits = self.base_limits / self.sensitivity

@@ -23,7 +23,7 @@ class Pattern(Stateful):
 
     saved = (
         *("rules", "doubt", "limits", "heads", "record", "excused", "unsettled"),
-        *("grace", "raised", "kept", "age", "dropped"),
+        *("grace", "raised", "kept", "age"),
     )
 
     def __init__(self, columns: list[Column], model: FGRI, sensitivity: float) -> None:
@@ -37,12 +37,10 @@ class Pattern(Stateful):
         self.unsettled = np.zeros((width, width), bool)  # pairs whose relation has been accepted to go either way
         self.grace = 0  # refreshes for which a rule has been in doubt
         self.raised, self.kept, self.age = -1, 0, 0  # the broken rule's place, its holds in a row, and its misses
-        self.dropped = False  # the signals were changed under a raised alarm
 
     def judge(self, values: Floats, times: Floats, watched: Flags) -> list[Change]:
         """Only a rule whose head is about a signal that is `watched` (d,) can raise the alarm."""
-        changes = [Change(0, "pattern", None, "recovered")] if self.dropped else []
-        self.dropped = False
+        changes = []
         applies, broken = self.rules.check(values)
         start = 0 if broken.any() or self.doubt.level.any() else len(values)
         while start < len(values):
@@ -98,8 +96,8 @@ class Pattern(Stateful):
         if list(sources[: len(old.columns)]) == list(range(len(old.columns))):  # the rules' columns are where they were
             for name in set(self.saved) - {"record", "excused", "unsettled"}:
                 setattr(self, name, getattr(old, name))
-        else:
-            self.dropped = old.raised >= 0 or old.dropped
+            if self.raised >= 0 and not self.columns[self.heads[self.raised]].watched:
+                self._close()
 
     def _set_limits(self, memory: Floats) -> None:
         """A slow signal that crosses a bound stays across, so its misses are far from independent."""

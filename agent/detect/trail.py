@@ -50,7 +50,7 @@ class Trail(PerSignal):
     def wipe(self, signals: Flags | np.bool_) -> None:
         """What these signals did is settled, and no longer evidence."""
         np.copyto(self.residuals, np.nan, where=signals)
-        self.doubted[:] = False
+        np.copyto(self.doubted, False, where=signals)
 
     def period_s(self, rows: slice) -> float:
         """The usual time between these rows. The longest gap is left out, as it may be an outage or a clock step."""

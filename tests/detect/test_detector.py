@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import msgpack
 import numpy as np
 import pytest
@@ -85,6 +87,29 @@ def test_an_alarm_survives_a_reordering_and_ends_with_its_signal():
     assert watcher.findings["deviation"].signal == "power"
     watcher = watcher.reshaped(PUMP[:3], [4, 3, 2], watcher.stream)
     assert story(feed(watcher, values[1200:, :3]).changes) == [("deviation", "recovered")]
+
+
+@pytest.mark.parametrize("kind", ["deviation", "stuck", "pattern"])
+@pytest.mark.parametrize("edit", ["context", "removed"])
+def test_an_alarm_ends_when_its_signal_leaves_the_watch(kind, edit):
+    columns, values = PUMP + DOOR, np.c_[pump(2600), door(2600)]
+    signal = 6 if kind == "pattern" else AIR
+    values[2300:, signal] = {"deviation": values[2300:, AIR] + 3, "stuck": 20.01, "pattern": 0}[kind]
+    watcher = detector(columns)
+    feed(watcher, values[:2400])
+    assert list(watcher.findings) == [kind]
+    kept = [j for j in range(7) if j != signal or edit == "context"]
+    edited = [replace(columns[j], watched=j != signal) for j in kept]
+    watcher = watcher.reshaped(edited, kept, watcher.stream)
+    assert story(feed(watcher, values[2400:2405, kept]).changes) == [(kind, "recovered")]
+
+
+def test_there_are_no_predictive_rules_before_anything_is_learned():
+    watcher = detector()
+    feed(watcher, pump(3))
+    assert watcher.predictive_rules() == {column.name: [] for column in PUMP}
+    feed(watcher, pump(100))
+    assert all(watcher.predictive_rules().values())
 
 
 @pytest.mark.filterwarnings("error")
