@@ -1,5 +1,7 @@
 """How a stream looks from outside: its entry in the status, and in a snapshot."""
 
+from math import isnan
+
 from agent.alarms import Board
 from agent.alarms.wording import listing
 from agent.engine.routing import filters
@@ -46,7 +48,8 @@ def latest_score(stream: Stream) -> float | None:
 def _waiting_for(stream: Stream) -> str | None:
     signals = stream.aligner.roster.signals
     reasons = []
-    if unheard := [signal for signal in signals if not signal.rhythm.reports]:
+    # Once there are rows to fill, a retained value will do.
+    if unheard := [s for s in signals if not s.rhythm.reports and (isnan(s.value) or not stream.aligner.messages)]:
         wanted = [
             f"{s.name} ({f'field {s.settings.field} ' if s.settings.field else ''}on {s.settings.topic})"
             for s in unheard

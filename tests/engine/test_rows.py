@@ -199,3 +199,10 @@ def test_the_backlog_after_a_restart_makes_no_spike_in_a_rate():
     count_up(rig, range(310, 320), 1)
     assert len(rig.table()) > 15
     assert {round(row["rate"], 6) for row in rig.table()} == {1}
+
+
+def test_status_does_not_wait_for_a_setpoint_that_has_a_retained_value():
+    rig = Rig({"s": {"signals": {"setpoint": {"topic": "sp"}, "temp": {"topic": "t"}}}})
+    rig.send("sp", 4, retain=True)
+    rig.send("t", 4.2)
+    assert "setpoint" not in rig.status("s")["waiting_for"]
