@@ -8,7 +8,7 @@ SHORTEST_SILENCE_S = 10.0
 HICCUP_S = 60.0  # a long-serving sensor may reboot or lose its Wi-Fi for this long without an alarm
 DAY_S = 25 * 3600.0  # battery devices that report on events check in about once a day
 MEMORY_S = 30 * 86400.0
-MARGIN = 4.0  # times the longest gap seen
+MARGIN, SKIPPING_MARGIN = 4.0, 20.0  # times the longest gap seen
 # One event often makes a few messages in a row, as in Zigbee2MQTT. After a pause, they count as one report.
 ECHO_S, PAUSE_S, MOST_ECHOES = 0.5, 2.0, 10
 REPEATING = 0.05  # of reports; fewer repeats than that come from reboots and redeliveries
@@ -84,7 +84,9 @@ class Rhythm(Stateful):
         # A switch, or a meter that has come to rest at zero, may simply have no change to report.
         regular = 2 * self.even_gaps >= self.gaps and (repeats or not (categorical or self.last == 0))
         if regular:
-            return max(SHORTEST_SILENCE_S, MARGIN * self.longest_s)
+            # One that misses a beat now and then, yet never repeats, may be leaving out the unchanged values.
+            skips = not repeats and self.even_gaps < 0.99 * self.gaps and self.span_s > PAUSE_S * self.gaps
+            return max(SHORTEST_SILENCE_S, (SKIPPING_MARGIN if skips else MARGIN) * self.longest_s)
         return max(DAY_S, MARGIN * self.longest_s) if repeats else inf
 
     def patience_s(self, categorical: bool) -> float:

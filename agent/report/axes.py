@@ -30,7 +30,7 @@ class Scale:
 
     @classmethod
     def around(cls, low: float, high: float, margin: float = 0.0) -> "Scale":
-        room = (high - low) * margin if high - low > 1e-12 * abs(high) else max(abs(high) * 0.05, 0.5)
+        room = (high - low) * margin if high - low > max(1e-12 * abs(high), 1e-200) else max(abs(high) * 0.05, 0.5)
         return cls(low - room, high + room)
 
     def shares(self, values: Floats) -> Floats:

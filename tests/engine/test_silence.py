@@ -283,3 +283,15 @@ def test_a_crash_before_the_first_checkpoint_does_not_revive_a_dead_sensor():
     assert rig.status("s")["alarms"] == ["silent"]
     report(rig, "a", 1)
     assert rig.status("s")["alarms"] == []
+
+
+def test_a_sensor_that_leaves_out_unchanged_values_may_rest_for_longer():
+    rig = Rig(TWO)
+    for poll in range(60):
+        if poll % 25 != 10:
+            rig.send("a", 20 + poll)
+        rig.wait(30)
+    rig.wait(900)
+    assert rig.alarms() == []
+    rig.wait(600)
+    assert rig.alarms() == [("s", "silent", "raised")]
