@@ -85,7 +85,7 @@ class Rhythm(Stateful):
         regular = 2 * self.even_gaps >= self.gaps and (repeats or not (categorical or self.last == 0))
         if regular:
             # One that misses a beat now and then, yet never repeats, may be leaving out the unchanged values.
-            skips = not repeats and self.even_gaps < 0.99 * self.gaps and self.span_s > PAUSE_S * self.gaps
+            skips = not repeats and self.even_gaps < 0.99 * self.gaps and self.gap_s > PAUSE_S
             return max(SHORTEST_SILENCE_S, (SKIPPING_MARGIN if skips else MARGIN) * self.longest_s)
         return max(DAY_S, MARGIN * self.longest_s) if repeats else inf
 
