@@ -237,6 +237,7 @@ class Engine:
         return entry
 
     def snapshot(self, recent: bool = False) -> Json:
+        self._judge()
         return {"streams": {name: self.describe(stream, recent) for name, stream in self.streams.items()}}
 
     def history(self) -> list[Json]:
