@@ -48,6 +48,9 @@ class Wakeups:
 def serve(read_config: Callable[[], Config]) -> None:
     """Run until SIGTERM or SIGINT. SIGHUP reads the config again."""
     wakeups = Wakeups()
+    # Batches of messages are freed by their reference counts, so the collector would only walk them in vain.
+    gc.freeze()
+    gc.set_threshold(50_000)
     config = read_config()
     folder = state_folder(config)
     with claim(folder):

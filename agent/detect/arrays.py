@@ -1,5 +1,6 @@
 """Array habits that the detector's parts share."""
 
+import math
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -60,8 +61,10 @@ def ranked(rank: Ints) -> list[int]:
 
 def average(values: Floats) -> Floats:
     """The mean of each column without its NaNs; 0 if that leaves nothing."""
-    known = values == values
-    mean: Floats = np.add.reduce(values, where=known) / np.maximum(np.add.reduce(known), 1)
+    mean: Floats = np.add.reduce(values) / max(len(values), 1)
+    if math.isnan(mean.sum()):
+        known = values == values
+        mean = np.add.reduce(values, where=known) / np.maximum(np.add.reduce(known), 1)
     return mean
 
 

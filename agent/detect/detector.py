@@ -14,7 +14,7 @@ from agent.detect.normal import Normal
 from agent.detect.pattern import Pattern
 from agent.detect.precedent import LIFETIMES
 from agent.detect.stuck import Stuck
-from agent.detect.trail import Trail
+from agent.detect.trail import BLOCK, YOUNG_ROWS, Trail
 from agent.detect.verdicts import Change, Finding, Kind, Verdicts
 from agent.models import fgri
 from agent.models.columns import Column, Flags, Floats
@@ -152,7 +152,8 @@ class Detector(Stateful):
             period_s = trail.period_s(slice(trail.waiting.start, trail.end))
             self.default_warmup = max(warmup.default_rows(period_s), self.rows)
             self._watch()
-        self.normal.end_block(self.frozen)
+        # A young stream's limits are worked out afresh at each block, so early in the warm-up they can be left out.
+        self.normal.end_block(self.frozen, limits_needed=self.warmup_left <= 2 * BLOCK or self.rows > YOUNG_ROWS // 2)
         if episode.open and episode.age > LONG_EPISODE:
             self.pattern.excuse(episode.suspects, 2 * episode.age)
         if not self.frozen and (reason := self.deviation.end_block()):

@@ -27,7 +27,7 @@ def limits_from(precedent: Precedent, profile: Profile) -> Floats:
     record, noise, scale, restlessness = precedent.record(), precedent.noise, profile.scale, precedent.restlessness
     limits = record * MARGINS * (1 + 0.1 * restlessness)
     for view, (size, margin) in GROSS.items():
-        limits[:, view] = np.clip(size * scale + 2 * noise, margin * record[:, view], limits[:, view])
+        limits[:, view] = np.minimum(np.maximum(size * scale + 2 * noise, margin * record[:, view]), limits[:, view])
     limits[SHORT, CHANGE] = np.maximum((MARGINS * record)[SHORT, CHANGE], SMALLEST_JUMP * scale + 4 * noise)
 
     # A short record has seen few extremes, and hardly any if the residual wanders.

@@ -63,7 +63,7 @@ class Normal(PerSignal):
         self.totals[1] += np.add.reduce(evidence)
         self.spreads[1] += np.add.reduce(spread)
 
-    def end_block(self, frozen: bool) -> None:
+    def end_block(self, frozen: bool, limits_needed: bool) -> None:
         trail, sound = self.trail, self.sound[0] & self.sound[1]
         if trail.previous and sound.any() and not frozen:
             values, residuals = trail.values[trail.waiting], trail.residuals[trail.waiting]
@@ -76,7 +76,7 @@ class Normal(PerSignal):
             self.precedent.learn(self.largest[0], self.totals[0], count)
             # The limits of a long record hardly move unless it is being approached.
             news = (self.largest[0] > 0.45 * self.base_limits) | (count * (self.seen < YOUNG_ROWS) > 0)
-            if news.any() or trail.rows % 1024 == 0:
+            if limits_needed and (news.any() or trail.rows % 1024 == 0):
                 self.set_limits()
         if self.astray.any():
             self.profile.lose_track(self.astray > 0)

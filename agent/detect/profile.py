@@ -38,13 +38,13 @@ class Profile(PerSignal):
         steps = np.abs(values[1:] - values[:-1])
         np.fmin(self.resolution, np.fmin.reduce(np.where(steps > 0, steps, np.nan)), out=self.resolution, where=use)
         tame, low, high = _tamed(np.concatenate((values, residuals), axis=1))
-        values, residuals = np.hsplit(tame, 2)
+        values, residuals = tame[:, : len(use)], tame[:, len(use) :]
         np.fmin(self.low, low[: len(use)], out=self.low, where=use)
         np.fmax(self.high, high[: len(use)], out=self.high, where=use)
 
         self.rows += count
         # Twice a plain mean's weight, so that a bad start fades.
-        weight = np.minimum(2 * count / np.clip(self.rows, 1, LONGEST_MEMORY), 1)
+        weight = np.minimum(2 * count / np.minimum(np.maximum(self.rows, 1), LONGEST_MEMORY), 1)
         mean = average(values)
         local, step = average((values - mean) ** 2), average(np.abs(values[1:] - values[:-1]))
         block = np.array((mean, local + (1 - weight) * (mean - self.mean) ** 2, local, step))

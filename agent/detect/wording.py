@@ -13,12 +13,15 @@ def deviation(column: Column, values: Floats, expected: Floats, limit: float, ru
     values, expected = (rows[known] if known.any() else np.zeros(1) for rows in (values, expected))
     offsets = values - expected
     value, wanted, size = float(values[-1]), float(expected[-1]), float(np.abs(offsets).mean())
+    one_sided, verb = abs(offsets.mean()) > 0.7 * size, "reads"
+    if one_sided and offsets[-1] / offsets.mean() < 0.5:  # the latest reading alone would not show what is wrong
+        value, wanted, verb = float(values.mean()), float(expected.mean()), "has lately averaged"
     reads, should = (_amount(x, column, abs(value - wanted) / 10) for x in (value, wanted))
     off = abs(value - wanted)
-    if abs(offsets.mean()) > 0.7 * size:
+    if one_sided:
         normally = f" (up to {_amount(limit, column)} is normal)" if off > limit else ""
         how = f"{_amount(off, column)} too {'high' if value > wanted else 'low'}{normally}"
-        text = f"{column.name} reads {reads} where {should} is expected: {how}."
+        text = f"{column.name} {verb} {reads} where {should} is expected: {how}."
     else:
         text = f"{column.name} is erratic: it swings by about {_amount(size, column)} around the expected {should}."
     severity: Severity = "critical" if size > 10 * limit else "major" if size > 3 * limit else "warning"

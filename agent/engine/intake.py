@@ -49,16 +49,16 @@ class Intake:
         tags: Mapping[str, str] = sample.tags if sample else {}
         unmoved = []
         for route in self.router.routes(topic):
-            settings, name = route.settings, route.name
-            picks_device = settings.where or (settings.fleet and settings.fleet.fields)
-            if picks_device:
+            _, settings, name, reads_identity, source = route
+            if reads_identity:
                 name = name_from_payload(route, readings, tags)
+            elif tags:
+                source = Source(topic, "-".join(tags.values()))
             if name is None:
                 continue
             stream = self.population.streams.get(name) or self._newcomer(route, name, topic, readings, at, retained)
             if stream is None:
                 continue
-            source = Source(topic, "-".join(tags.values()) if tags and not picks_device else "")
             stamp = sample.time if sample and settings.device_time else None
             self.touched[name] = stream
             if stream.aligner.take(source, readings, at, stamp, retained):

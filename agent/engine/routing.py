@@ -5,6 +5,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from agent import config
+from agent.align import Source
 from agent.decode import companions
 from agent.events import Readings
 from agent.topics import disjoint, level, matches
@@ -17,6 +18,8 @@ class Route(NamedTuple):
     block: str
     settings: config.Stream
     name: str | None  # of the stream, unless that depends on the payload
+    reads_identity: bool  # the payload decides whose it is
+    source: Source
 
 
 class Router:
@@ -37,7 +40,7 @@ class Router:
             if len(self._routes) >= CACHED_TOPICS:
                 self._routes.clear()
             routes = self._routes[topic] = [
-                Route(name, block, _name_from_topic(name, block, topic))
+                Route(name, block, _name_from_topic(name, block, topic), _reads_identity(block), Source(topic))
                 for name, block in self.blocks.items()
                 if any(matches(topic_filter, topic) for topic_filter in filters(block))
             ]
@@ -57,6 +60,10 @@ def name_from_payload(route: Route, readings: Readings, tags: Mapping[str, str])
         return route.name
     parts = [part for field in block.fleet.fields if (part := _identity(field, readings, tags))]
     return _instance(route.block, "-".join(parts)) if parts else None
+
+
+def _reads_identity(block: config.Stream) -> bool:
+    return bool(block.where or (block.fleet and block.fleet.fields))
 
 
 def _name_from_topic(name: str, block: config.Stream, topic: str) -> str | None:

@@ -49,8 +49,12 @@ def wide(rig: Rig) -> str:
     return _bursts(rig, 4_000, 50)
 
 
+def new_fleet(rig: Rig) -> str:
+    return _bursts(rig, 200 * 1000, 4, devices=200)
+
+
 def fleet(rig: Rig) -> str:
-    return _bursts(rig, 200_000, 4, devices=200)
+    return _bursts(rig, 200 * 3000, 4, devices=200)
 
 
 def trickle(rig: Rig) -> str:
@@ -203,5 +207,6 @@ def start_up(rig: Rig) -> str:
 
 
 CASES = {
-    case.__name__: case for case in (burst, trickle, latency, idle, wide, fleet, checkpoint, replay, one_row, start_up)
+    case.__name__: case
+    for case in (burst, trickle, latency, idle, wide, new_fleet, fleet, checkpoint, replay, one_row, start_up)
 }

@@ -3,7 +3,7 @@
 import numpy as np
 
 from agent.models.columns import Flags, Floats, Ints
-from agent.models.tsk.arrays import TINY, Reals, pick
+from agent.models.tsk.arrays import TINY, Reals
 from agent.models.tsk.rulebase import RuleBase
 from agent.models.tsk.table import UNUSED
 
@@ -35,25 +35,27 @@ def select_inputs(
     factor[:, 0] = share @ z.T
     variance = share @ (z * z).T - factor[:, 0] ** 2
     covariance = (share * y) @ z.T - factor[:, 0] * np.vecdot(share, y)[:, None]
-    left = np.vecdot(share * y, y) - np.vecdot(share, y) ** 2
+    left = (np.vecdot(share * y, y) - np.vecdot(share, y) ** 2).astype(np.float64)
     variance += RIDGE
     bonus = np.where(allowed, needed, -np.inf)
-    chosen, removed = np.empty((len(y), count), np.intp), np.empty((len(y), count))
+    chosen, going = np.full((len(y), count), UNUSED, np.intp), np.ones(len(y), bool)
     for k in range(count):
         if k == 3 * count // 4:
             np.minimum(bonus, 0, out=bonus)
         np.maximum(variance, RIDGE, out=variance)
         gains = covariance * covariance / variance
-        chosen[:, k] = best = (gains + bonus).argmax(axis=1)
-        removed[:, k] = gains[targets, best]
+        best = (gains + bonus).argmax(axis=1)
+        if least is not None:
+            removed = gains[targets, best]
+            going &= (removed > least * np.maximum(left, RIDGE**2)) | (needed[targets, best] > 0)
+            left -= removed
+            if not going.any():
+                break
+        np.copyto(chosen[:, k], best, where=going)
         bonus[targets, best] = -np.inf
         scale = variance[targets, best, None] ** -0.5
         factor[:, k + 1] = row = ((share * z[best]) @ z.T - (factor[targets, None, :, best] @ factor)[:, 0]) * scale
         covariance -= row * (covariance[targets, best, None] * scale)
         variance -= row * row
     chosen[np.arange(count) >= allowed.sum(axis=1, keepdims=True)] = UNUSED
-    if least is not None:
-        before = np.maximum(left[:, None] - removed.cumsum(axis=1) + removed, RIDGE**2)
-        idle = (removed <= least[:, None] * before) & (pick(needed, chosen) == 0)
-        chosen[np.logical_or.accumulate(idle, axis=1)] = UNUSED
     return chosen
