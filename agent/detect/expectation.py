@@ -112,6 +112,7 @@ def _bank_settings(settings: config.Tsk, width: int) -> tsk.Settings:
         window=768 if width <= 4 else min(256 * width, 2048),
         min_block=16,
         review_growth=1.0 if narrow else 0.45,
+        serial_patience=1.0,  # no correction by recent error makes up for a late review here
         block_growth=0.125,
         max_block=256,
         significance=3.0,  # an input chosen by chance would pass its faults on

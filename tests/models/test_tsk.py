@@ -1,6 +1,7 @@
 """The default learner, as a user of the library sees it."""
 
 import doctest
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -64,11 +65,9 @@ def test_rules_read_in_the_sensors_units_without_idle_terms():
     learner, X, y = pump(5000)
     learner.learn(X, y)
     texts = [rule["text"] for rule in learner.rules()[:4]]
-    assert any(
-        text.startswith("IF speed is high (above 4")
-        and "mode is not boost THEN flow ≈ 24·valve + 0.82·speed − 1" in text
-        for text in texts
-    )
+    # Either way of dividing the three modes is right.
+    rule = r"IF speed is high \(above 4[01][.\d]* rpm\) AND mode is (not boost|eco|off) THEN flow ≈ "
+    assert any(re.fullmatch(rule + r"24·valve \+ 0\.82·speed − 17", text) for text in texts)
     assert any("mode is boost" in text for text in texts)
     assert not any("volts" in text for text in texts)
 

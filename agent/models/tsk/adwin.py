@@ -11,6 +11,17 @@ WHOLE = -1  # in place of a rule: all of them together, which shows a sudden cha
 LEAST_ROWS = 10  # on either side of a cut
 
 
+def independence(errors: Floats) -> Floats:
+    """(T, 1, 1): the share of an independent sample that each of these errors (T, n) is worth.
+
+    ADWIN's bound is for independent errors. A sensor's wander, and would seem to drift all the time.
+    """
+    centred = errors - errors.mean(axis=1, keepdims=True)
+    rho = np.maximum(np.vecdot(centred[:, 1:], centred[:, :-1]) / (np.vecdot(centred, centred) + SMALLEST), 0)
+    share: Floats = (1 - rho) / (1 + rho)
+    return share[:, None, None]
+
+
 class Adwin(PerTarget):
     """A target's rules share the bounds of their buckets, newest first. Older buckets span more rows."""
 

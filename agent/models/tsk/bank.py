@@ -214,7 +214,7 @@ class Bank(Stateful):
         x, y = window.x[:, window.learned : window.size], window.y[:, window.learned : window.size]
         block = block or self.evaluate(x, bool(np.isnan(x).any()))
         mse = rules.mse.copy()
-        trust = rules.record(block, y)
+        trust = rules.record(block, y, serial=settings.learner == "least-squares" and settings.drift_ratio < np.inf)
         window.close_block(trust)
         self.learner.learn(block, x, y, trust)
         if settings.drift_ratio == np.inf:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.models.columns import Floats, Ints
-from agent.models.tsk.adwin import Adwin
+from agent.models.tsk.adwin import Adwin, independence
 from agent.models.tsk.arrays import SMALLEST, TINY, PerTarget, Reals
 from agent.models.tsk.consequents import Consequents
 from agent.models.tsk.partition import FuzzySet
@@ -58,11 +58,15 @@ class RuleBase(PerTarget):
         variance = (self.mse[:, None, : evaluation.firing.shape[1]] @ evaluation.firing)[:, 0]
         return variance if evaluation.doubt is None else variance + evaluation.doubt * self.consequents.unit**2
 
-    def record(self, block: Evaluation, y: Floats) -> Floats:
-        """Scores a block's predictions against y (T, n). Returns how far to trust each row (T, n), from 0 to 1."""
+    def record(self, block: Evaluation, y: Floats, serial: bool) -> Floats:
+        """Scores a block's predictions against y (T, n). Returns how far to trust each row (T, n), from 0 to 1.
+
+        With `serial`, errors that resemble their neighbours count for less as evidence of drift.
+        """
         then, rules = self.consequents, block.firing.shape[1]
         known = y == y
-        squares = np.where(known, y - block.mean, 0) ** 2
+        errors = np.where(known, y - block.mean, 0)
+        squares = errors**2
         expected = self.variance(block)
         limit = np.maximum(WILD * expected, then.unit**2)
         if y.shape[1] >= TRUSTING_ROWS and (squares > limit).any():  # what most of a block shows is a change
@@ -77,7 +81,7 @@ class RuleBase(PerTarget):
             table[:, 1] *= complete**2
         table[:, 2], table[:, 3] = table[:, 1] * np.sqrt(capped), table[:, 1] * capped
         sums = table @ block.firing.mT
-        self.adwin.add(sums[:, 1:], y.shape[1])
+        self.adwin.add(sums[:, 1:] * independence(errors) if serial else sums[:, 1:], y.shape[1])
 
         covered, rows, learned = sums[:, 0], sums[:, 1], known.sum(axis=1, keepdims=True)
         mse, tested, share = self.mse[:, :rules], self.tested[:, :rules], self.share[:, :rules]

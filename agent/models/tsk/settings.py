@@ -37,6 +37,7 @@ class Settings:
     significance: float = 0.0  # an input must explain this many times what chance would; 0 takes all that fit
     forgetting: float = 0.9999  # what is left of a rule's record after one more row that it covers
     review_growth: float = 0.45  # the rules are reviewed whenever the record has grown by this share
+    serial_patience: float = 4.0  # or up to this many times that, as far as neighbouring errors are alike
     searches: int = 6  # rules of one target that a review tries to split
 
     # The paper's learner alone, in the paper's letters.

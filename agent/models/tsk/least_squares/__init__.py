@@ -117,7 +117,7 @@ class LeastSquares(Learner):
         )
         paid = review.run() > PAYING
         notes.idle[:] = np.where(paid, 0, np.minimum(notes.idle + 1, MOST_IDLE))
-        wait = self.settings.review_growth * review.mass
+        wait = self.settings.review_growth * review.mass * np.minimum(review.redundancy, self.settings.serial_patience)
         notes.reviewed[:] = rules.seen
         longest = np.maximum(wait, rules.seen * np.minimum(rules.seen / YOUNG_ROWS, 2))
         notes.due[:] = rules.seen + np.maximum(np.minimum(wait * 2**notes.idle, longest), 1)
