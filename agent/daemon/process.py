@@ -49,6 +49,7 @@ def serve(read_config: Callable[[], Config]) -> None:
     """Run until SIGTERM or SIGINT. SIGHUP reads the config again."""
     wakeups = Wakeups()
     # Batches of messages are freed by their reference counts, so the collector would only walk them in vain.
+    gc.collect()
     gc.freeze()
     gc.set_threshold(50_000)
     config = read_config()

@@ -7,8 +7,8 @@ from agent.engine.stream import new_recent
 from agent.models.columns import Column
 
 MB = 1_000_000
-PROCESS_BYTES = 46 * MB  # Python and the libraries
-BUFFERS_BYTES = 12 * MB  # message batches, the outbox and the waiting rooms, when all are full
+PROCESS_BYTES = 50 * MB  # Python, the libraries, and the pages of BLAS that get used
+BUFFERS_BYTES = 9 * MB  # message batches, the outbox and the waiting rooms, when all are full
 STREAM_BYTES, SIGNAL_BYTES = 40_000, 3_000  # Python objects beside the arrays
 WORKING_COPIES = 2  # of the largest stream: its checkpoint piece, or the temporaries of a model update
 USUAL_FIELDS, USUAL_DEVICES = 8, 20

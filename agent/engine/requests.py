@@ -1,7 +1,6 @@
 """Requests on `request/<verb>`: one table of handlers, and one envelope for their answers."""
 
 from collections.abc import Callable
-from difflib import get_close_matches
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import msgspec
@@ -89,6 +88,8 @@ def _named(engine: "Engine", name: str | None) -> list[Stream]:
     if name is None:
         return list(engine.streams.values())
     if not (streams := engine.population.named(name)) and name not in engine.router.blocks:
+        from difflib import get_close_matches  # rarely needed, and not worth its memory until then
+
         close = get_close_matches(name, engine.streams, 1)
         hint = f"did you mean {close[0]!r}?" if close else f"there are {listing(list(engine.streams)) or 'none yet'}"
         raise Refused(f"there is no stream {name!r}; {hint}")

@@ -1,7 +1,8 @@
 """One stream, or one device of a fleet: its rows go from its aligner to its detector."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from typing import NamedTuple
 
 import msgspec
@@ -35,7 +36,7 @@ class Judged(NamedTuple):
 
 class Stream:
     def __init__(self, block: str, device: str | None, agent: config.Config, tally: Counter[str]) -> None:
-        self.block, self.device = block, device
+        self.block = block
         self.name = block if device is None else f"{block}:{device}"
         self.settings = agent.streams[block]
         self.timezone = agent.timezone
@@ -104,9 +105,7 @@ class Stream:
 
     def _detector_for(self, signals: list[Signal], columns: list[Column]) -> Detector:
         if self.detector is None or signals is not self.signals:
-            known = {(s, c.categorical): i for i, (s, c) in enumerate(zip(self.signals, self.columns, strict=True))}
-            sources = [known.get((signal, column.categorical)) for signal, column in zip(signals, columns, strict=True)]
-            self._reshape(columns, sources)
+            self._reshape(columns, _sources(self.signals, self.columns, signals, columns))
             self.signals = signals
         assert self.detector
         return self.detector
@@ -139,25 +138,14 @@ class Stream:
         self.freeze(False)
 
     def piece(self, now: Now) -> Json:
-        columns = [
-            {
-                "name": c.name,
-                "unit": c.unit,
-                "labels": None if c.labels is None else list(c.labels),
-                "watched": c.watched,
-            }
-            for c in self.columns
-        ]
         return {
-            "block": self.block,
-            "device": self.device,
             "saved_at": list(now),
             "layout": _layout(self.settings),
             "clock": [self.settings.period and float(self.settings.period), self.settings.device_time],
             "frozen": self.frozen,
             "idle_s": self.idle_s,
             "aligner": self.aligner.state(),
-            "columns": columns,
+            "columns": [asdict(column) for column in self.columns],
             "detector": self.detector and self.detector.state(),
             "recent": self.recent.state(),
         }
@@ -175,9 +163,8 @@ class Stream:
             self.aligner.excuse(now)
         signals = self.aligner.columns
         stored = [Column(**column) for column in piece["columns"]]
-        known = {(kept.get(column.name), column.categorical): i for i, column in enumerate(stored)}
         columns = [signal.column for signal in signals]
-        sources = [known.get((signal, column.categorical)) for signal, column in zip(signals, columns, strict=True)]
+        sources = _sources([kept.get(column.name) for column in stored], stored, signals, columns)
         if piece["detector"] and any(source is not None for source in sources):
             layout = msgspec.convert(piece["layout"], config.Stream)
             unchanged = stored == columns and piece["layout"] == _layout(self.settings)
@@ -191,6 +178,14 @@ class Stream:
             else:
                 self._reshape(columns, sources)
         return set(sources) >= set(range(len(stored)))
+
+
+def _sources(
+    old_signals: Sequence[Signal | None], old_columns: list[Column], signals: list[Signal], columns: list[Column]
+) -> list[int | None]:
+    """Each signal's old column, or None if it is new or has changed its type."""
+    known = {(s, c.categorical): i for i, (s, c) in enumerate(zip(old_signals, old_columns, strict=True))}
+    return [known.get((signal, column.categorical)) for signal, column in zip(signals, columns, strict=True)]
 
 
 def new_recent(width: int, settings: config.Stream) -> Recent:

@@ -7,9 +7,9 @@ import subprocess
 import sys
 import time
 from bisect import bisect_right
-from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import datetime
+from functools import partial
 from json import loads
 from pathlib import Path
 
@@ -37,7 +37,7 @@ def _bursts(rig: Rig, rows: int, signals: int, devices: int = 1) -> str:
         theirs, theirs_mb = rows / (cpu_s(baseline.pid) - before), peak_mb(baseline.pid)
     return (
         f"{ours / theirs:.1f}x: {ours:,.0f} against {theirs:,.0f} messages a CPU second; "
-        f"peak {ours_mb:.0f} against {theirs_mb:.0f} MB"
+        f"peak {ours_mb:.1f} against {theirs_mb:.0f} MB"
     )
 
 
@@ -165,15 +165,25 @@ def one_row(_: Rig) -> str:
     return f"{theirs_us / ours_us:.2f}x: {ours_us:.0f} against {theirs_us:.0f} µs a row"
 
 
+def _seconds(*command: str | Path) -> float:
+    start = time.monotonic()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    return time.monotonic() - start
+
+
+def snapshot(rig: Rig) -> str:
+    lines = []
+    for devices in 20, 200:
+        with rig.agent(f"pi{devices}", fleet=True) as agent:
+            rig.burst(traffic(plant(devices * 1000, 4), devices))
+            rig.caught_up(devices * 1000, f"pi{devices}")
+            forms = ["--json"], [], ["--html", str(rig.folder / "page.html")]
+            took = [_seconds(*RULEWATCH, "rules", "-c", agent.config, *form) for form in forms]
+        lines.append(f"{devices} devices: JSON {took[0]:.2f}, tables {took[1]:.2f}, page {took[2]:.2f} s")
+    return "; ".join(lines)
+
+
 def start_up(rig: Rig) -> str:
-    def command(*words: str | Path) -> Callable[[], float]:
-        def timed() -> float:
-            start = time.monotonic()
-            subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
-            return time.monotonic() - start
-
-        return timed
-
     def ready() -> float:
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
             path = rig.folder / "notify"
@@ -191,10 +201,10 @@ def start_up(rig: Rig) -> str:
 
     with rig.agent() as agent:
         timers = {
-            "imports": command(sys.executable, "-c", "import numpy, paho.mqtt.client, yaml"),
-            "--help": command(*RULEWATCH, "--help"),
-            "check": command(*RULEWATCH, "check", "-c", agent.config),
-            "status": command(*RULEWATCH, "status", "-c", agent.config),
+            "imports": partial(_seconds, sys.executable, "-c", "import numpy, paho.mqtt.client, yaml"),
+            "--help": partial(_seconds, *RULEWATCH, "--help"),
+            "check": partial(_seconds, *RULEWATCH, "check", "-c", agent.config),
+            "status": partial(_seconds, *RULEWATCH, "status", "-c", agent.config),
             "ready": ready,
         }
         rounds = [[timer() for timer in timers.values()] for _ in range(15)]
@@ -208,5 +218,5 @@ def start_up(rig: Rig) -> str:
 
 CASES = {
     case.__name__: case
-    for case in (burst, trickle, latency, idle, wide, new_fleet, fleet, checkpoint, replay, one_row, start_up)
+    for case in (burst, trickle, latency, idle, wide, new_fleet, fleet, checkpoint, replay, one_row, snapshot, start_up)
 }
