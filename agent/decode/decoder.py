@@ -35,6 +35,8 @@ _Numbers = Annotated[dict[_Name, float], msgspec.Meta(min_length=1, max_length=M
 _flat_numbers: Callable[[bytes], Any] = msgspec.json.Decoder(_Numbers).decode
 _NOTICE = re.compile(r'"?(\w+)"?|\{\s*"(?:state|status|online)"\s*:\s*"?(\w+)"?\s*\}')
 _NUMBER_LIST = re.compile(r"[-+]?[0-9.]++(?:[,;\s]++[-+]?[0-9.]++)++")
+_QUOTED = re.compile(r':\s*+"([^"]{5,20})"')
+_AMBIGUOUS = "a number's comma could mark decimals or thousands; say which with decimal_mark"
 _VALUES = {family.values: re.compile(family.values, re.DOTALL).fullmatch for family in FAMILIES}
 
 
@@ -101,7 +103,10 @@ class Decoder(Stateful):
             return self._unwrap(topic, readings, family, mono_s)
         if may_be_flat and type(document) is dict and set(map(type, document.values())) <= {float, int}:
             self._flat.add(topic)
-        return (Sample(readings, NO_TAGS, None, topic),) if readings else ()
+        doubtful = (
+            not self._decimal_mark and None in readings.values() and any(map(is_ambiguous, _QUOTED.findall(text)))
+        )
+        return (Sample(readings, NO_TAGS, None, topic, flaw=_AMBIGUOUS if doubtful else ""),) if readings else ()
 
     def _unwrap(self, topic: str, fields: Readings, family: Family, mono_s: float) -> Sequence[Sample]:
         """Parts a family's envelope into identity, time and readings."""
@@ -133,7 +138,7 @@ class Decoder(Stateful):
             raise Unreadable(f"it is in no known format, and longer than a state's {MAX_TEXT_CHARS} characters")
         value = scalar(text, self._decimal_mark)
         if value is None and is_ambiguous(text):
-            raise Unreadable("its comma could mark decimals or thousands; say which with decimal_mark")
+            raise Unreadable(_AMBIGUOUS)
         if isinstance(value, str):
             if "\ufffd" in value or not value.isprintable():
                 raise Unreadable("it is binary data")

@@ -22,6 +22,7 @@ class Sample(Struct, gc=False):
     stamp: float | None  # epoch seconds, where the format has a place for them
     topic: str
     units: Mapping[str, str] | None = None
+    flaw: str = ""  # why one of its fields has no value, if the user can do something about it
 
     @property
     def time(self) -> float | None:

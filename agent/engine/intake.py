@@ -42,6 +42,8 @@ class Intake:
                 self.outlet.send(Publication(decoded.topic, decoded.payload, False, ("broker",)))
         else:
             for sample in decoded:
+                if sample.flaw:
+                    self._unreadable(topic, Unreadable(sample.flaw), at)
                 self.readings(sample.topic, sample.readings, at, retained, sample)
 
     def readings(self, topic: str, readings: Readings, at: Now, retained: bool, sample: Sample | None) -> list[Stream]:

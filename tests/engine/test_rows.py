@@ -206,3 +206,11 @@ def test_status_does_not_wait_for_a_setpoint_that_has_a_retained_value():
     rig.send("sp", 4, retain=True)
     rig.send("t", 4.2)
     assert "setpoint" not in rig.status("s")["waiting_for"]
+
+
+def test_an_ambiguous_number_in_json_is_reported_and_the_other_fields_are_read():
+    rig = Rig({"s": {"topics": ["t"]}})
+    rig.send("t", {"power": "1,250", "volts": "230,5"})
+    assert rig.table() == [{"volts": 230.5}]
+    assert rig.status()["counters"]["unreadable"] == 1
+    assert "decimal_mark" in rig.log[0]
