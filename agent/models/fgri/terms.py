@@ -26,7 +26,9 @@ def blank(size: int, slots: int) -> Array:
 
 def as_rows(X: Floats) -> Rows:
     """(n, d) to (d, n). Values that single precision cannot hold count as missing."""
-    return np.where(np.abs(X) < LARGEST, X, np.nan).T.astype(np.float32)
+    rows = np.where(np.abs(X) < LARGEST, X, np.nan).T.astype(np.float32)
+    rows += 0  # turns −0 into 0: on Arm, numpy sorts the two in a different order each time
+    return rows
 
 
 def just_below(values: Array) -> Array:
