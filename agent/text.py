@@ -1,14 +1,29 @@
 """Times, durations and foreign text, as people read and write them."""
 
 import re
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 
 UNITS_S = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
-def iso(epoch_s: float) -> str:
-    moment = datetime.fromtimestamp(epoch_s, UTC)
+def iso(wall_s: float) -> str:
+    moment = datetime.fromtimestamp(wall_s, UTC)
     return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds").replace("+00:00", "Z")
+
+
+def epoch_s(iso_time: str) -> float:
+    return datetime.fromisoformat(iso_time).timestamp()
+
+
+def listing(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names) if len(names) <= most else f"{', '.join(names[:most])} and {len(names) - most} more"
+
+
+def fits_any(name: str, patterns: Iterable[str]) -> bool:
+    """Each is a shell pattern or the very name, which may hold brackets."""
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def printable(text: str) -> str:

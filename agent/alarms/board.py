@@ -1,14 +1,14 @@
 """The present record of every alarm, and the history. A record is all that there is to an alarm's state."""
 
 from collections import deque
-from collections.abc import Callable
-from datetime import datetime, tzinfo
+from collections.abc import Callable, Sequence
+from datetime import tzinfo
 
 from agent.alarms.lifecycle import FAULTY, RAISED, TRANSITIONS, Trigger
 from agent.alarms.wording import cleared_text, raised_text
 from agent.detect import Finding
 from agent.events import Json, Now
-from agent.text import iso
+from agent.text import epoch_s, iso
 
 AGENT = "_agent"
 KINDS = ("deviation", "pattern", "stuck", "silent")
@@ -60,6 +60,12 @@ class Board:
             "text": raised_text(self._subject(stream), finding, wall_s, self.zone),
         }
         self._apply((stream, kind), "spread" if known else "fault", wall_s, details)
+
+    def report_trouble(
+        self, kind: str, text: str, wall_s: float, streams: Sequence[str] = (), for_s: float = 0
+    ) -> None:
+        """A fault of the agent's own, which has no suspect, reading or rule. It began `for_s` ago."""
+        self.report(AGENT, kind, Finding("", list(streams), None, None, "", text, "major", wall_s - for_s), wall_s)
 
     def clear(self, stream: str, kind: str, reason: str, wall_s: float) -> None:
         if record := self.faulty(stream, kind):
@@ -121,8 +127,6 @@ class Board:
         self.seq = max((record["seq"] for record in latest + history), default=0)
         for key, record in self.latest.items():
             if record["shelved_until"]:
-                until_s, from_s = (
-                    datetime.fromisoformat(record[name]).timestamp() for name in ("shelved_until", "time")
-                )
+                until_s, from_s = epoch_s(record["shelved_until"]), epoch_s(record["time"])
                 # A clock that is behind, as a Pi's is at boot, must not prolong the shelf.
                 self.shelved_until_s[key] = now.mono + until_s - max(now.wall, from_s)

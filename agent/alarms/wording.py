@@ -25,7 +25,3 @@ def cleared_text(subject: str, kind: str, signal: str | None, reason: str) -> st
     if signal:
         return f"{subject}: {signal} {ENDINGS[reason]} ({kind} alarm cleared)."
     return f"{subject}: the {kind} alarm has cleared ({reason})."
-
-
-def listing(names: list[str], most: int = 5) -> str:
-    return ", ".join(names) if len(names) <= most else f"{', '.join(names[:most])} and {len(names) - most} more"

@@ -1,7 +1,6 @@
 """Which signals a stream has: those that its config names, and those that keep turning up under its `topics`."""
 
 from collections import Counter
-from fnmatch import fnmatchcase
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from agent.align.signal import Signal
 from agent.align.waiting import SIGHTINGS, WaitingRoom
 from agent.decode import is_bookkeeping
 from agent.events import Json, Readings
+from agent.text import fits_any
 from agent.topics import matches
 
 LONGEST_NAME = 200
@@ -61,7 +61,7 @@ class Roster:
             if field in known or value is None:
                 continue
             name = self._name(source, field)
-            if never_a_signal(self.settings, source.topic, field) or self._ignores(name):
+            if never_a_signal(self.settings, source.topic, field) or fits_any(name, self.settings.ignore):
                 if len(known) < CACHED_NON_SIGNALS:
                     known.add(field)
             elif len(self.signals) >= self.settings.max_signals or len(name) > LONGEST_NAME:
@@ -84,9 +84,6 @@ class Roster:
 
     def _covers(self, topic: str) -> bool:
         return any(matches(topic_filter, topic) for topic_filter in self.settings.topics)
-
-    def _ignores(self, name: str) -> bool:
-        return any(name == pattern or fnmatchcase(name, pattern) for pattern in self.settings.ignore)
 
     def _name(self, source: Source, field: str) -> str:
         """The field path, after as much of the topic as it takes to tell this stream's topics apart."""
@@ -142,7 +139,7 @@ class Roster:
             return None
         source = Source(topic, stored["tags"] or "")
         name = self._name(source, field)
-        return None if self._ignores(name) else self._add(name, source, field)
+        return None if fits_any(name, self.settings.ignore) else self._add(name, source, field)
 
 
 def never_a_signal(settings: config.Stream, topic: str, field: str) -> bool:

@@ -3,7 +3,6 @@
 import argparse
 import gc
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 import msgspec
@@ -31,6 +30,7 @@ from agent.replay.table import open_table
 from agent.replay.table.fields import named
 from agent.report.trace import Traces
 from agent.store.folder import claim
+from agent.text import fits_any
 
 # Saved state remembers how often each sensor reports. If that is unknown, too slow is safe and too fast is not.
 UNKNOWN_SPACING_S = 3600
@@ -154,8 +154,7 @@ def _drafted(capture: Path) -> Config:
 
 
 def _without(stream: Stream, patterns: list[str]) -> Stream:
-    ignored = {name for name in stream.signals for pattern in patterns if name == pattern or fnmatchcase(name, pattern)}
-    signals = {name: signal for name, signal in stream.signals.items() if name not in ignored}
+    signals = {name: signal for name, signal in stream.signals.items() if not fits_any(name, patterns)}
     return replace(stream, signals=signals, ignore=(*stream.ignore, *patterns))
 
 

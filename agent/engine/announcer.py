@@ -4,15 +4,13 @@ from collections.abc import Callable
 
 from agent.alarms import AGENT, Board, FloodGate
 from agent.alarms.flood import FLOOD_ALARMS, FLOOD_WINDOW_S
-from agent.alarms.wording import listing
 from agent.config import Config, LinkName
-from agent.detect import Finding
 from agent.engine.integrations import Integration, enabled
 from agent.engine.outlet import Outlet
 from agent.engine.stream import Stream
 from agent.engine.summaries import Summary
 from agent.events import Json, Level, Now, Publication
-from agent.text import duration
+from agent.text import duration, listing
 
 STATUS_INTERVAL_S = 10.0
 STATUS_BYTES_A_SECOND = 200  # a large fleet's status goes out less often
@@ -63,7 +61,7 @@ class Announcer:
                 f"more than {FLOOD_ALARMS} alarms in {duration(FLOOD_WINDOW_S)}, so further ones are published late"
                 f" ({listing(held)}); `rulewatch alarms` lists them all"
             )
-            board.report(AGENT, "flood", Finding("", [], None, None, "", text, "major", now.wall), now.wall)
+            board.report_trouble("flood", text, now.wall)
         elif not self.flood.held and not self.flood.busy(now.mono):
             board.clear(AGENT, "flood", "recovered", now.wall)
 

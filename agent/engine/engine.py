@@ -8,7 +8,6 @@ from zoneinfo import ZoneInfo
 from agent import __version__
 from agent.alarms import AGENT, Board
 from agent.config import Config, LinkName
-from agent.detect import Finding
 from agent.engine import silence, views
 from agent.engine.announcer import Announcer
 from agent.engine.attention import Attention
@@ -118,7 +117,7 @@ class Engine:
         if text is None:
             self.board.clear(AGENT, kind, "recovered", now.wall)
         else:
-            self.board.report(AGENT, kind, Finding("", [], None, None, "", text, "major", now.wall), now.wall)
+            self.board.report_trouble(kind, text, now.wall)
 
     def count(self, name: str, n: int = 1) -> None:
         self.outlet.tally[name] += n

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from agent.alarms.wording import listing
 from agent.align import Source
 from agent.align.roster import never_a_signal
 from agent.config import Config
@@ -12,6 +11,7 @@ from agent.engine.population import Population
 from agent.engine.routing import Route, name_from_payload
 from agent.engine.stream import Stream
 from agent.events import Message, Now, Publication, Readings
+from agent.text import listing
 from agent.topics import matches
 
 EARLY_READINGS = 2048

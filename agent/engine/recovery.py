@@ -1,12 +1,12 @@
 """After a restart the alarm journal is newer than the models, and is trusted until they have caught up."""
 
-from datetime import datetime
 from math import inf
 
 from agent.alarms import AGENT, KINDS, Board
 from agent.engine.population import Population
 from agent.engine.stream import Stream
 from agent.events import Now
+from agent.text import epoch_s
 
 GRACE_ROWS = 100
 
@@ -47,7 +47,7 @@ class Recovery:
             (self.board.latest.get((stream.name, kind), {}), finding) for kind, finding in stream.findings.items()
         )
         return any(
-            record.get("reason") == "accepted" and datetime.fromisoformat(record["time"]).timestamp() >= finding.since
+            record.get("reason") == "accepted" and epoch_s(record["time"]) >= finding.since
             for record, finding in records
         )
 

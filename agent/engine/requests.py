@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import msgspec
 
 from agent.alarms import AGENT, AGENT_KINDS, KINDS
-from agent.alarms.wording import listing
 from agent.config import LinkName
 from agent.engine.outlet import encode
 from agent.engine.stream import Stream
 from agent.events import Json, Level, Message, Now, Publication
-from agent.text import duration, parse_duration
+from agent.text import duration, listing, parse_duration
 
 if TYPE_CHECKING:
     from agent.engine.engine import Engine

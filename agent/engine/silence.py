@@ -4,13 +4,12 @@ from collections.abc import Callable
 from math import inf
 
 from agent.alarms import AGENT, Board
-from agent.alarms.wording import listing
 from agent.align.rhythm import SHORTEST_SILENCE_S
 from agent.align.signal import Signal
 from agent.detect import Finding
 from agent.engine.stream import Stream
 from agent.events import Now
-from agent.text import duration
+from agent.text import duration, listing
 
 OUTAGE_STREAMS = 3
 OVERDUE = 0.4  # of a signal's patience: it has missed a report, though not yet enough of them for an alarm
@@ -55,7 +54,7 @@ def _review_outage(streams: dict[str, Stream], board: Board, now: Now, changed: 
         members += joining
         quiet_s = now.mono - max(_heard_s(streams[name]) for name in members)
         text = f"{len(members)} streams fell silent together, so their gateway may be down: {listing(members)}"
-        board.report(AGENT, "outage", Finding("", members, None, None, "", text, "major", now.wall - quiet_s), now.wall)
+        board.report_trouble("outage", text, now.wall, members, quiet_s)
     for name in members:
         for signal in _overdue(streams[name], now.mono):
             signal.rhythm.silent = True

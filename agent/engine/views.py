@@ -3,10 +3,10 @@
 from math import isnan
 
 from agent.alarms import Board
-from agent.alarms.wording import listing
 from agent.engine.routing import filters
 from agent.engine.stream import Stream
 from agent.events import Json
+from agent.text import listing
 
 
 def status_entry(stream: Stream, board: Board, connected: bool) -> Json:

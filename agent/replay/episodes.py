@@ -3,16 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
 
 from agent.events import Json
+from agent.text import epoch_s
 
 MAX_EPISODES = 1000
 SEVERITIES = ("warning", "major", "critical")
-
-
-def epoch_s(iso_time: str) -> float:
-    return datetime.fromisoformat(iso_time).timestamp()
 
 
 @dataclass

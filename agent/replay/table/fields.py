@@ -11,6 +11,7 @@ from agent.events import Readings, Value
 from agent.replay.table.options import Options
 from agent.replay.table.sheet import Sheet
 from agent.replay.table.values import AmbiguousNumber, Field, decimal_mark, is_missing
+from agent.text import listing
 
 FIRST_VALUES = 200  # these settle a field's type
 
@@ -36,8 +37,7 @@ def named(patterns: Iterable[str], names: Collection[str], option: str, what: st
 
 
 def listed(names: Collection[str], most: int = 12) -> str:
-    shown = ", ".join(repr(name[:60]) for name in list(names)[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+    return listing([repr(name[:60]) for name in names], most)
 
 
 def is_present(cell: str, options: Options) -> bool:
