@@ -22,8 +22,9 @@ from agent.events import Json
 from agent.loader import load
 from agent.replay import wiring
 from agent.replay.capture import read_capture
-from agent.replay.driver import Listener, Replay
+from agent.replay.driver import Listener, OnRecords, Replay
 from agent.replay.files import check_outputs, write_all
+from agent.replay.records import RecordWriter
 from agent.replay.rows import RowWriter
 from agent.replay.sources import CaptureSource, Source, TableSource, is_capture
 from agent.replay.table import open_table
@@ -53,6 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_table_options(parser)
     results = parser.add_argument_group("results")
     results.add_argument("--rows", type=Path, metavar="OUT.csv", help="the verdict on every row")
+    results.add_argument("--alarms", type=Path, metavar="OUT.jsonl", help="every alarm record, one a line")
     results.add_argument("--snapshot", type=Path, metavar="OUT.json", help="the rules at the end")
     results.add_argument("--report", type=Path, metavar="OUT.html", help="a page with charts, alarms and rules")
     results.add_argument("--save-state", action="store_true", help="let the config's daemon start from these models")
@@ -61,11 +63,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     config = _config(args)
-    outputs = {f"--{name}": path for name in ("rows", "snapshot", "report") if (path := getattr(args, name))}
+    outputs = {f"--{name}": path for name in ("rows", "alarms", "snapshot", "report") if (path := getattr(args, name))}
     check_outputs(outputs, {"the input": args.file} | ({"the config": args.config} if config else {}))
     state_folder = _free_state_folder(config, args.force) if args.save_state else None
     rows, traces = RowWriter(args.rows) if args.rows else None, Traces() if args.report else None
-    source, replay = _play(args, config, [kept.add for kept in (rows, traces) if kept])
+    records = RecordWriter(args.alarms) if args.alarms else None
+    source, replay = _play(
+        args, config, [kept.add for kept in (rows, traces) if kept], records.add if records else None
+    )
 
     snapshot, notes = replay.engine.snapshot(), source.notes() + notes_on(replay)
     for note in notes:
@@ -75,6 +80,8 @@ def run(args: argparse.Namespace) -> None:
     contents: dict[Path, Iterable[str]] = {}
     if rows:
         contents[args.rows] = rows.lines()
+    if records:
+        contents[args.alarms] = records.lines()
     if args.snapshot:
         contents[args.snapshot] = msgspec.json.format(encode(snapshot)).decode(), "\n"
     if traces:
@@ -92,13 +99,15 @@ def run(args: argparse.Namespace) -> None:
         stderr.print(plain(f"Saved the models in {state_folder}"), soft_wrap=True)
 
 
-def _play(args: argparse.Namespace, config: Config | None, listeners: list[Listener]) -> tuple[Source, Replay]:
+def _play(
+    args: argparse.Namespace, config: Config | None, listeners: list[Listener], on_records: OnRecords | None
+) -> tuple[Source, Replay]:
     columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
     with Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as progress:
         task = progress.add_task("Reading", total=None)
         source = _capture(args, config) if is_capture(args.file) else _table(args, config)
         streams = {name: _tuned(stream, args) for name, stream in source.config.streams.items()}
-        replay = Replay(replace(source.config, streams=streams), source.start, listeners)
+        replay = Replay(replace(source.config, streams=streams), source.start, listeners, on_records)
         gc.set_threshold(50_000)  # a batch is many small objects that live briefly, and form no cycles
         for done in source.play(replay):
             progress.update(task, description="Replaying", total=1, completed=done)

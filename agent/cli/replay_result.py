@@ -41,7 +41,7 @@ def show_result(replay: Replay, snapshot: Json, timed: bool) -> None:
         stdout.print("--report and --snapshot have the rules of the other signals and streams too.\n")
     episodes, total = list(replay.episodes)[-MAX_ALARMS:], replay.episodes.counts.total()
     if total > len(episodes):
-        stdout.print(f"The last {len(episodes)} of {total:,} alarms; --report and --rows show more.\n")
+        stdout.print(f"The last {len(episodes)} of {total:,} alarms; --alarms has them all.\n")
     for episode in episodes:
         _show_episode(episode, timed)
     status = replay.engine.status(replay.now)["streams"]

@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 
 from agent.config import Config
 from agent.engine import Engine, Judged
-from agent.events import Message, Now, Readings
+from agent.events import Json, Message, Now, Readings
 from agent.replay.episodes import Episodes
 
 Decoded = tuple[str, Readings, Now]
 Listener = Callable[[Judged], None]
+OnRecords = Callable[[Sequence[Json]], None]
 
 BATCH_EVENTS = 2048
 LONGEST_WAIT_S = 2 * 86400  # a capture's longer gaps are the recorder being off, or its clock being set
@@ -17,13 +18,15 @@ MAX_COMPLAINTS = 5
 
 
 class Replay:
-    def __init__(self, config: Config, start: Now, listeners: Sequence[Listener] = ()) -> None:
+    def __init__(
+        self, config: Config, start: Now, listeners: Sequence[Listener] = (), on_records: OnRecords | None = None
+    ) -> None:
         self.start = self.now = start
         self.engine = Engine(config, start, self._on_rows)
         self.episodes = Episodes()
         self.rows_in_alarm: Counter[str] = Counter()
         self.complaints: dict[str, None] = {}  # the first few that the daemon would have logged
-        self._listeners = listeners
+        self._listeners, self._on_records = listeners, on_records
         self._events = 0
         self._tick_due_s = start.mono
 
@@ -72,7 +75,10 @@ class Replay:
 
     def _drain(self) -> None:
         output = self.engine.drain()
-        self.episodes.add(record for record in output.alarms if record["event"] != "removed")
+        records = [record for record in output.alarms if record["event"] != "removed"]
+        self.episodes.add(records)
+        if records and self._on_records:
+            self._on_records(records)
         for _, line in output.log:
             if line.startswith("unreadable") and len(self.complaints) < MAX_COMPLAINTS:
                 self.complaints[line] = None

@@ -64,6 +64,26 @@ def test_a_fault_in_a_csv_is_found_explained_and_written_out(replay, tmp_path):
     assert stream["rows"] == 1800 and stream["descriptive"] and stream["predictive"]["pressure"]
 
 
+def test_the_alarm_records_are_those_that_subscribers_get(replay, tmp_path):
+    messages, rig = pump_messages(readings()), Rig(PUMP)
+    replay(write_capture(tmp_path / "pump.jsonl", messages), "-c", write_config(tmp_path, PUMP), "--alarms", "a.jsonl")
+    rig.engine.receive(messages)
+    rig.drain()
+    written = [json.loads(line) for line in (tmp_path / "a.jsonl").read_text().splitlines()]
+    assert written == rig.seen("rulewatch/pi1/alarms/#")
+    assert (written[0]["state"], written[-1]["state"]) == ("raised", "cleared")
+
+
+def test_the_alarm_records_include_those_that_the_flood_limit_holds_back(replay, tmp_path):
+    rooms = {"room": {"topics": ["rooms/+"], "fleet": {"segment": 2}}}
+    rows = [{"a": 1, "b": 1 if second < 30 else None} for second in range(100)]
+    messages = [message for room in range(14) for message in pump_messages(rows, 1, f"rooms/{room}")]
+    source = write_capture(tmp_path / "rooms.jsonl", sorted(messages, key=lambda message: message.at))
+    replay(source, "-c", write_config(tmp_path, rooms), "--alarms", "a.jsonl")
+    kinds = [json.loads(line)["kind"] for line in (tmp_path / "a.jsonl").read_text().splitlines()]
+    assert kinds.count("silent") == 14
+
+
 def test_a_capture_and_a_csv_of_the_same_readings_get_the_same_verdicts(replay, tmp_path):
     config = write_config(tmp_path, PUMP)
     replay(write_csv(tmp_path / "pump.csv", readings(), step_s=0.25), "-c", config, "--rows", "a.csv")
