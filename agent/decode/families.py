@@ -24,6 +24,7 @@ class Family:
     wrapper: str = ""  # the start of every field path, which a signal's name can do without
     units: str = ""  # the units that the family always uses, as `quantity:unit`
     housekeeping: str = ""  # a pattern for further signals that are not worth watching
+    has_plugs: bool = False  # a device of it that measures power is a plug or meter on the mains, and reports changes
     advice: str = ""
 
 
@@ -59,6 +60,7 @@ FAMILIES = (
         units=f"temperature:°C local_temperature:°C pressure:hPa energy:kWh {_ELECTRIC}",
         housekeeping=r"action(_.*)?|elapsed|color\..*|.*_(calibration|precision|sensitivity|timeout|behavior|lock)"
         r"|power_outage_(memory|count)|indicator_mode|countdown",
+        has_plugs=True,
     ),
     Family(
         "Tasmota",
@@ -69,6 +71,7 @@ FAMILIES = (
         companions=("{base}tele/{device}/LWT",),
         units=f"total:kWh {_ELECTRIC}",
         housekeeping=_TASMOTA_EXTRAS,
+        has_plugs=True,
     ),
     Family(
         "Tasmota",  # with the device's name before the prefix
@@ -77,6 +80,7 @@ FAMILIES = (
         companions=("{device}/tele/LWT",),
         units=f"total:kWh {_ELECTRIC}",
         housekeeping=_TASMOTA_EXTRAS,
+        has_plugs=True,
     ),
     Family(
         "Shelly",
@@ -85,6 +89,7 @@ FAMILIES = (
         companions=("{device}/online",),
         units=f"energy:Wmin returned_energy:Wmin total:Wh total_returned:Wh {_ELECTRIC}",
         housekeeping=r"(input_event|longpush|overtemperature|overpower_value|temperature_status)(\..*)?",
+        has_plugs=True,
     ),
     Family(
         "Shelly",  # generation 2 and later
@@ -93,6 +98,7 @@ FAMILIES = (
         companions=("{device}/online",),
         wrapper="params.",
         units=f"apower:W total:Wh freq:Hz {_ELECTRIC}",
+        has_plugs=True,
     ),
     Family(
         "rtl_433",

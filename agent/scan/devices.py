@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from agent.decode.families import GENERIC, MARKED, Family, route
 from agent.decode.fields import is_bookkeeping, words
 from agent.scan.survey import MAX_LABELS, Heard, Source, Survey, Tags, may_name_sender
-from agent.scan.vocabulary import COLLECTION, FILLER_LEVELS, GAUGE, QUANTITY, SETPOINT
+from agent.scan.vocabulary import COLLECTION, FILLER_LEVELS, GAUGE, QUANTITY, SETPOINT, quantity_in, split_ending
 
 STRANGER_RATIO = 3  # a sender heard once is passing by if another was heard this often
 STRANGER_SHARE = 0.1  # and so is one heard for less of a long scan than this
@@ -24,6 +24,7 @@ class Member:
     source: Source
     field: str
     heard: Heard
+    unit: str = ""
     left_out: str = ""  # the reason
 
 
@@ -34,6 +35,7 @@ class Device:
     where: Tags  # what tells it from others on the same topic
     senders: tuple[str, ...]  # or the field that tells apart the several devices that it really is
     members: list[Member] = field(default_factory=list)
+    parts: tuple["Device", ...] = ()  # the probes and the plug that it was joined from
 
     @property
     def kept(self) -> list[Member]:
@@ -63,7 +65,9 @@ def devices_in(survey: Survey) -> list[Device]:
                 devices[key] = Device(owner or _title(prefix, source), family, where, senders)
             path = "" if is_single and name == "value" else path.removeprefix(family.wrapper)
             signal = ".".join(filter(None, (stem, path))) or prefix.rpartition("/")[2] or "value"
-            devices[key].members.append(Member(signal, source, name, heard))
+            member = Member(signal, source, name, heard)
+            member.unit = _unit(member, family, survey) if heard.is_numeric else ""
+            devices[key].members.append(member)
     _leave_out_strangers([device for device in devices.values() if device.family.repeat_s], survey)
     return list(devices.values())
 
@@ -103,8 +107,25 @@ def _split_topic(topic: str, owners: set[str]) -> tuple[str, str]:
 
 def _remainder(topic: str, device: str) -> str:
     """What a family's topic says beyond the device."""
-    levels = topic.rpartition(device)[2].split("/") if device else []
-    return ".".join(level for level in levels if level and level not in FILLER_LEVELS)
+    # Whole levels only, because a signal's name may repeat the device's: freezer/sensor/freezer_temperature.
+    rest = topic.removeprefix(device) if topic.startswith(f"{device}/") else f"/{topic}/".rpartition(f"/{device}/")[2]
+    return ".".join(level for level in rest.split("/") if device and level and level not in FILLER_LEVELS)
+
+
+def _unit(member: Member, family: Family, survey: Survey) -> str:
+    name = words(member.name)
+    quantity = quantity_in(name)
+    usual = dict(pair.split(":") for pair in family.units.split())
+    if quantity == "voltage" and member.heard.high > 1000:
+        usual = {}
+    scale = member.source.fields.get("TempUnit") if quantity == "temperature" else None
+    return (
+        member.heard.unit
+        or survey.announced.units.get((member.source.topic, member.field))
+        or split_ending(name)[1]
+        or (f"°{scale.value}" if scale else "")
+        or usual.get(quantity, "%" if quantity == "humidity" else "")
+    )
 
 
 def _split_record(name: str) -> tuple[str, str]:

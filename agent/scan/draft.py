@@ -46,11 +46,14 @@ def draft(settings: Config, plan: Plan) -> str:
 def _stream(name: str, planned: Planned) -> Iterator[str]:
     first = planned.devices[0]
     about = f"{len(planned.devices)} devices, such as {first.title}" if len(planned.devices) > 1 else first.title
+    if first.parts:
+        yield from _comment(f"Joined by their name: {', '.join(part.title for part in first.parts)}", "  ")
     if about != name:
         yield from _comment(f"{first.family.name}: {about}".removeprefix(": "), "  ")
     if planned.stream.fleet and len(planned.devices) > planned.stream.fleet.max_devices:
         yield from _comment(f"Only {planned.stream.fleet.max_devices} are watched until you raise max_devices.", "  ")
-    yield from _comment(first.family.advice, "  ")
+    for advice in dict.fromkeys(part.family.advice for part in first.parts or (first,)):
+        yield from _comment(advice, "  ")
     yield from _comment(_reasons(first.members), "  ")
     yield f"  {_yaml(name)}:"
     for key, value in _changed(planned.stream).items():

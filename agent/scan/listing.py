@@ -2,7 +2,6 @@
 
 from agent.events import Json, Value
 from agent.scan.plan import Plan
-from agent.scan.signals import unit_of
 from agent.scan.survey import Heard, Survey
 from agent.text import duration
 
@@ -25,7 +24,7 @@ def as_json(survey: Survey, plan: Plan) -> Json:
             "ended": heard.ended,
             "tags": dict(member.source.tags),
             "type": kind(heard),
-            "unit": unit_of(member, device, survey) if heard.is_numeric else "",
+            "unit": member.unit,
             "count": heard.count,
             "interval_s": heard.pace.interval_s,
             "min": heard.low if heard.numbers else None,

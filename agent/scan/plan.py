@@ -4,24 +4,24 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from statistics import median
 
 from msgspec.structs import replace
 
-from agent.config import Config, Fleet, Seconds, Signal, Stream
+from agent.config import Config, Fleet, Signal, Stream
 from agent.loader.checks import mistakes_in
+from agent.scan.channels import join_channels
 from agent.scan.devices import Device, Member, devices_in
 from agent.scan.fleets import fleets_among
-from agent.scan.signals import leave_out_noise, signal_for
+from agent.scan.pairs import join_pairs
+from agent.scan.period import period_for
+from agent.scan.signals import leave_out_noise, signals_for
 from agent.scan.survey import Survey
-from agent.scan.vocabulary import FILLER_LEVELS
+from agent.scan.vocabulary import FILLER_LEVELS, PART_LEVELS
 from agent.text import printable
 
 MAX_STREAMS = 200
 MAX_WATCHED = 2_000  # signals, over all streams
 MAX_NAME_CHARS = 48
-PERIODS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
-UNKNOWN_PERIOD_S = 60
 
 
 @dataclass
@@ -38,11 +38,12 @@ class Plan:
 
 
 def plan(survey: Survey) -> Plan:
-    devices = devices_in(survey)
+    devices = join_channels(devices_in(survey))
     for device in devices:
         leave_out_noise(device)
-    signals = {member: signal_for(member, device, survey) for device in devices for member in device.kept}
+    signals = {member: signal for device in devices for member, signal in signals_for(device).items()}
     _leave_out_controls(devices, signals)
+    devices = join_pairs(devices, {member for member, signal in signals.items() if signal.role == "watched"})
     planned = [each for group in fleets_among(devices) for each in _streams(*group, signals)]
     # If not all fit, those with the most live traffic come first.
     planned.sort(key=lambda each: -max(member.heard.pace.live for member in each.members.values()) * len(each.devices))
@@ -88,7 +89,7 @@ def _streams(devices: list[Device], fleet: Fleet | None, signals: dict[Member, S
         share = kept[part * len(kept) // parts : (part + 1) * len(kept) // parts]
         members = dict(zip(_unique([printable(member.name) for member in share]), share, strict=True))
         chosen = {name: _in_fleet(signals[member], fleet) for name, member in members.items()}
-        period = _period([member for member in share if signals[member].role == "watched"] or share, share)
+        period = period_for(devices[0], share, [member for member in share if signals[member].role == "watched"])
         yield Planned(Stream(signals=chosen, period=period, fleet=fleet, where=where), devices, members)
 
 
@@ -98,15 +99,6 @@ def _in_fleet(signal: Signal, fleet: Fleet | None) -> Signal:
     levels = signal.topic.split("/")
     levels[fleet.segment - 1] = "+"
     return replace(signal, topic="/".join(levels))
-
-
-def _period(watched: list[Member], members: list[Member]) -> Seconds | None:
-    """Several topics are joined at the pace of their typical signal, so that most of each row is new."""
-    if len({member.source.topic for member in members}) == 1:
-        return None
-    intervals = [interval for member in watched if (interval := member.heard.pace.interval_s)]
-    typical_s = median(intervals) if intervals else UNKNOWN_PERIOD_S
-    return Seconds(next((period for period in PERIODS_S if period >= 0.9 * typical_s), PERIODS_S[-1]))
 
 
 def _names(streams: list[Planned]) -> list[str]:
@@ -132,7 +124,7 @@ def _levels(planned: Planned) -> list[str]:
         shared = [*shared, *planned.stream.where.values()] or [planned.devices[0].family.name or "fleet"]
     slugs = [re.sub(r"[^\w-]+", "_", level).strip("_") for level in shared if level not in FILLER_LEVELS]
     # `pump/data` is the pump.
-    return [slug for slug in slugs if slug not in ("", "data", "telemetry", "json", "DDATA", "NDATA")] or slugs
+    return [slug for slug in slugs if slug not in ("", "DDATA", "NDATA", *PART_LEVELS)] or slugs
 
 
 def _unique(names: list[str]) -> list[str]:

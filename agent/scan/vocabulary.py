@@ -3,7 +3,7 @@
 import re
 
 
-def _any_word(*words: str) -> re.Pattern[str]:
+def any_word(*words: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])(?:{'|'.join(words)})(?![a-z])")
 
 
@@ -14,20 +14,44 @@ _GAUGES = (
 )
 _SETPOINTS = "setpoints?|set_?point|set_?temp|target|sp|soll|desired"
 
-TEMPERATURE = _any_word(_TEMPERATURE, "t_[cf]")
-GAUGE = _any_word(_GAUGES, "t_[cf]", "avg|mean|min|max")
-QUANTITY = _any_word(_GAUGES, _SETPOINTS, "energy|battery|state|mode")
-ENERGY = _any_word("a?energy|k?_?wh")
-COUNTER = _any_word(
+TEMPERATURE = any_word(_TEMPERATURE, "t_[cf]")
+GAUGE = any_word(_GAUGES, "t_[cf]", "avg|mean|min|max")
+QUANTITY = any_word(_GAUGES, _SETPOINTS, "energy|battery|state|mode")
+ENERGY = any_word("a?energy|k?_?wh")
+COUNTER = any_word(
     "total|totalizer|counter|pulses|starts|cycles|odometer|run_?hours|operating_hours|rain_(?:mm|in)|yield"
 )
-MAYBE_COUNTER = _any_word("count|consumption|meter|volume|hours|runtime|rain|m3|litres|liters")
+YIELD = any_word("yield_?(?:day|today|total)", "(?:daily|today|total)_yield")  # an inverter's energy
+MAYBE_COUNTER = any_word("count|consumption|meter|volume|hours|runtime|rain|m3|litres|liters")
 # People and schedules set these, so a change is no fault, but it explains the other signals' changes.
-SETPOINT = _any_word(_SETPOINTS, "brightness|color_temp|dimmer")
-SWITCH = _any_word("state|power|output|relay|switch|light|mode|preset|input|enabled?")
+SETPOINT = any_word(_SETPOINTS, "brightness|color_temp|dimmer")
+SWITCH = any_word("state|power|output|relay|switch|light|mode|preset|input|enabled?")
 BATTERY = re.compile(r"(?:.*\.)?(?:battery(?:_(?:ok|low|level|state|percent|percentage|pct|v|mv|m_v))?|batt?|v_?batt?)")
 # Topic levels that hold many devices, not the signals of one.
 COLLECTION = re.compile(r"sensors?|devices?|home|house|haus|iot|mqtt|data|tele|telemetry|values|readings|rooms|site|")
+# Topic levels below a device that are a part of it, and no name for it.
+PART_LEVELS = frozenset(("status", "state", "main", "data", "telemetry", "json", "info", "diagnostics"))
+SERIAL = re.compile(r"(?:.*_)?(?=(?:[a-z]*\d){4})[a-z\d]{6,}")
+# Words in a device's name that say what measures, and not what is measured.
+GADGET = re.compile(
+    r"(?:smart)?plugs?|sockets?|outlets?|switch|relay|meters?|monitor|sensors?|probes?|thermometer|gauge|node|smart"
+    rf"|{_TEMPERATURE}|humidity|pressure|power|energy|climate"
+    r"|shell(?:y.*|ies)|sonoff.*|tasmota|esp(?:home|\d*)|zigbee.*|aqara|tuya|homie|homeassistant"
+)
+# What a plug may drive on behalf of the thing that it is named after.
+MACHINES = "pump|compressor|motor|fan|blower|heater|chiller"
+# A name that ends in one of these is a place. A cold room is equipment.
+PLACE = re.compile(
+    r"(?:(?<!cold)(?<!cold_)(?<!cool)(?<!cool_)room|zimmer|(?<![a-z])(?:kitchen|living|lounge|dining|bed|bath|toilet|wc"
+    r"|office|study|nursery|hall|hallway|corridor|landing|stairs|upstairs|downstairs|attic|loft|cellar|basement|garage"
+    r"|utility|laundry|pantry|closet|porch|balcony|patio|terrace|garden|yard|shed|barn|workshop|shop|studio|gym|lab"
+    r"|warehouse|store|lobby|reception|conservatory|floor|zone|area|building|house|home|flat|apartment|site|plant"
+    r"|indoors?|outdoors?|inside|outside))$"
+)
+VAGUE = re.compile(
+    r"(?:(?:main|test|demo|new|old|my|spare|device|unit|machine|system|water|air|heat|gas|light|door|window|wall|desk"
+    r"|front|back|left|right|top|bottom|north|south|east|west)_?)+"
+)
 # Topic levels that add nothing to a signal's name.
 FILLER_LEVELS = frozenset(
     (
@@ -75,6 +99,11 @@ UNIT_ENDINGS = {
     "percent": "%",
 }
 _UNIT_ENDING = re.compile(rf"(.*?)[_.]({'|'.join(UNIT_ENDINGS)})(\.\d+|)", re.DOTALL)
+
+
+def quantity_in(name: str) -> str:
+    """The last part of a name that is not an index."""
+    return re.sub(r"\.\d+$", "", name).rpartition(".")[2]
 
 
 def split_ending(name: str) -> tuple[str, str]:

@@ -44,7 +44,7 @@ def site():
 
 def test_each_device_gets_the_signals_worth_watching(site):
     assert {name: set(site[name].signals) for name in ("boiler", "shed", "shellypm-1", "zigbee2mqtt", "L2_Oven")} == {
-        "boiler": {"DS18B20.Temperature", "ENERGY.Total", "ENERGY.Power", "POWER"},
+        "boiler": {"DS18B20.Temperature", "ENERGY.Power", "POWER"},
         "shed": {"vent", "moisture", "soil_temperature"},
         "shellypm-1": {"switch:0.output", "switch:0.apower", "switch:0.temperature.tC"},
         "zigbee2mqtt": {"temperature", "humidity"},
@@ -139,8 +139,10 @@ def test_a_probes_error_code_is_shut_out():
 
 
 def test_phases_are_not_twins():
-    phases = {"current_a": 1, "current_c": 1, "current": 3, "temp_c": 20, "temp_f": 21, "power_kw": 1}
+    phases = {"current_a": 1, "current_c": 1, "current": 3, "temp_c": 20, "temp_f": 21}
     assert set(streams_of([message("m", phases)])["m"].signals) == set(phases)
+    with_power = streams_of([message("m", phases | {"power_kw": 1})])["m"]
+    assert set(with_power.signals) == {*phases, "power_kw"} - {"current"}
 
 
 @pytest.mark.parametrize("retain", [False, True])

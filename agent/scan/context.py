@@ -1,0 +1,97 @@
+"""Signals that explain the others, and whose own changes are no fault of the equipment."""
+
+from agent.decode.fields import words
+from agent.scan.devices import Device, Member
+from agent.scan.electrics import electric, other_words, powers
+from agent.scan.vocabulary import SETPOINT, SWITCH, TEMPERATURE, YIELD, any_word
+
+MAINS_V = (90, 135), (195, 265)  # other supplies overlap with PV strings and drives, so their names must say so
+LOWEST_MAINS_V = MAINS_V[0][0]
+AIR_PRESSURE_HPA = 750, 1100  # from 2,500 m up to the highest on record
+_HPA_PER_UNIT = {"": 1, "hPa": 1, "mbar": 1, "Pa": 0.01, "kPa": 10, "inHg": 33.86, "mmHg": 1.333}
+
+_MAINS = any_word("mains|grid|ac|line|phase|l[123]")
+_DIRECT = any_word("dc|pv|solar|string|panel|mppt|batt?|battery|bms|cell|pack|soc|bus")
+_GENERATOR = any_word("generator|genset|alternator")
+_GENERATED = any_word(_GENERATOR.pattern, "out|output|motor")
+_INVERTER = any_word("inverter", YIELD.pattern)
+_PLUG = any_word("(?:smart)?plug|socket|outlet")
+_INSIDE = any_word("internal|device|chip|esp|esp32|mcu|pcb|board|heat_?sink|inverter|plug|relay")
+_TEMPERATURE_WORDS = any_word(TEMPERATURE.pattern, "c|f|celsius")
+_INSIDE_TEMPERATURE_WORDS = any_word(_TEMPERATURE_WORDS.pattern, _INSIDE.pattern)
+_LIGHT = any_word("illuminance|illumination|lux")
+_PRESSURE = any_word("pressure")
+_BAROMETER = any_word("baro|barometer|barometric|atmospheric|sea_?(?:level|pressure)|bm[ep]")
+_HUMIDITY = any_word("hum|humidity")
+
+
+def context_of(device: Device) -> set[Member]:
+    """Controls always. The supply, the weather and the electronics' warmth only if something is left to watch."""
+    kept = device.kept
+    controls = {member for member in kept if _is_control(member)}
+    numbers = [member for member in kept if member.heard.is_numeric]
+    mains = _mains(device, numbers)
+    context = {*controls, *mains, *_own_temperatures(device, numbers, bool(mains)), *_weather(numbers)}
+    return context if len(context) < len(kept) else controls
+
+
+def _is_control(member: Member) -> bool:
+    name = words(member.name)
+    return bool(SETPOINT.search(name) or (not member.heard.is_numeric and SWITCH.search(name)))
+
+
+def _all_names(device: Device) -> str:
+    return words(" ".join([device.title, *(member.name for member in device.members)]))
+
+
+def _mains(device: Device, numbers: list[Member]) -> list[Member]:
+    """The supply's voltage and frequency: not a battery's or a PV string's, nor what the device itself makes."""
+    if not device.family.has_plugs and _GENERATOR.search(words(device.title)):
+        return []
+    names = _all_names(device)
+    may_be_direct = not device.family.has_plugs and (_DIRECT.search(names) or _INVERTER.search(names))
+    alternating = {each.circuit for each in map(electric, device.members) if each.quantity in ("side", "frequency")}
+
+    def is_mains(member: Member) -> bool:
+        name, volts = words(member.name), member.heard.high
+        if _DIRECT.search(name) or _GENERATED.search(name) or volts < LOWEST_MAINS_V:
+            return False
+        if _MAINS.search(name):
+            return True
+        is_usual = any(low <= volts <= high for low, high in MAINS_V)
+        return is_usual and (not may_be_direct or electric(member).circuit in alternating)
+
+    voltages = [member for member in numbers if electric(member).quantity == "voltage" and is_mains(member)]
+    frequencies = {("frequency", electric(member).circuit) for member in voltages}
+    is_grid_tied = device.family.has_plugs or YIELD.search(names)  # a drive's `frequency` is its motor's speed
+    return voltages + [member for member in numbers if is_grid_tied and electric(member) in frequencies]
+
+
+def _own_temperatures(device: Device, numbers: list[Member], is_on_mains: bool) -> list[Member]:
+    """Of a plug or an inverter. An oven or a motor also reports `power` and `temperature`, and that one matters."""
+    circuits = {electric(power).circuit for power in powers(numbers)}
+    if not circuits:
+        return []
+    names = _all_names(device)
+    is_electronics = device.family.has_plugs or _PLUG.search(words(device.title)) or _INVERTER.search(names)
+
+    def is_own(name: str) -> bool:
+        if _INSIDE.search(words(name)) and not other_words(name, _INSIDE_TEMPERATURE_WORDS):
+            return bool(is_electronics or is_on_mains)
+        is_bare = other_words(name, _TEMPERATURE_WORDS) in {frozenset(), *circuits}
+        return bool(is_bare and is_electronics and not _HUMIDITY.search(names))
+
+    return [member for member in numbers if TEMPERATURE.search(words(member.name)) and is_own(member.name)]
+
+
+def _weather(numbers: list[Member]) -> list[Member]:
+    measures_air = any(_HUMIDITY.search(words(member.name)) for member in numbers)
+
+    def is_barometric(member: Member) -> bool:
+        name, (low, high) = words(member.name), AIR_PRESSURE_HPA
+        hpa = member.heard.high * _HPA_PER_UNIT.get(member.unit, 0)
+        # A pipe may well stand at 1,000 of some unit, so the value alone is not enough.
+        is_of_air = measures_air or member.unit == "hPa" or _BAROMETER.search(name)
+        return bool((_PRESSURE.search(name) or "baro" in name) and is_of_air and low <= hpa <= high)
+
+    return [m for m in numbers if m.unit == "lx" or _LIGHT.search(words(m.name)) or is_barometric(m)]

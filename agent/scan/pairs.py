@@ -1,0 +1,140 @@
+"""A probe and a plug on one piece of equipment, known by the name that they share. In doubt they stay apart."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agent.decode.families import GENERIC
+from agent.decode.fields import words
+from agent.scan import vocabulary
+from agent.scan.devices import Device, Member
+from agent.scan.electrics import electric, powers
+from agent.scan.fleets import fleets_among
+
+MAX_FLEET_SPLIT = 10  # devices; a larger fleet is worth more as one block than one of its pairs is
+MIN_NAME_LETTERS = 3
+_MACHINE = re.compile(rf"(?:{vocabulary.MACHINES})(?=\d*$)")
+
+
+class Label(NamedTuple):
+    """What a device's title says of the equipment: `barn/shelly1pm-well_pump` is the barn's `well_pump`."""
+
+    place: str
+    name: str
+
+    @property
+    def key(self) -> str:
+        return self.name.replace("_", "")
+
+
+class Pair(NamedTuple):
+    label: Label
+    plug: Device
+    probes: list[Device]
+
+
+def join_pairs(devices: list[Device], watched: set[Member]) -> list[Device]:
+    pairs = list(_pairs(devices, watched))
+    fixed = _fixed_in_fleets(devices, {part for pair in pairs for part in (pair.plug, *pair.probes)}) if pairs else ()
+    wholes = [_whole(pair) for pair in pairs if not any(part in fixed for part in (pair.plug, *pair.probes))]
+    absorbed = {part for whole in wholes for part in whole.parts}
+    return [*(device for device in devices if device not in absorbed), *wholes]
+
+
+def _pairs(devices: list[Device], watched: set[Member]) -> Iterator[Pair]:
+    plugs: dict[Device, Label] = {}
+    probes: dict[Device, Label] = {}
+    for device in devices:
+        # `where` and `fleet` apply to a whole stream, and would shut the partner out.
+        if device.where or device.senders:
+            continue
+        numbers = [member for member in device.kept if member in watched and member.heard.is_numeric]
+        are_electrical = [bool(electric(member).quantity) for member in numbers]
+        if powers(numbers) and all(are_electrical):
+            plugs[device] = _label(device)
+        elif numbers and not any(are_electrical) and _names_equipment(label := _label(device)):
+            probes[device] = label
+    namesakes = defaultdict(list)
+    for device, label in probes.items():
+        namesakes[label.key].append(device)
+    for device, label in plugs.items():
+        key = label.key if label.key in namesakes else _MACHINE.sub("", label.key)  # the well's `wellpump`
+        if key in namesakes:
+            namesakes[key].append(device)
+    labels = plugs | probes
+    for group in namesakes.values():
+        for place, together in _by_place(group, labels).items():
+            its_plugs, its_probes = [d for d in together if d in plugs], [d for d in together if d in probes]
+            names = [member.name for probe in its_probes for member in probe.kept]
+            # Two plugs, or two probes of one quantity, may well be on two things of one name.
+            if len(its_plugs) == 1 and its_probes and len(set(names)) == len(names):
+                yield Pair(Label(place, labels[its_probes[0]].name), its_plugs[0], its_probes)
+
+
+def _by_place(group: list[Device], labels: dict[Device, Label]) -> dict[str, list[Device]]:
+    """`north/pump` is not `south/pump`. A title without a place fits if there is only one."""
+    places = {labels[device].place for device in group} - {""}
+    only = places.pop() if len(places) == 1 else ""
+    together = defaultdict(list)
+    for device in group:
+        together[labels[device].place or only].append(device)
+    return together
+
+
+def _label(device: Device) -> Label:
+    levels = [
+        "_".join(word for word in re.findall(r"[^\W_]+", words(level)) if not vocabulary.GADGET.fullmatch(word))
+        for level in device.title.split("/")
+        if level not in vocabulary.PART_LEVELS and not vocabulary.COLLECTION.fullmatch(words(level))
+    ]
+    *place, name = [level for level in levels if level] or [""]
+    return Label("/".join(place), name)
+
+
+def _names_equipment(label: Label) -> bool:
+    """A thermometer and a plug that are both called `kitchen` only share a room."""
+    letters = "_".join(re.findall(r"[^\W\d_]+", label.name))
+    is_vague = vocabulary.PLACE.search(letters) or vocabulary.VAGUE.fullmatch(letters)
+    return len(letters) >= MIN_NAME_LETTERS and not is_vague
+
+
+def _fixed_in_fleets(devices: list[Device], paired: set[Device]) -> set[Device]:
+    """A fleet's filter can leave no device out, so taking one away turns all of them into single streams."""
+    fixed: set[Device] = set()
+    for group, _ in fleets_among(devices):
+        # Plugs on assorted appliances have only their make in common. `freezer1` to `freezer5` belong together.
+        is_series = len({re.sub(r"\d+", "", device.title) for device in group}) == 1
+        if len(group) > MAX_FLEET_SPLIT or (is_series and not paired.issuperset(group)):
+            fixed.update(group)
+    return fixed
+
+
+def _whole(pair: Pair) -> Device:
+    _rename(pair.plug, pair.label)
+    parts = (*pair.probes, pair.plug)
+    title = "/".join(filter(None, pair.label))
+    return Device(title, GENERIC, (), (), [member for part in parts for member in part.members], parts)
+
+
+def _rename(plug: Device, shared: Label) -> None:
+    """In an alarm about the freezer, `relay.0.power` says little, and the plug's `temperature` misleads."""
+    own = _label(plug).key
+    machine = _MACHINE.search(own) if own != shared.key else None
+    names = {member: _plain_name(member, machine[0] if machine else "") for member in plug.kept}
+    uses = Counter(names.values())
+    for member, name in names.items():
+        member.name = name if uses[name] == 1 else f"plug.{member.name}"
+
+
+def _plain_name(member: Member, machine: str) -> str:
+    name, quantity = words(member.name), electric(member).quantity
+    if quantity == "power":
+        return f"{machine}_power".lstrip("_")
+    if quantity in ("voltage", "frequency"):
+        return f"plug_{quantity}"
+    if vocabulary.TEMPERATURE.search(name) and member.heard.is_numeric:
+        return "plug_temperature"
+    if vocabulary.SWITCH.search(name) and isinstance(member.heard.value, bool):
+        return "plug_switch"
+    return f"plug.{member.name}"

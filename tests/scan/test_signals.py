@@ -1,0 +1,110 @@
+"""Which of a device's signals a scan keeps, and which of those are only context."""
+
+import pytest
+
+from tests.scan.site import message
+from tests.scan.test_plan import streams_of
+
+
+def drafted(topic, *payloads):
+    (stream,) = streams_of(message(topic, payload, n) for n, payload in enumerate(payloads)).values()
+    return stream.signals
+
+
+def context(topic, payload):
+    return {name for name, signal in drafted(topic, payload).items() if signal.role == "context"}
+
+
+TASMOTA = {"Total": 5, "Power": 80, "ApparentPower": 99, "ReactivePower": 58, "Factor": 0.8, "Current": 0.4}
+
+
+@pytest.mark.parametrize(
+    ("topic", "payload", "kept"),
+    [
+        ("tele/a/SENSOR", {"ENERGY": TASMOTA}, {"ENERGY.Power"}),
+        ("tele/a/SENSOR", {"ENERGY": {"Total": 5, "Power": [3, 4]}}, {"ENERGY.Power.0", "ENERGY.Power.1"}),
+        ("zigbee2mqtt/a", {"power": 0, "current": 0, "energy": 3}, {"power"}),
+        ("a/status/switch:0", {"apower": 9, "pf": 1, "current": 1, "aenergy": {"total": 3}}, {"switch:0.apower"}),
+        ("a/b", {"activePower": 9, "powerFactor": 1, "energy_kWh": 3, "energy_per_minute": 1}, {"activePower"}),
+        ("a/b", {"ac_power": 9, "yieldday": 1, "YieldTotal": 3}, {"ac_power"}),
+        ("a/b", {"fan_power": 9, "fan_current": 1, "pump_current": 2}, {"fan_power", "pump_current"}),
+    ],
+)
+def test_real_power_stands_for_its_twins(topic, payload, kept):
+    assert set(drafted(topic, payload)) == kept
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        {"current": 2, "energy": 3},
+        {"power": "ON", "current": 2},
+        {"power": 1, "current": 7.5},
+        {"power": "40 %", "current_temperature": 20},
+        {"power_setpoint": 900, "current": 2},
+        {"power": 900, "heat_energy": 3, "starts": 4, "total": 8, "yield": 97},
+        {"flow": 3, "starts": 4, "run_hours": 8},
+        {"flow_temperature": 30, "total": 8},
+        {"reject_rate": 3, "total": 8},
+    ],
+)
+def test_a_signal_that_restates_no_other_is_kept(payload):
+    assert set(drafted("a/b", payload)) == set(payload)
+
+
+@pytest.mark.parametrize(
+    ("rate", "counter"),
+    [("rate", "value"), ("flow", "total"), ("flow_rate", "flow_total"), ("rain_rate_mm_h", "rain_mm")],
+)
+def test_a_meters_own_rate_stands_for_its_counter(rate, counter):
+    signals = drafted("a/b", *[{rate: 0, counter: 211}] * 3)
+    assert {name: signal.rate for name, signal in signals.items()} == {rate: None}
+
+
+def test_a_value_that_falls_is_not_the_total_of_a_rate():
+    assert set(drafted("a/b", *({"rate": 1, "value": value} for value in (9, 8, 9, 7)))) == {"rate", "value"}
+
+
+@pytest.mark.parametrize(
+    ("topic", "payload", "expected"),
+    [
+        ("zigbee2mqtt/solar", {"power": 9, "voltage": 121, "device_temperature": 30}, "voltage device_temperature"),
+        ("tele/a/SENSOR", {"ENERGY": {"Power": 9, "Voltage": 230, "Frequency": 50}}, "ENERGY.Voltage ENERGY.Frequency"),
+        ("a/status/switch:0", {"apower": 9, "temperature": {"tC": 40}}, "switch:0.temperature.tC"),
+        ("a/lathe", {"power": 9, "voltage": 230, "internal_temperature": 40}, "voltage internal_temperature"),
+        ("a/lathe", {"power": 9, "voltage_l1": 400}, "voltage_l1"),
+        ("a/inverter", {"power": 9, "grid_voltage": 230, "pv_voltage": 230, "temp": 40}, "grid_voltage temp"),
+        ("zigbee2mqtt/a", {"temperature": 20, "pressure": 1004}, "pressure"),
+        ("a/b", {"humidity": 50, "pressure": 1004}, "pressure"),
+        ("a/b", {"occupancy": True, "illuminance_lux": 7}, "illuminance_lux"),
+    ],
+)
+def test_the_supply_the_weather_and_the_warmth_of_electronics_are_context(topic, payload, expected):
+    assert context(topic, payload) == set(expected.split())
+
+
+@pytest.mark.parametrize(
+    ("topic", "payload"),
+    [
+        ("solar/roof", {"power": 900, "voltage": 240}),
+        ("a/b", {"soc": 80, "voltage": 230}),
+        ("a/b", {"power": 900, "voltage": 52}),
+        ("a/ups", {"load": 30, "output_voltage": 230}),
+        ("a/generator", {"power": 900, "voltage": 230}),
+        ("a/drive", {"power": 900, "frequency": 50}),
+        ("a/oven", {"power": 900, "temperature": 60}),
+        ("a/oven", {"power": 900, "internal_temperature": 60}),
+        ("tele/a/SENSOR", {"ENERGY": {"Power": 9}, "DS18B20": {"Temperature": 40}}),
+        ("zigbee2mqtt/a", {"power": 900, "local_temperature": 20}),
+        ("a/boiler", {"temperature": 60, "pressure": 1000}),
+        ("a/dryer", {"humidity": 5, "pressure": 7.5}),
+    ],
+)
+def test_the_equipments_own_voltage_temperature_and_pressure_stay_watched(topic, payload):
+    assert not context(topic, payload)
+
+
+@pytest.mark.parametrize("payload", [{"voltage": 230, "state": "ON"}, {"illuminance": 7}, {"pressure": 1004}])
+def test_a_device_with_nothing_else_to_watch_has_its_supply_or_weather_watched(payload):
+    streams = streams_of([message("zigbee2mqtt/a", payload), message("other", "1")])
+    assert streams["a"].signals[next(iter(payload))].role == "watched"
