@@ -2,13 +2,13 @@
 
 from math import inf, nan
 
-from agent.models.state import Stateful
+from agent.models.state import Stateful, schema
 
 SHORTEST_STEP_S = 0.2
 
 
 class Counter(Stateful):
-    saved = ("total", "at_s", "step_s")
+    saved = schema("total", "at_s", "step_s")
 
     def __init__(self) -> None:
         self.total = nan

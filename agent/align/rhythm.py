@@ -2,7 +2,7 @@
 
 from math import inf, nan
 
-from agent.models.state import Stateful
+from agent.models.state import Stateful, schema
 
 SHORTEST_SILENCE_S = 10.0
 HICCUP_S = 60.0  # a long-serving sensor may reboot or lose its Wi-Fi for this long without an alarm
@@ -15,7 +15,7 @@ REPEATING = 0.05  # of reports; fewer repeats than that come from reboots and re
 
 
 class Rhythm(Stateful):
-    saved = (
+    saved = schema(
         *("heard_s", "counted_from_s", "reports", "span_s", "gap_s", "longest_s", "outage_s"),
         *("gaps", "even_gaps", "echoes", "last", "repeats", "silent"),
     )

@@ -8,14 +8,14 @@ from agent.align.counter import Counter
 from agent.align.rhythm import Rhythm
 from agent.events import Value
 from agent.models.columns import Column
-from agent.models.state import Stateful
+from agent.models.state import Stateful, schema
 
 SETTLING_VALUES = 12
 LARGEST = 1e30  # beyond this, a number is a "no value" code such as float32's maximum, and its square overflows
 
 
 class Signal(Stateful):
-    saved = (
+    saved = schema(
         *("founder", "labels", "settling", "number_lead", "in_rows"),
         *("last_topic", "value", "fresh", "set_s", "rhythm", "counter"),
     )

@@ -1,13 +1,13 @@
 """A bounded waiting room for newcomers, be they fields or devices: only one that keeps recurring gets in."""
 
-from agent.models.state import Stateful
+from agent.models.state import Stateful, schema
 
 SIGHTINGS = 3
 SEATS = 512
 
 
 class WaitingRoom(Stateful):
-    saved = ("sightings",)
+    saved = schema("sightings")
 
     def __init__(self) -> None:
         self.sightings: dict[str, int] = {}

@@ -8,12 +8,13 @@ from agent.detect.evidence import CHANGE, CONTEXT, JITTER, LEVEL, LONG, SHORT, S
 from agent.detect.normal import Normal
 from agent.detect.precedent import LIFETIMES
 from agent.models.columns import Floats
+from agent.models.state import schema
 
 CREDIT, BRIEF_CREDIT, BRIEF_ROWS = 0.08, 0.25, 24  # by how much an episode that passed may lift a record
 
 
 class Adoption(PerSignal):
-    saved = ("lowest", "highest", "until")
+    saved = schema("lowest", "highest", "until")
 
     def __init__(self, normal: Normal, episode: Episode) -> None:
         self.normal, self.episode = normal, episode

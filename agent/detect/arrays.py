@@ -21,7 +21,7 @@ class PerSignal(Stateful):
         """Takes over what `old` has learned. `sources` holds each signal's index there, or None if it is new."""
         kept = [j for j, source in enumerate(sources) if source is not None]
         was = [source for source in sources if source is not None]
-        for name in self.saved:
+        for name in self.saved.values():
             value = getattr(old, name)
             if isinstance(value, PerSignal):
                 getattr(self, name).inherit(value, sources)

@@ -19,7 +19,7 @@ from agent.detect.verdicts import Change, Finding, Kind, Verdicts
 from agent.models import fgri
 from agent.models.columns import Column, Flags, Floats
 from agent.models.fgri.model import BLOCK as FGRI_BLOCK
-from agent.models.state import State, Stateful
+from agent.models.state import State, Stateful, schema
 
 LONG_EPISODE = 64  # rows, from which FGRI may have learned something of it
 LARGEST = 1e30  # beyond it a reading is a fault code, and its square would overflow
@@ -28,7 +28,7 @@ LARGEST = 1e30  # beyond it a reading is a fault code, and its square would over
 class Detector(Stateful):
     """Models and limits change only between blocks of rows, so how rows are split across calls makes no difference."""
 
-    saved = (
+    saved = schema(
         *("trail", "expectation", "descriptive", "normal", "deviation", "stuck", "pattern"),
         *("findings", "frozen", "born", "default_warmup"),
     )

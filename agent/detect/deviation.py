@@ -16,13 +16,14 @@ from agent.detect.stuck import Stuck
 from agent.detect.trail import PAST
 from agent.detect.verdicts import Change, Finding, Verdicts
 from agent.models.columns import Flags, Floats
+from agent.models.state import schema
 
 MAX_SUSPECTS = 8
 LEAST_SUSPICION = 0.15  # a sensor with a wide limit may be at fault long before its own score says so
 
 
 class Deviation(PerSignal):
-    saved = ("episode", "patience", "adoption")
+    saved = schema("episode", "patience", "adoption")
 
     def __init__(self, normal: Normal, stuck: Stuck) -> None:
         self.normal, self.trail, self.stuck = normal, normal.trail, stuck

@@ -4,7 +4,7 @@ import numpy as np
 
 from agent.detect.arrays import first, tally, when_last
 from agent.models.columns import Flags, Floats
-from agent.models.state import Stateful
+from agent.models.state import Stateful, schema
 
 BROKEN_RATE = 0.25  # what the test weighs a rule's own miss rate against
 
@@ -12,7 +12,7 @@ BROKEN_RATE = 0.25  # what the test weighs a rule's own miss rate against
 class Doubt(Stateful):
     """A miss adds 1 to a rule's `level`, and each time that it holds takes a little off."""
 
-    saved = ("level", "peak", "relief", "misses", "tries", "since")
+    saved = schema("level", "peak", "relief", "misses", "tries", "since")
 
     def __init__(self, places: int) -> None:
         self.level, self.peak, self.relief = np.zeros((3, places))

@@ -5,6 +5,7 @@ import numpy as np
 from agent.detect.arrays import PerSignal, first, ranked, tally
 from agent.detect.evidence import CHANGE, LONG, MEDIUM, SHAPE, SHORT
 from agent.models.columns import Flags, Floats
+from agent.models.state import schema
 
 CALM = 0.6  # the score under which a row is calm; well below 1, so that an alarm does not flicker
 # A gross fault is also over once the shorter windows are down to a share of its mean score, and under a score.
@@ -15,7 +16,7 @@ RELAPSE_ROWS, GROSS_RELAPSE_ROWS = 64, 24  # the end of a gross fault is plain, 
 
 
 class Episode(PerSignal):
-    saved = (
+    saved = schema(
         *("rank", "former", "tightness", "ceiling", "peak"),
         *("open", "age", "calm", "lull", "total", "block", "worst", "top", "since", "ended"),
     )

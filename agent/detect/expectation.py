@@ -14,13 +14,13 @@ from agent.detect import clock
 from agent.detect.trail import Trail
 from agent.models import tsk
 from agent.models.columns import Column, Flags, Floats
-from agent.models.state import State, Stateful
+from agent.models.state import State, Stateful, schema
 
 
 class Expectation(Stateful):
     """The inputs are this row, the previous row and the clock. A categorical signal's target stays empty."""
 
-    saved = ("bank", "span_s")
+    saved = schema("bank", "span_s")
 
     def __init__(self, columns: list[Column], settings: config.Tsk, timezone: str) -> None:
         self.columns, self.timezone = columns, timezone

@@ -12,7 +12,7 @@ from agent.detect.precedent import Precedent
 from agent.detect.profile import Profile
 from agent.detect.trail import BLOCK, YOUNG_ROWS, Trail
 from agent.models.columns import Flags, Floats
-from agent.models.state import State
+from agent.models.state import State, schema
 
 REACH = 0.5  # the error that is forgiven in a prediction, as a share of how far it lies outside the range seen
 RANGE_ROWS = 512  # before which that range means little, and forgiving would only hide the model's true errors
@@ -22,7 +22,7 @@ UNTRAINED_ROWS = 24  # the first residuals say more about the model than about t
 class Normal(PerSignal):
     """A block is learned one block late, and only if no alarm came in between: a fault begins before its alarm."""
 
-    saved = ("profile", "precedent", "base_limits", "seen", "largest", "totals", "spreads", "sound", "astray")
+    saved = schema("profile", "precedent", "base_limits", "seen", "largest", "totals", "spreads", "sound", "astray")
 
     def __init__(self, trail: Trail, expectation: Expectation, sensitivity: float) -> None:
         width = len(expectation.columns)

@@ -8,6 +8,7 @@ from agent.detect.evidence import LEVEL, LONG
 from agent.detect.normal import Normal
 from agent.detect.trail import BLOCK, PAST
 from agent.models.columns import Floats
+from agent.models.state import schema
 
 ROWS = 100  # for a change just over the limit, at an unrest of 1
 CALMEST = 0.04  # the least unrest, so that even the steadiest plant adopts a slight change in the end
@@ -16,7 +17,7 @@ OUTLAST_SHARED, OUTLAST_ALONE = 3, 30  # times the normal record: for a change o
 
 
 class Patience(PerSignal):
-    saved = ("spent", "offset", "extending")
+    saved = schema("spent", "offset", "extending")
 
     def __init__(self, normal: Normal, episode: Episode) -> None:
         self.normal, self.episode = normal, episode

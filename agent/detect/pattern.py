@@ -10,7 +10,7 @@ from agent.detect.doubt import Doubt
 from agent.detect.verdicts import Change, Finding
 from agent.models.columns import Column, Flags, Floats
 from agent.models.fgri import FGRI
-from agent.models.state import Stateful
+from agent.models.state import Stateful, schema
 
 FEWEST_MISSES = 10
 KEPT_TO_CLEAR = 12
@@ -21,7 +21,7 @@ MEMORY_ROWS = 1 << 20
 class Pattern(Stateful):
     """The rules are a copy, because FGRI goes on learning, the fault included."""
 
-    saved = (
+    saved = schema(
         *("rules", "doubt", "limits", "heads", "record", "excused", "unsettled"),
         *("grace", "raised", "kept", "age"),
     )

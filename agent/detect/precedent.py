@@ -5,6 +5,7 @@ import numpy as np
 from agent.detect.arrays import TINY, PerSignal
 from agent.detect.evidence import JITTER, LEVEL, LONG, MEDIUM, SHAPE, SIZE
 from agent.models.columns import Floats
+from agent.models.state import schema
 
 ERAS = 16  # each lasts an eighth of all before it, so together they cover the latest 85% of a stream's life
 LONGEST_ERA = 1 << 16
@@ -15,7 +16,7 @@ TRAINING_ROWS = 512
 
 
 class Precedent(PerSignal):
-    saved = ("records", "errors", "counts", "era_left", "rows", "lasting", "noise")
+    saved = schema("records", "errors", "counts", "era_left", "rows", "lasting", "noise")
 
     def __init__(self, width: int) -> None:
         self.records = np.zeros((ERAS, *SHAPE, width))  # each era's largest evidence, the present era first

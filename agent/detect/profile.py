@@ -4,6 +4,7 @@ import numpy as np
 
 from agent.detect.arrays import TINY, PerSignal, average
 from agent.models.columns import Flags, Floats
+from agent.models.state import schema
 
 WILD = 2  # so many readings at either end of a block may be glitches
 BASELINE_ROWS = 32
@@ -11,7 +12,7 @@ LONGEST_MEMORY = 1 << 20
 
 
 class Profile(PerSignal):
-    saved = ("rows", "moments", "low", "high", "resolution", "baseline", "bounds")
+    saved = schema("rows", "moments", "low", "high", "resolution", "baseline", "bounds")
 
     def __init__(self, width: int) -> None:
         self.rows = np.zeros(width)

@@ -6,6 +6,7 @@ from agent.detect import wording
 from agent.detect.arrays import PerSignal, ranked, tally, when_last
 from agent.detect.verdicts import Change, Finding
 from agent.models.columns import Column, Flags, Floats, Ints
+from agent.models.state import schema
 
 FEWEST_MOVES = 20  # before a signal counts as one that moves
 FEWEST_REPEATS = 15
@@ -16,7 +17,7 @@ FOR_EVER = 1 << 30
 class Stuck(PerSignal):
     """Only new readings count, not values that are held between them."""
 
-    saved = ("last", "since", "run", "rank", "readings", "moves", "ended", "longest", "limits", "range", "ends")
+    saved = schema("last", "since", "run", "rank", "readings", "moves", "ended", "longest", "limits", "range", "ends")
 
     def __init__(self, columns: list[Column], sensitivity: float) -> None:
         self.columns, self.sensitivity = columns, sensitivity

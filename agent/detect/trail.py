@@ -4,6 +4,7 @@ import numpy as np
 
 from agent.detect.arrays import PerSignal, first
 from agent.models.columns import Flags, Floats
+from agent.models.state import schema
 
 PAST = 66
 BLOCK = 64
@@ -14,7 +15,7 @@ SHORTEST_OUTAGE_S = 600
 class Trail(PerSignal):
     """Rows [PAST, end) are the present block. The `previous` rows before them wait to be learned."""
 
-    saved = ("values", "residuals", "doubted", "times", "end", "length", "previous", "rows", "outage_s")
+    saved = schema("values", "residuals", "doubted", "times", "end", "length", "previous", "rows", "outage_s")
     shared = ("times",)
 
     def __init__(self, width: int) -> None:

@@ -5,13 +5,13 @@ import numpy as np
 from agent.detect import Verdicts
 from agent.events import Json
 from agent.models.columns import Column, Floats
-from agent.models.state import Stateful
+from agent.models.state import Stateful, schema
 
 PARTS = ("values", "expected", "spread")
 
 
 class Recent(Stateful):
-    saved = ("rows", "times", "score", "cells")
+    saved = schema("rows", "times", "score", "cells")
 
     def __init__(self, width: int, capacity: int) -> None:
         self.rows = 0

@@ -7,18 +7,26 @@ import numpy as np
 State = dict[str, Any]
 
 
-class Stateful:
-    """Subclasses list in `saved` the attributes that hold what they have learned: arrays, plain data or Statefuls."""
+def schema(*fields: str, **held_in: str) -> dict[str, str]:
+    """The stored fields, each with the attribute that holds it. A field's name is fixed once it has been released.
 
-    saved: ClassVar[tuple[str, ...]] = ()
+    So when `size` is renamed to `count`, `schema("size")` becomes `schema(size="count")` and no file changes.
+    """
+    return {field: field for field in fields} | held_in
+
+
+class Stateful:
+    """`saved` is the `schema` of what a subclass has learned: arrays, plain data or other Statefuls."""
+
+    saved: ClassVar[dict[str, str]] = {}
 
     def state(self) -> State:
-        return {name: _plain(getattr(self, name)) for name in self.saved}
+        return {field: _plain(getattr(self, name)) for field, name in self.saved.items()}
 
     def restore(self, state: State) -> None:
         """Raises KeyError or ValueError if the state does not fit this object's arrays."""
-        for name in self.saved:
-            current, stored = getattr(self, name), state[name]
+        for field, name in self.saved.items():
+            current, stored = getattr(self, name), state[field]
             if isinstance(current, Stateful):
                 current.restore(stored)
             elif isinstance(current, np.ndarray):

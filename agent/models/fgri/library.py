@@ -9,14 +9,14 @@ from agent.models.fgri.selection import BETTER, Overlap, best_first, distinct, p
 from agent.models.fgri.settings import Settings
 from agent.models.fgri.terms import HEAD, UNUSED, Array, Rows, blank, is_equality
 from agent.models.fgri.window import RECENT_ROWS, Window, memory_of
-from agent.models.state import Stateful
+from agent.models.state import Stateful, schema
 
 TRIAL_ROOM = 32
 RULES_A_SIGNAL = 16  # more than a narrow stream ever has to say, and it keeps a fleet's tables small
 
 
 class Library(Stateful):
-    saved = ("records", "size", "made", "revision")
+    saved = schema("records", "size", "made", "revision")
 
     def __init__(self, width: int, settings: Settings) -> None:
         self.width, self.settings = width, settings

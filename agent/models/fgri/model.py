@@ -19,7 +19,7 @@ from agent.models.fgri.sentinel import PROBE_ROWS, Sentinel
 from agent.models.fgri.settings import PRESETS, Settings
 from agent.models.fgri.terms import UNUSED, Rows, as_rows
 from agent.models.fgri.window import LONG_ROWS, Window, dependence
-from agent.models.state import State, Stateful
+from agent.models.state import State, Stateful, schema
 
 BLOCK = 128  # everything but buffering happens at multiples of this row, so batching cannot change the result
 MAX_SIGNALS = 256
@@ -28,7 +28,7 @@ MAX_SIGNALS = 256
 class FGRI(Stateful):
     """Descriptive rules, IF body THEN head, over any of a stream's signals."""
 
-    saved = ("window", "library", "schedule", "sentinel", "born", "unsorted")
+    saved = schema("window", "library", "schedule", "sentinel", "born", "unsorted")
 
     def __init__(self, columns: list[Column], settings: Settings = PRESETS["default"]) -> None:
         if len(columns) > MAX_SIGNALS:

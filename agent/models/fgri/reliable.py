@@ -5,7 +5,7 @@ import numpy as np
 from agent.models.columns import Column, Flags, Floats
 from agent.models.fgri.describe import rule_text
 from agent.models.fgri.terms import BODY, HEAD, UNUSED, Array, as_rows, blank, is_equality
-from agent.models.state import Stateful
+from agent.models.state import Stateful, schema
 
 CAPACITY = 16
 SLOTS = 6
@@ -17,7 +17,7 @@ MAX_MISS_RATE = 0.02
 class Reliable(Stateful):
     """Always CAPACITY places. An empty one has the id 0 and never applies."""
 
-    saved = ("terms", "ids", "tested", "miss_rate")
+    saved = schema("terms", "ids", "tested", "miss_rate")
 
     def __init__(self, records: Array) -> None:
         records = np.concatenate([records, _converses(records)])

@@ -1,6 +1,6 @@
 """When to mine: ever more rarely while it finds nothing, and at once after a change."""
 
-from agent.models.state import Stateful
+from agent.models.state import Stateful, schema
 
 FIRST_ROWS = 128
 LONGEST_PAUSE = 8192
@@ -10,7 +10,7 @@ AFTER_CHANGE = (256, 384, 512, 768)  # rows after a change at which the rows sin
 class Allowance(Stateful):
     """A token bucket: a burst of work when it is needed, but a bounded cost however restless the stream."""
 
-    saved = ("spent_until",)
+    saved = schema("spent_until")
 
     def __init__(self, rows_each: int, burst: int) -> None:
         self.rows_each, self.burst = rows_each, burst
@@ -27,7 +27,7 @@ class Allowance(Stateful):
 
 
 class Schedule(Stateful):
-    saved = ("due", "pause", "changed_at", "refuted_at", "rounds", "extra_rounds", "choices")
+    saved = schema("due", "pause", "changed_at", "refuted_at", "rounds", "extra_rounds", "choices")
 
     def __init__(self) -> None:
         self.due = self.pause = FIRST_ROWS

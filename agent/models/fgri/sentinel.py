@@ -5,7 +5,7 @@ import numpy as np
 from agent.models.columns import Flags
 from agent.models.fgri.measures import divergence
 from agent.models.fgri.terms import Array, Rows
-from agent.models.state import Stateful
+from agent.models.state import Stateful, schema
 
 BINS = 4
 PROBE_ROWS = 512
@@ -15,7 +15,7 @@ MARGIN_NATS = 5
 class Sentinel(Stateful):
     """Compares how often each two signals' quarters, or values, go together with how often they did when mined."""
 
-    saved = ("quartiles", "counts", "rows")
+    saved = schema("quartiles", "counts", "rows")
 
     def __init__(self, categorical: Flags) -> None:
         self.categorical = categorical

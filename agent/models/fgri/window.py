@@ -4,7 +4,7 @@ import numpy as np
 
 from agent.models.columns import Floats, Ints
 from agent.models.fgri.terms import BODY, HEAD, UNUSED, Array, Rows
-from agent.models.state import Stateful
+from agent.models.state import Stateful, schema
 
 RECENT_ROWS = 1024
 LONG_ROWS = 2048
@@ -13,7 +13,7 @@ SLOW = 12  # a window in which this many neighbouring rows tell as much as one l
 
 
 class Ring(Stateful):
-    saved = ("values", "written", "size")
+    saved = schema("values", "written", "size")
 
     def __init__(self, width: int, capacity: int) -> None:
         self.values = np.zeros((width, capacity), np.float32)
@@ -40,7 +40,7 @@ class Ring(Stateful):
 class Window(Stateful):
     """`long` keeps every `stride`-th row, so that on slow signals it spans days where `recent` spans minutes."""
 
-    saved = ("recent", "long", "stride", "slow", "memory")
+    saved = schema("recent", "long", "stride", "slow", "memory")
 
     def __init__(self, width: int) -> None:
         self.recent, self.long = Ring(width, RECENT_ROWS), Ring(width, LONG_ROWS)

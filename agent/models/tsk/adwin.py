@@ -3,6 +3,7 @@
 import numpy as np
 
 from agent.models.columns import Floats, Ints
+from agent.models.state import schema
 from agent.models.tsk.arrays import SMALLEST, PerTarget
 
 BUCKETS = 10
@@ -25,7 +26,7 @@ def independence(errors: Floats) -> Floats:
 class Adwin(PerTarget):
     """A target's rules share the bounds of their buckets, newest first. Older buckets span more rows."""
 
-    saved = ("sums", "spans")
+    saved = schema("sums", "spans")
 
     def __init__(self, targets: int, rules: int, tested: bool = True) -> None:
         buckets = BUCKETS if tested else 1  # only a test ever opens a second

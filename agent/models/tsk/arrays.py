@@ -24,13 +24,13 @@ class PerTarget(Stateful):
     def take(self, targets: Ints) -> Self:
         """A copy that holds only these targets."""
         part = copy.copy(self)
-        for name in self.saved:
+        for name in self.saved.values():
             value = getattr(self, name)
             setattr(part, name, value.take(targets) if isinstance(value, PerTarget) else value[targets])
         return part
 
     def put(self, targets: Ints, part: Self) -> None:
-        for name in self.saved:
+        for name in self.saved.values():
             value = getattr(self, name)
             if isinstance(value, PerTarget):
                 value.put(targets, getattr(part, name))
@@ -39,7 +39,7 @@ class PerTarget(Stateful):
 
     @property
     def nbytes(self) -> int:
-        return sum(getattr(self, name).nbytes for name in self.saved)
+        return sum(getattr(self, name).nbytes for name in self.saved.values())
 
 
 def pick(values: NDArray[Any], index: NDArray[np.integer[Any]]) -> NDArray[Any]:

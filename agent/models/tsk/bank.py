@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agent.models.columns import Column, Flags, Floats, Ints
-from agent.models.state import State, Stateful
+from agent.models.state import State, Stateful, schema
 from agent.models.tsk import reading
 from agent.models.tsk.adwin import WHOLE
 from agent.models.tsk.drift import distrust
@@ -37,7 +37,7 @@ class Forecast(NamedTuple):
 class Bank(Stateful):
     """The rules change only between blocks of rows, whose ends do not depend on how rows are split across calls."""
 
-    saved = ("window", "rulebase", "learner", "until_update", "restarted")
+    saved = schema("window", "rulebase", "learner", "until_update", "restarted")
 
     def __init__(
         self,

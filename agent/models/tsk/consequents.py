@@ -3,6 +3,7 @@
 import numpy as np
 
 from agent.models.columns import Floats, Ints
+from agent.models.state import schema
 from agent.models.tsk.arrays import PerTarget, Reals
 from agent.models.tsk.table import UNUSED, Scales, Table
 
@@ -13,7 +14,7 @@ class Consequents(PerTarget):
     Term 0 is the constant, because both its bounds are 1. A categorical term is 0 for the first label, else 1.
     """
 
-    saved = ("inputs", "centre", "gain", "low", "high", "level", "unit", "floor", "ceiling", "weights")
+    saved = schema("inputs", "centre", "gain", "low", "high", "level", "unit", "floor", "ceiling", "weights")
 
     def __init__(self, targets: int, rules: int, terms: int) -> None:
         self.inputs = np.full((targets, terms), UNUSED, np.intp)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from agent.models.columns import Floats
-from agent.models.state import Stateful
+from agent.models.state import Stateful, schema
 from agent.models.tsk.arrays import SMALLEST, TINY
 
 LAGS = 32
@@ -22,7 +22,7 @@ class Correction(Stateful):
     Its weights are fitted at the end of each block. On rows in random order they stay at zero.
     """
 
-    saved = ("raw", "sizes", "errors", "end", "moments", "kernel", "damping", "span", "allowance")
+    saved = schema("raw", "sizes", "errors", "end", "moments", "kernel", "damping", "span", "allowance")
 
     def __init__(self, block: int) -> None:
         # LAGS earlier rows, then this block's: the rules' predictions, the errors' sizes, and the errors as used.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from agent.models.columns import Column, Floats
-from agent.models.state import State, Stateful
+from agent.models.state import State, Stateful, schema
 from agent.models.tsk.bank import Bank, as_columns, check_rows
 from agent.models.tsk.correction import LAGS, Correction
 from agent.models.tsk.settings import PRESETS, Settings
@@ -25,7 +25,7 @@ class TSK(Stateful):
     ['flow ≈ 3·speed + 5']
     """
 
-    saved = ("bank", "correction")
+    saved = schema("bank", "correction")
 
     def __init__(
         self,

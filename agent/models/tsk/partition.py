@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.models.columns import Floats
-from agent.models.state import Stateful
+from agent.models.state import Stateful, schema
 from agent.models.tsk.arrays import Reals
 
 BINS = 64
@@ -48,7 +48,7 @@ def membership(x: Floats, middles: Floats, widths: Floats) -> Reals:
 class Histograms(Stateful):
     """Layer 1: for each column, a histogram that grows bins at its ends and halves those that are overfull."""
 
-    saved = ("edges", "counts", "sizes")
+    saved = schema("edges", "counts", "sizes")
 
     def __init__(self, columns: int) -> None:
         self.edges = np.zeros((columns, BINS + 1))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from agent.models.columns import Flags, Floats, Ints
+from agent.models.state import schema
 from agent.models.tsk.arrays import PerTarget, Reals
 from agent.models.tsk.partition import FuzzySet, s_shape
 from agent.models.tsk.table import Scales
@@ -15,7 +16,7 @@ OPEN = (-np.inf, np.inf)
 class Premises(PerTarget):
     """A rule is a list of literals, oldest first, padded with TRUE. A free slot holds FALSE, so it never fires."""
 
-    saved = ("literals", "column", "middles", "widths", "usual")
+    saved = schema("literals", "column", "middles", "widths", "usual")
 
     def __init__(self, targets: int, rules: int, literals: int) -> None:
         self.literals = np.zeros((targets, rules, literals), np.int16)

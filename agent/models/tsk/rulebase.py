@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.models.columns import Floats, Ints
+from agent.models.state import schema
 from agent.models.tsk.adwin import Adwin, independence
 from agent.models.tsk.arrays import SMALLEST, TINY, PerTarget, Reals
 from agent.models.tsk.consequents import Consequents
@@ -29,7 +30,7 @@ class Evaluation(NamedTuple):
 
 
 class RuleBase(PerTarget):
-    saved = ("premises", "consequents", "adwin", "mse", "tested", "share", "seen")
+    saved = schema("premises", "consequents", "adwin", "mse", "tested", "share", "seen")
 
     def __init__(self, targets: int, terms: int, settings: Settings) -> None:
         rules = settings.max_rules

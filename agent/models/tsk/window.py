@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from agent.models.columns import Floats, Ints
-from agent.models.state import Stateful
+from agent.models.state import Stateful, schema
 from agent.models.tsk.arrays import Reals
 
 GOLDEN = 0.6180339887498949
@@ -14,7 +14,7 @@ GOLDEN = 0.6180339887498949
 class Window(Stateful):
     """Rows lie in order of arrival. Those after the first `learned` wait for their block to fill."""
 
-    saved = ("x", "y", "trust", "stamps", "size", "learned", "rows")
+    saved = schema("x", "y", "trust", "stamps", "size", "learned", "rows")
 
     def __init__(self, inputs: int, targets: int, capacity: int) -> None:
         self.x = np.zeros((inputs, capacity))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from agent.models.columns import Floats, Ints
+from agent.models.state import schema
 from agent.models.tsk.adwin import WHOLE
 from agent.models.tsk.arrays import diagonal
 from agent.models.tsk.learner import Learner, Roles
@@ -25,7 +26,7 @@ WORSE = 1.5  # the rise in mean squared error that brings a review forward
 
 
 class LeastSquares(Learner):
-    saved = ("notes",)
+    saved = schema("notes")
     watches_whole = True
 
     def __init__(self, rules: RuleBase, window: Window, roles: Roles, settings: Settings) -> None:

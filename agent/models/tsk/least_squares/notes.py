@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from agent.models.state import schema
 from agent.models.tsk.arrays import PerTarget
 
 FIRST_STEP = 0.2
 
 
 class Notes(PerTarget):
-    saved = ("curvature", "steps", "failures", "worth", "due", "reviewed", "idle", "best")
+    saved = schema("curvature", "steps", "failures", "worth", "due", "reviewed", "idle", "best")
 
     def __init__(self, targets: int, inputs: int, rules: int, terms: int) -> None:
         self.curvature = np.zeros((targets, rules, terms, terms), np.float32)  # Σ Ψ z zᵀ, plus the prior

@@ -6,6 +6,7 @@ K counts a target's inputs, and k the fuzzy sets of each.
 import numpy as np
 
 from agent.models.columns import Floats, Ints
+from agent.models.state import schema
 from agent.models.tsk.learner import Learner, Roles
 from agent.models.tsk.paper import hoeffding
 from agent.models.tsk.paper.expansions import permitted
@@ -21,7 +22,7 @@ RESELECT_ROWS = 10_000  # the most rows between two choices of inputs
 
 
 class PaperLearner(Learner):
-    saved = (
+    saved = schema(
         *("histograms", "middles", "widths", "counted"),
         *("candidates", "gains", "errors", "rows", "ages"),
         *("rescale_at", "reselect_at"),
