@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from datetime import tzinfo
+from math import inf
 
 from agent.alarms.lifecycle import FAULTY, RAISED, TRANSITIONS, Trigger
 from agent.alarms.wording import cleared_text, raised_text
@@ -83,9 +84,11 @@ class Board:
         self.shelved_until_s.pop((stream, kind), None)
         self._apply((stream, kind), "unshelve", wall_s, {"shelved_until": None})
 
-    def expire_shelves(self, now: Now) -> None:
+    def expire_shelves(self, now: Now) -> float:
+        """Returns when the next one ends."""
         for key in [key for key, until_s in self.shelved_until_s.items() if until_s <= now.mono]:
             self.unshelve(*key, now.wall)
+        return min(self.shelved_until_s.values(), default=inf)
 
     def remove(self, stream: str, wall_s: float) -> None:
         """Forget a stream that is no longer watched, clearing its alarms first."""

@@ -1,6 +1,7 @@
 """The flood limit. It holds back publications only: every alarm is still recorded, and shown in status."""
 
 from collections import deque
+from math import inf
 
 from agent.alarms.board import AGENT, Key
 from agent.events import Json
@@ -35,8 +36,13 @@ class FloodGate:
             released.append(self.held.pop(next(iter(self.held))))
         return released
 
+    @property
+    def due_s(self) -> float:
+        """When the window next has room."""
+        return self._raised_at_s[0] + FLOOD_WINDOW_S if len(self._raised_at_s) == FLOOD_ALARMS else -inf
+
     def busy(self, now_s: float) -> bool:
-        return len(self._raised_at_s) == FLOOD_ALARMS and now_s - self._raised_at_s[0] < FLOOD_WINDOW_S
+        return now_s < self.due_s
 
     def _take_slot(self, now_s: float) -> bool:
         if self.busy(now_s):

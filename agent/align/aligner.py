@@ -1,13 +1,19 @@
-"""Turns a stream's readings into rows: one a message, or one a period."""
+"""Turns a stream's readings into rows: one a message, or one a period.
+
+Between the rows come samples, which the models never see. They tell the checks that count time what each signal
+read at each moment: when it changed within a period, that it has stayed as it was, or that nothing was known.
+"""
 
 from array import array
 from collections import Counter
+from itertools import zip_longest
 from math import inf, nan
 from typing import NamedTuple
 
 import numpy as np
 
 from agent import config
+from agent.align.cadence import CHECK_IN_S, OFFLINE, SHORTEST_HOLD_S
 from agent.align.roster import Roster, Source
 from agent.align.signal import Signal
 from agent.events import Json, Now, Readings
@@ -16,21 +22,25 @@ from agent.topics import matches
 
 PROBATION_MESSAGES = 200
 IDLE_PERIODS = 100  # rows of nothing but held values, after which rows pause until a reading comes
+SAMPLE_S = 300.0  # the longest time between two samples of values that are being held
+CLOCK_JUMP_S = 60.0
 
 
 class Rows(NamedTuple):
-    """A run of rows with the same columns."""
+    """A run of rows and samples with the same columns."""
 
     signals: list[Signal]
     columns: list[Column]
     values: Floats  # (n, d)
     fresh: Flags  # (n, d): False for a held or missing value
     times: Floats  # (n,) epoch seconds
+    is_row: Flags  # (n,): False for a sample
 
 
 class Aligner:
     def __init__(self, settings: config.Stream, max_labels: int, tally: Counter[str]) -> None:
         self.roster = Roster(settings, max_labels)
+        self._counters = [signal for signal in self.roster.signals if signal.settings.rate]
         self.period_s = settings.period
         self.device_time = settings.device_time
         self.tally = tally
@@ -38,8 +48,12 @@ class Aligner:
         self.columns: list[Signal] = []  # the signals that have had a value, and so a type
         self.closes_s = inf  # the end of the open period, on the clock that joins
         self.idle_periods = 0
+        self.sampled = Now(-inf, -inf)  # when the last row or sample was made, and the time that it bears
+        self._sampled_values = [0.0]  # only whether they are known matters
+        self.shortest_hold_s = SHORTEST_HOLD_S  # of any signal; `note_cadences` keeps it up to date
+        self.next_look_s = SHORTEST_HOLD_S  # how soon after a message anything can be due
         self._runs: list[Rows] = []
-        self._values, self._fresh, self._times = array("d"), bytearray(), array("d")
+        self._begin_run()
 
     def take(self, source: Source, readings: Readings, at: Now, stamp: float | None, retained: bool) -> bool:
         """Take one message; `stamp` is the device's own time. True if it had a new value for any signal."""
@@ -49,12 +63,17 @@ class Aligner:
             clock_s = wall_s = at.wall if stamp is None else stamp
         if self.period_s and not retained:
             self._close_periods(clock_s, wall_s, now_s, self.period_s)
+        if wall_s - self.sampled.wall > self.shortest_hold_s:
+            self._mark_gap(Now(now_s, wall_s))
         wiring = self.roster.wiring(source)
         if wiring.open and not wiring.known.issuperset(readings):
             self.roster.recruit(source, readings, retained, self.tally)
             wiring = self.roster.wiring(source)
+        if source.by_exception:
+            for _, signal in wiring.signals:
+                signal.cadence.by_exception = True
         if readings.get("", 0) is None:
-            self.end_values((source.topic,))
+            self._end_values(self._on_topics((source.topic,)), at, offline=False)
 
         news = False
         tally, topic = self.tally, source.topic
@@ -71,16 +90,19 @@ class Aligner:
         if news:
             if stamp is not None:
                 for _, signal in wiring.signals:
-                    signal.rhythm.allow_for(at.wall - stamp)
+                    # A reading that comes late shows how long its device may keep readings before it uploads them.
+                    signal.cadence.allow_for(min(at.wall - stamp, CHECK_IN_S))
             self._count_message(clock_s, wall_s, now_s)
         return news
 
     def _count_message(self, clock_s: float, wall_s: float, now_s: float) -> None:
         if not self.period_s:
             self._append(wall_s, now_s)
-        elif self.closes_s == inf:
-            # Half a period, so that a sensor with the same period reports mid-row and its jitter does no harm.
-            self.closes_s = clock_s + self.period_s / 2
+        else:
+            self._sample(Now(now_s, wall_s), self._held(now_s))
+            if self.closes_s == inf:
+                # Half a period, so that a sensor with the same period reports mid-row and its jitter does no harm.
+                self.closes_s = clock_s + self.period_s / 2
         self.idle_periods = 0
         self.messages += 1
         if self.messages == PROBATION_MESSAGES and self.roster.drop_one_offs():
@@ -98,11 +120,35 @@ class Aligner:
     def _set_columns(self, columns: list[Signal]) -> None:
         self._end_run()
         self.columns = columns
+        self.note_cadences()
+
+    def note_cadences(self) -> None:
+        holds = (min(signal.cadence.shortest_hold_s, signal.settings.hold or inf) for signal in self.columns)
+        self.shortest_hold_s = min(holds, default=SHORTEST_HOLD_S)
+        self.next_look_s = min(self.shortest_hold_s, SAMPLE_S)
+
+    @property
+    def due_s(self) -> float:
+        """When `advance` next has something to do."""
+        return min(inf if self.device_time else self.closes_s, self._sample_due_s)
+
+    @property
+    def _sample_due_s(self) -> float:
+        holding = self.sampled.mono > -inf and any(value == value for value in self._sampled_values)
+        return self.sampled.mono + SAMPLE_S if holding else inf
 
     def advance(self, now: Now) -> None:
-        """Close the periods that have ended. On device time, only a later reading can tell."""
+        """Close the periods that have ended, and sample what is held. On device time, only a reading ends a period."""
         if self.period_s and not self.device_time:
             self._close_periods(now.mono, now.wall, now.mono, self.period_s)
+        if now.mono >= self._sample_due_s:
+            # A device that uploads late has yet to say what happened meanwhile.
+            is_late = self.device_time and now.wall - self.sampled.wall > now.mono - self.sampled.mono + CLOCK_JUMP_S
+            if is_late:
+                self.sampled = self.sampled._replace(mono=now.mono)
+                return
+            self._mark_gap(now)
+            self._sample(now, self._held(now.mono))
 
     def finish(self, now: Now) -> None:
         if any(signal.fresh for signal in self.columns):
@@ -125,56 +171,97 @@ class Aligner:
             values.append(signal.value if signal.fresh else signal.held(now_s))
             fresh.append(signal.fresh)
             signal.fresh = False
+        for signal in self._counters:
+            signal.counter.end_row()
         if True in fresh or any(value == value for value in values):
             self._values.fromlist(values)
             self._fresh.extend(fresh)
             self._times.append(wall_s)
+            self.sampled, self._sampled_values = Now(now_s, wall_s), values
+
+    def _held(self, now_s: float) -> list[float]:
+        return [signal.held(now_s) for signal in self.columns]
+
+    def _sample(self, at: Now, values: list[float]) -> None:
+        self._samples.append(len(self._times))
+        self._values.fromlist(values)
+        self._fresh.extend(bytes(len(values)))
+        self._times.append(at.wall)
+        self.sampled, self._sampled_values = at, values
+
+    def _mark_gap(self, now: Now) -> None:
+        """Since the last sample nothing is known of a value that has run out, nor of any if the clock has jumped."""
+        if self.sampled.mono == -inf:
+            return
+        gap_s = now.wall - self.sampled.wall
+        jumped = not self.device_time and gap_s > now.mono - self.sampled.mono + CLOCK_JUMP_S
+        values = [nan] * len(self.columns) if jumped else self._held(self.sampled.mono + gap_s)
+        if any(new != new and old == old for new, old in zip_longest(values, self._sampled_values, fillvalue=0.0)):
+            self._sample(self.sampled, values)
+
+    def _begin_run(self) -> None:
+        self._values, self._fresh, self._times = array("d"), bytearray(), array("d")
+        self._samples: list[int] = []
 
     def _end_run(self) -> None:
         if self._times:
             shape = len(self._times), len(self.columns)
             values, fresh = np.ndarray(shape, float, self._values), np.ndarray(shape, bool, self._fresh)
-            self._runs.append(
-                Rows(self.columns, [s.column for s in self.columns], values, fresh, np.frombuffer(self._times))
-            )
-            self._values, self._fresh, self._times = array("d"), bytearray(), array("d")
+            is_row = np.ones(len(values), bool)
+            if self._samples:
+                is_row[self._samples] = False
+            columns = [signal.column for signal in self.columns]
+            self._runs.append(Rows(self.columns, columns, values, fresh, np.frombuffer(self._times), is_row))
+            self._begin_run()
+
+    @property
+    def has_rows(self) -> bool:
+        return bool(self._runs) or len(self._times) > len(self._samples)
 
     def collect(self) -> list[Rows]:
         self._end_run()
         runs, self._runs = self._runs, []
         return runs
 
-    def end_values(self, filters: tuple[str, ...]) -> None:
-        """The devices on these topics have gone offline."""
-        for signal in self.columns:
-            if any(matches(gone, signal.last_topic) for gone in filters):
-                signal.value, signal.fresh = nan, False
+    def _on_topics(self, filters: tuple[str, ...]) -> list[Signal]:
+        return [signal for signal in self.columns if any(matches(each, signal.last_topic) for each in filters)]
 
-    def excuse(self, now: Now) -> None:
-        """The agent has not been listening: the time until now is nobody's silence, and makes no rows."""
+    def take_notice(self, filters: tuple[str, ...], online: bool, now: Now) -> bool:
+        """The devices on these topics have come online, or gone offline. True if that is news to this stream."""
+        changed = [signal for signal in self._on_topics(filters) if (signal.cadence.cause == OFFLINE) == online]
+        if online:
+            for signal in changed:
+                signal.cadence.come_online(now.mono)
+        else:
+            self._end_values(changed, now, offline=True)
+        return bool(changed)
+
+    def _end_values(self, ended: list[Signal], now: Now, offline: bool) -> None:
+        for signal in ended:
+            signal.end_value(now.mono, offline)
+        if ended and self.sampled.mono > -inf and not self.device_time:
+            self._sample(now, self._held(now.mono))
+
+    def subtract_downtime(self, lost_s: float, now: Now, missed: bool) -> None:
+        """The time since `lost_s` is nobody's silence, and makes no rows. Messages may have been `missed` in it."""
         if not self.device_time and self.closes_s < now.mono:
             self.finish(Now(self.closes_s, now.wall - (now.mono - self.closes_s)))
         for signal in self.columns:
-            signal.rhythm.counted_from_s = now.mono
+            signal.cadence.subtract(lost_s, now.mono)
             signal.counter.interrupt()
-
-    def forgive_silence(self, now: Now) -> None:
-        for signal in self.columns:
-            signal.rhythm.forgive(now.mono)
-
-    def retire_silent(self) -> None:
-        for signal in self.columns:
-            if signal.rhythm.silent:
-                signal.retire()
+        if missed and now.mono - lost_s > SAMPLE_S and self.sampled.mono > -inf:
+            self._sample(self.sampled, [nan] * len(self.columns))
 
     def state(self) -> Json:
-        return self.roster.state() | {name: getattr(self, name) for name in ("messages", "closes_s", "idle_periods")}
+        own = {"messages": self.messages, "closes_s": self.closes_s, "idle_periods": self.idle_periods}
+        return self.roster.state() | own | {"sampled": list(self.sampled)}
 
     def restore(self, state: Json, shift_s: float, same_clock: bool) -> dict[str, Signal]:
         """`shift_s` moves the stored instants onto the present monotonic clock."""
         kept = self.roster.restore(state)
         self.columns = [signal for signal in self.roster.signals if signal.in_rows]
         self.messages, self.idle_periods = state["messages"], state["idle_periods"]
+        self.sampled = Now(state["sampled"][0] + shift_s, state["sampled"][1])
         clock_shift_s = 0.0 if self.device_time else shift_s
         self.closes_s = state["closes_s"] + clock_shift_s if same_clock else inf
         for signal in kept.values():

@@ -22,6 +22,7 @@ CACHED_NON_SIGNALS = 256
 class Source(NamedTuple):
     topic: str
     tags: str = ""  # tells apart devices that share the topic
+    by_exception: bool = False  # its protocol sends only changes, and announces a device's death
 
 
 class Wiring(NamedTuple):
@@ -72,7 +73,7 @@ class Roster:
     def drop_one_offs(self) -> bool:
         """Let go of founders that never came again. True if there were any."""
         before = len(self.signals)
-        self.signals = [s for s in self.signals if not s.founder or s.rhythm.reports >= SIGHTINGS]
+        self.signals = [s for s in self.signals if not s.founder or s.cadence.reports >= SIGHTINGS]
         self._wirings.clear()
         return len(self.signals) < before
 

@@ -1,23 +1,29 @@
 """One signal: its type, and the number that stands in a row for each of its readings."""
 
+import re
 from collections import Counter as Tally
 from math import inf, nan
 
 from agent import config
+from agent.align.cadence import FEWEST_GAPS, MISSED_REPORTS, OFFLINE, Cadence
 from agent.align.counter import Counter
-from agent.align.rhythm import Rhythm
+from agent.align.error_codes import is_error_code
 from agent.events import Value
 from agent.models.columns import Column
-from agent.models.state import Stateful, schema
+from agent.models.state import State, Stateful, schema
+from agent.text import duration
 
 SETTLING_VALUES = 12
 LARGEST = 1e30  # beyond this, a number is a "no value" code such as float32's maximum, and its square overflows
+NO_VALUE = "no value"
+PER = {1: "second", 60: "minute", 3600: "hour", 86400: "day", 604800: "week"}
+RATE_UNITS = re.compile(r".*(/|\bper\b).*|[kM]?W|Hz|rpm|[gl]p[mh]")
 
 
 class Signal(Stateful):
     saved = schema(
         *("founder", "labels", "settling", "number_lead", "in_rows"),
-        *("last_topic", "value", "fresh", "set_s", "rhythm", "counter"),
+        *("last_topic", "value", "fresh", "set_s", "lowest", "highest", "cadence", "counter"),
     )
 
     def __init__(self, name: str, settings: config.Signal, max_labels: int, tags: str | None = None) -> None:
@@ -35,12 +41,20 @@ class Signal(Stateful):
         self.value = nan
         self.fresh = False  # the value has not been in a row yet
         self.set_s = -inf
-        self.rhythm = Rhythm()
+        self.lowest, self.highest = inf, -inf  # of its valid readings, as they were sent
+        self.cadence = Cadence()
         self.counter = Counter()
 
     @property
     def column(self) -> Column:
-        return Column(self.name, self.settings.unit, self.labels, self.settings.role == "watched")
+        unit, rate_s = self.settings.unit, self.settings.rate
+        if rate_s and not RATE_UNITS.fullmatch(unit):
+            unit = f"{unit} per {PER.get(int(rate_s)) or duration(rate_s)}".lstrip()
+        return Column(self.name, unit, self.labels, self.watched)
+
+    @property
+    def watched(self) -> bool:
+        return self.settings.role == "watched"
 
     def _doubt_type(self) -> None:
         self.settling = 0 if self.settings.type or self.settings.rate or self.settings.valid else SETTLING_VALUES
@@ -49,14 +63,15 @@ class Signal(Stateful):
     def relearn(self) -> None:
         """Let the next values settle the type again, and forget every category but the present one."""
         self._doubt_type()
+        self.lowest, self.highest = inf, -inf
         if self.labels and self.value == self.value:
             self.labels, self.value = [self.labels[int(self.value)]], 0.0
         elif self.labels:
             self.labels = []
 
     def retire(self) -> None:
-        """Stop expecting readings. If they come again, their rhythm is learned anew."""
-        self.rhythm, self.value = Rhythm(), nan
+        """Stop expecting readings. If they come again, their cadence is learned anew."""
+        self.cadence, self.value = Cadence(), nan
 
     def type_changes(self, raw: Value) -> bool:
         """Count one of the first values, of which the majority decides the type."""
@@ -70,14 +85,16 @@ class Signal(Stateful):
 
     def read(self, raw: Value, now_s: float, clock_s: float, tally: Tally[str]) -> bool:
         """Take a live reading. True if it gave the signal a new value."""
-        if type(raw) is float and self.labels is None and self.low <= raw <= self.high:
+        if type(raw) is float and self.labels is None and self.lowest <= raw <= self.highest:
             value = raw * self.scale  # what `convert` gives nearly every time, without the call
         elif (value := self.convert(raw, tally)) != value:
             self.value, self.fresh = nan, False
             if raw is not None and self.labels is not None:
-                self.rhythm.beat(now_s, nan)  # one category too many is the agent's limit, not the sensor's silence
+                self.cadence.beat(now_s, nan)  # one category too many is the agent's limit, not the sensor's silence
+            elif raw is not None or self.cadence.by_exception:
+                self.cadence.end(now_s, NO_VALUE if raw is None else f"{raw:.10g}" if type(raw) is float else repr(raw))
             return False
-        self.rhythm.beat(now_s, value)
+        self.cadence.beat(now_s, value, self.labels is not None)
         if self.settings.rate:
             value = self.counter.per_second(value, clock_s)
             if value != value:
@@ -87,7 +104,7 @@ class Signal(Stateful):
 
     def recall(self, raw: Value, now_s: float, tally: Tally[str]) -> None:
         """Take a retained reading, which may be old: it can fill in rows, but it is no news."""
-        if not self.settings.rate and (self.value != self.value or self.rhythm.hold_s(self.labels is not None) == inf):
+        if not self.settings.rate and (self.value != self.value or self.cadence.hold_s() == inf):
             self.value, self.set_s = self.convert(raw, tally), now_s
 
     def convert(self, raw: Value, tally: Tally[str]) -> float:
@@ -98,10 +115,15 @@ class Signal(Stateful):
         if isinstance(raw, str):
             tally["stray_text"] += 1
             return nan
-        if self.low <= raw <= self.high:
-            return raw * self.scale
-        tally["out_of_range"] += 1
-        return nan
+        if not self.low <= raw <= self.high:
+            tally["out_of_range"] += 1
+            return nan
+        # A `valid` range is the user's word on what is a reading.
+        if not self.settings.valid and is_error_code(raw, self.lowest, self.highest):
+            tally["error_codes"] += 1
+            return nan
+        self.lowest, self.highest = min(self.lowest, raw), max(self.highest, raw)
+        return raw * self.scale
 
     def _code(self, label: str | bool, labels: list[str | bool], tally: Tally[str]) -> float:
         if label not in labels:
@@ -111,13 +133,24 @@ class Signal(Stateful):
             labels.append(label)
         return float(labels.index(label))
 
-    def held(self, now_s: float) -> float:
-        age_s = now_s - self.set_s
-        return self.value if age_s <= (self.settings.hold or self.rhythm.hold_s(self.labels is not None)) else nan
+    def end_value(self, now_s: float, offline: bool) -> None:
+        self.value, self.fresh = nan, False
+        self.cadence.end(now_s, OFFLINE if offline else NO_VALUE)
 
-    def patience_s(self) -> float:
-        return max(self.rhythm.patience_s(self.labels is not None), self.settings.hold or 0.0)
+    def held(self, now_s: float) -> float:
+        age_s, cadence = now_s - self.set_s, self.cadence
+        if age_s <= cadence.shortest_hold_s and not self.settings.hold and not self.settings.rate:
+            return self.value
+        hold_s = self.settings.hold or cadence.hold_s()
+        if self.settings.rate and hold_s == inf and cadence.gaps >= FEWEST_GAPS:
+            # A counter that reports only its changes has stopped rising.
+            return self.value * (age_s <= MISSED_REPORTS * self.counter.step_s)
+        return self.value if age_s <= hold_s else nan
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self.lowest, self.highest = max(self.lowest, self.low), min(self.highest, self.high)  # `valid` may be new
 
     def shift(self, by_s: float) -> None:
         self.set_s += by_s
-        self.rhythm.shift(by_s)
+        self.cadence.shift(by_s)

@@ -89,7 +89,7 @@ def run(args: argparse.Namespace) -> None:
     write_all(contents)
     if state_folder:
         if isinstance(source, TableSource):
-            replay.forget_rhythms()
+            replay.forget_cadences()
         store.save(state_folder, replay.engine, replay.now)
 
     show_result(replay, snapshot, source.timed)

@@ -15,6 +15,7 @@ LOSSES = {
     "unreadable": "messages could not be read",
     "oversize": "messages were over a size limit",
     "stray_text": "values of numeric signals were text, and counted as missing",
+    "error_codes": "values were a sensor's error code, such as -127, and counted as missing",
     "out_of_range": "values were outside their valid range, and counted as missing",
     "categories_over_limit": "values were beyond a signal's limit of categories, and counted as missing",
     "signals_over_limit": "values belonged to fields beyond a stream's max_signals",

@@ -20,6 +20,7 @@ class Family:
     no_values: str = ""  # what to tell the user when a message has none of them
     repeat_s: float = 0  # the same readings again within this long are the same transmission
     protobuf: bool = False
+    by_exception: bool = False  # it sends only changes, and announces a device's death
     # For drafting a config:
     wrapper: str = ""  # the start of every field path, which a signal's name can do without
     units: str = ""  # the units that the family always uses, as `quantity:unit`
@@ -47,6 +48,7 @@ FAMILIES = (
             "spBv1.0/{group}/DDEATH/{node}{rest}",
         ),
         protobuf=True,
+        by_exception=True,
         advice="Aliased data is read from the node's next birth on; `sparkplug_rebirth: true` would ask for one.",
     ),
     Family("rulewatch", skipped=r"rulewatch/[^/]+/(?:status|(?:alarms|summaries|values|request|response)/.+)"),

@@ -40,3 +40,13 @@ def _reading(step: float, timezone: str) -> Floats:
     local = datetime.fromtimestamp(min(max(step * STEP_S, 0), 2**36), ZoneInfo(timezone))
     hour = local.hour + local.minute / 60
     return np.array([hour, np.sin(hour * np.pi / 12), np.cos(hour * np.pi / 12), local.weekday() >= 5])
+
+
+def local_s(wall_s: float, timezone: str) -> float:
+    """Epoch seconds, moved on by the zone's offset."""
+    offset = datetime.fromtimestamp(min(max(wall_s, 0), 2**36), ZoneInfo(timezone)).utcoffset()
+    return wall_s + (offset.total_seconds() if offset else 0)
+
+
+def is_weekend(local_time_s: float) -> bool:
+    return (local_time_s // DAY_S + 3) % 7 >= 5  # 1970 began on a Thursday

@@ -1,6 +1,7 @@
 """Everything that the agent publishes unasked, and how often: alarms, summaries, status, and their integrations."""
 
 from collections.abc import Callable
+from math import inf
 
 from agent.alarms import AGENT, Board, FloodGate
 from agent.alarms.flood import FLOOD_ALARMS, FLOOD_WINDOW_S
@@ -12,6 +13,7 @@ from agent.engine.summaries import Summary
 from agent.events import Json, Level, Now, Publication
 from agent.text import duration, listing
 
+ROUTINE_S = 2.0  # changes are gathered for this long
 STATUS_INTERVAL_S = 10.0
 STATUS_BYTES_A_SECOND = 200  # a large fleet's status goes out less often
 VALUES_INTERVAL_S = 10.0
@@ -28,6 +30,7 @@ class Announcer:
         # Retained topics that must be removed when their stream goes, with the link that each is on.
         self.retained: dict[str, dict[str, list[LinkName]]] = {}
         self.revision = 0
+        self.routine_due_s = -inf
         self._introduced: set[str] = set()
         self._values_revision: dict[str, int] = {}
         self._values_due_s = self._status_sent_s = float("-inf")
@@ -65,8 +68,16 @@ class Announcer:
         elif not self.flood.held and not self.flood.busy(now.mono):
             board.clear(AGENT, "flood", "recovered", now.wall)
 
+    def note_activity(self, now_s: float) -> None:
+        if self.routine_due_s > now_s + ROUTINE_S:
+            self.routine_due_s = (now_s // ROUTINE_S + 1) * ROUTINE_S
+
+    def due_s(self, board: Board) -> float:
+        return min(self.routine_due_s, self.flood.due_s if board.faulty(AGENT, "flood") else inf)
+
     def routine(self, board: Board, now: Now) -> None:
-        """Publish what has changed and is due."""
+        """Publish what has changed and is due, and note when the rest will be."""
+        waiting = [inf]
         values_due = now.mono >= self._values_due_s
         if values_due:
             self._values_due_s = now.mono + VALUES_INTERVAL_S
@@ -77,29 +88,37 @@ class Announcer:
             if summary.renew(stream, now):
                 stream.revision += 1
                 self._keep(name, [self._summary(name, summary)])
-            if values_due and self.integrations:
-                self.values(stream, board, only_if_changed=True)
-        self._status(board, now)
+            waiting.append(summary.due_s(stream))
+            if self.integrations and self._values_revision.get(name) != stream.revision:
+                if values_due:
+                    self.values(stream, board)
+                else:
+                    waiting.append(self._values_due_s)
+        self.routine_due_s = max(min(self._status(board, now), *waiting), (now.mono // ROUTINE_S + 1) * ROUTINE_S)
 
-    def values(self, stream: Stream, board: Board, only_if_changed: bool = False) -> None:
-        if not (only_if_changed and self._values_revision.get(stream.name) == stream.revision):
-            self._values_revision[stream.name] = stream.revision
-            raised = [r for r in board.raised(stream.name) if (stream.name, r["kind"]) not in self.flood.held]
-            raised += [r for r in board.raised(AGENT, ("outage",)) if stream.name in r["signals"]]
-            summary = self.summaries.setdefault(stream.name, Summary()).payload
-            self._keep(stream.name, [p for each in self.integrations for p in each.values(stream, raised, summary)])
+    def values(self, stream: Stream, board: Board) -> None:
+        self._values_revision[stream.name] = stream.revision
+        raised = [r for r in board.raised(stream.name) if (stream.name, r["kind"]) not in self.flood.held]
+        raised += [r for r in board.raised(AGENT, ("outage",)) if stream.name in r["signals"]]
+        summary = self.summaries.setdefault(stream.name, Summary()).payload
+        self._keep(stream.name, [p for each in self.integrations for p in each.values(stream, raised, summary)])
 
-    def _status(self, board: Board, now: Now) -> None:
-        """Status goes out soon when a phase or an alarm changes, and at leisure when only its numbers do."""
+    def _status(self, board: Board, now: Now) -> float:
+        """Status goes out soon when a phase or an alarm changes, and at leisure when only its numbers do.
+
+        Returns when it is due, if that is later.
+        """
         news = board.seq, [(name, stream.phase) for name, stream in self.streams.items()]
         numbers = self.outlet.tally.total(), sum(stream.revision for stream in self.streams.values())
-        waited_s = now.mono - self._status_sent_s
-        if (news != self._status_marks[0] and waited_s >= self._status_interval_s / 10) or (
-            numbers != self._status_marks[1] and waited_s >= self._status_interval_s
-        ):
-            size = self.outlet.retain("status", self.status(now))
-            self._status_marks, self._status_sent_s = (news, numbers), now.mono
-            self._status_interval_s = max(STATUS_INTERVAL_S, size / STATUS_BYTES_A_SECOND)
+        if (news, numbers) == self._status_marks:
+            return inf
+        due_s = self._status_sent_s + self._status_interval_s / (10 if news != self._status_marks[0] else 1)
+        if due_s > now.mono:
+            return due_s
+        size = self.outlet.retain("status", self.status(now))
+        self._status_marks, self._status_sent_s = (news, numbers), now.mono
+        self._status_interval_s = max(STATUS_INTERVAL_S, size / STATUS_BYTES_A_SECOND)
+        return inf
 
     def _summary(self, name: str, summary: Summary) -> Publication:
         return self.outlet.retained(f"summaries/{name}", summary.payload)

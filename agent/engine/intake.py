@@ -1,11 +1,13 @@
 """Messages to streams: decode each, find whose it is, and hand over its readings."""
 
 from collections.abc import Mapping
+from math import inf
 
 from agent.align import Source
 from agent.align.roster import never_a_signal
 from agent.config import Config
 from agent.decode import Availability, Decoder, Oversize, Rebirth, Sample, Unreadable
+from agent.engine.deadlines import Deadlines
 from agent.engine.outlet import Outlet
 from agent.engine.population import Population
 from agent.engine.routing import Route, name_from_payload
@@ -15,13 +17,15 @@ from agent.text import listing
 from agent.topics import matches
 
 EARLY_READINGS = 2048
+LOOK_S = 0.5  # a busy stream looks for the return of its silent signals this often
 
 
 class Intake:
-    def __init__(self, agent: Config, population: Population, outlet: Outlet) -> None:
+    def __init__(self, agent: Config, population: Population, outlet: Outlet, deadlines: Deadlines) -> None:
         self.decoder = Decoder(agent.limits, agent.decimal_mark)
         self.asks_for_births = agent.sparkplug_rebirth
         self.population, self.router, self.outlet = population, population.router, outlet
+        self.deadlines = deadlines
         self.touched: dict[str, Stream] = {}  # those that may have rows waiting
         self._early: dict[tuple[str, str], Readings] = {}  # retained, by device and topic, until the device joins
 
@@ -33,9 +37,7 @@ class Intake:
             self._unreadable(topic, error, at)
             return
         if isinstance(decoded, Availability):
-            if not decoded.online:
-                for stream in self.population.streams.values():
-                    stream.aligner.end_values(decoded.filters)
+            self._notice(decoded, at)
         elif isinstance(decoded, Rebirth):
             self._unreadable(topic, Unreadable("its Sparkplug birth has not been seen yet"), at)
             if self.asks_for_births:
@@ -46,6 +48,13 @@ class Intake:
                     self._unreadable(topic, Unreadable(sample.flaw), at)
                 self.readings(sample.topic, sample.readings, at, retained, sample)
 
+    def _notice(self, notice: Availability, at: Now) -> None:
+        for name, stream in self.population.streams.items():
+            if stream.aligner.take_notice(notice.filters, notice.online, at):
+                self.touched[name] = stream
+                stream.revision += 1
+                self.deadlines.no_later(name, at.mono)
+
     def readings(self, topic: str, readings: Readings, at: Now, retained: bool, sample: Sample | None) -> list[Stream]:
         """Returns the streams that found nothing new in them."""
         tags: Mapping[str, str] = sample.tags if sample else {}
@@ -55,7 +64,7 @@ class Intake:
             if reads_identity:
                 name = name_from_payload(route, readings, tags)
             elif tags:
-                source = Source(topic, "-".join(tags.values()))
+                source = source._replace(tags="-".join(tags.values()))
             if name is None:
                 continue
             stream = self.population.streams.get(name) or self._newcomer(route, name, topic, readings, at, retained)
@@ -63,8 +72,15 @@ class Intake:
                 continue
             stamp = sample.time if sample and settings.device_time else None
             self.touched[name] = stream
-            if stream.aligner.take(source, readings, at, stamp, retained):
-                stream.idle_s = 0.0
+            aligner = stream.aligner
+            news = aligner.take(source, readings, at, stamp, retained)
+            # The message may have ended a silence, begun a period, or shown what to expect from now on.
+            wait_s = aligner.next_look_s
+            if stream.silent.missing:
+                wait_s = LOOK_S if at.mono - stream.heard_s < LOOK_S else 0.0
+            self.deadlines.no_later(name, min(at.mono + wait_s, aligner.closes_s if stream.is_periodic else inf))
+            if news:
+                stream.heard_s = at.mono
             else:
                 unmoved.append(stream)
                 if not retained and not stream.aligner.messages:
@@ -88,7 +104,7 @@ class Intake:
             any(matches(topic_filter, topic) for topic_filter in route.settings.topics)
             and any(raw is not None and not never_a_signal(route.settings, topic, f) for f, raw in readings.items())
         )
-        if not usable or (stream := self.population.admit(route.block, name)) is None:
+        if not usable or (stream := self.population.admit(route.block, name, at.mono)) is None:
             return None
         for key in [key for key in self._early if key[0] == name]:
             stream.aligner.take(Source(key[1]), self._early.pop(key), at, None, retained=True)

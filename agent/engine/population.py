@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from math import inf
 
 from agent import config
 from agent.align.waiting import WaitingRoom
@@ -18,11 +19,10 @@ class Population:
     ) -> None:
         self.agent, self.router, self.tally, self.gone = agent, router, tally, gone
         self.streams: dict[str, Stream] = {}
-        self.periodic: dict[str, Stream] = {}  # those whose rows the agent's own clock closes
         self.devices: Counter[str] = Counter()
         self._waiting = WaitingRoom()
         for name in router.blocks:
-            self.place_for(name)
+            self.place_for(name, 0.0)
 
     def named(self, name: str) -> list[Stream]:
         """One stream, or all devices of a fleet."""
@@ -41,42 +41,39 @@ class Population:
     def add(self, stream: Stream) -> None:
         self.devices[stream.block] += stream.name not in self.streams
         self.streams[stream.name] = stream
-        if stream.settings.period and not stream.settings.device_time:
-            self.periodic[stream.name] = stream
 
-    def place_for(self, name: str) -> Stream | None:
+    def place_for(self, name: str, now_s: float) -> Stream | None:
         if name not in self.streams and (stream := self.new_stream(name)):
+            stream.heard_s = now_s
             self.add(stream)
         return self.streams.get(name)
 
-    def admit(self, block: str, name: str) -> Stream | None:
+    def admit(self, block: str, name: str, now_s: float) -> Stream | None:
         """A device that is new. In a full fleet it must keep recurring, and can only displace a stranger."""
         if not self.router.owns(name):
             return None
-        if stream := self.place_for(name):
-            return stream
-        if self._waiting.recurs(name):
+        stream = self.place_for(name, now_s)
+        if stream is None and self._waiting.recurs(name):
             strangers = [stream for stream in self.named(block) if not _established(stream)]
             if strangers:
-                self.remove(max(strangers, key=lambda stream: (-stream.aligner.messages, stream.idle_s)))
-                return self.place_for(name)
-        self.tally["devices_over_limit"] += 1
-        return None
+                self.remove(min(strangers, key=lambda stream: (stream.aligner.messages, stream.heard_s)))
+                stream = self.place_for(name, now_s)
+        if stream is None:
+            self.tally["devices_over_limit"] += 1
+        return stream
 
-    def age(self, listened_s: float) -> None:
-        """Expire devices. Only time spent listening counts, so an outage or a clock jump costs no learning."""
-        for stream in list(self.streams.values()):
-            stream.idle_s += listened_s
-            fleet = stream.settings.fleet
-            if fleet and stream.idle_s > (
-                fleet.expire if _established(stream) else min(fleet.expire, STRANGER_EXPIRY_S)
-            ):
-                self.tally["devices_expired"] += 1
-                self.remove(stream)
+    def expires_s(self, stream: Stream) -> float:
+        """Only time spent listening counts, so an outage or a clock jump costs no learning."""
+        if (fleet := stream.settings.fleet) is None:
+            return inf
+        return stream.heard_s + (fleet.expire if _established(stream) else min(fleet.expire, STRANGER_EXPIRY_S))
+
+    def expire(self, stream: Stream) -> None:
+        self.tally["devices_expired"] += 1
+        self.remove(stream)
 
     def remove(self, stream: Stream) -> None:
         del self.streams[stream.name]
-        self.periodic.pop(stream.name, None)
         self.devices[stream.block] -= 1
         self.gone(stream)
 

@@ -3,6 +3,7 @@
 from math import inf
 
 from agent.alarms import AGENT, KINDS, Board
+from agent.detect.monitors.silent import allowed_s
 from agent.engine.population import Population
 from agent.engine.stream import Stream
 from agent.events import Now
@@ -18,7 +19,7 @@ class Recovery:
 
     def begin(self, population: Population, now: Now) -> None:
         for name in dict.fromkeys(name for name, _ in self.board.latest):
-            if stream := population.place_for(name):
+            if stream := population.place_for(name, now.mono):
                 self._due_at_row[name] = stream.rows + GRACE_ROWS
                 if self._was_accepted(stream):
                     stream.accept()
@@ -31,9 +32,10 @@ class Recovery:
     def _mark_silent(self, stream: Stream) -> None:
         silent, outage = self.board.faulty(stream.name, "silent"), self.board.faulty(AGENT, "outage")
         in_outage = outage is not None and stream.name in outage["signals"]
-        for signal in stream.aligner.roster.signals:
-            missed = signal.name in silent["signals"] if silent else in_outage and signal.patience_s() < inf
-            signal.rhythm.silent = missed and signal.settings.role == "watched" and signal.rhythm.reports > 0
+        for signal in stream.aligner.columns:
+            missed = signal.name in silent["signals"] if silent else in_outage and allowed_s(signal) < inf
+            if missed and signal.watched and (signal.cadence.reports or signal.cadence.cause):
+                stream.silent.mark([signal])
 
     def _clear_unwatched(self, stream: Stream, now: Now) -> None:
         for kind in KINDS:

@@ -161,6 +161,7 @@ def shelve(engine: "Engine", request: Request, now: Now) -> Json:
     keys = _keys(engine, request)
     for name, kind in keys:
         engine.board.shelve(name, kind, for_s, now)
+    engine.deadlines.no_later(AGENT, now.mono + for_s)
     names = list(dict.fromkeys(name for name, _ in keys))
     return {"text": f"{listing(names)}: {request.kind or 'all'} alarms are shelved for {duration(for_s)}"}
 
@@ -169,6 +170,7 @@ def accept(engine: "Engine", request: Request, now: Now) -> Json:
     streams = _targets(engine, request)
     for stream in streams:
         stream.accept()
+        engine.review_soon(stream)
         for kind in KINDS:
             engine.board.clear(stream.name, kind, "accepted", now.wall)
     return _done(streams, "the present behaviour now counts as normal")
@@ -197,6 +199,7 @@ def reset(engine: "Engine", request: Request, now: Now) -> Json:
     for stream in streams:
         engine.outlet.output.discarded.append((stream.name, engine.piece(stream.name, now)))
         stream.reset()
+        engine.review_soon(stream)
         for kind in KINDS:
             engine.board.clear(stream.name, kind, "reset", now.wall)
         engine.announcer.restart_summary(stream, engine.board)

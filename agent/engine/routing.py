@@ -6,7 +6,7 @@ from zlib import crc32
 
 from agent import config
 from agent.align import Source
-from agent.decode import companions
+from agent.decode import companions, families
 from agent.events import Readings
 from agent.topics import disjoint, level, matches
 
@@ -39,8 +39,9 @@ class Router:
         if (routes := self._routes.get(topic)) is None:
             if len(self._routes) >= CACHED_TOPICS:
                 self._routes.clear()
+            source = Source(topic, by_exception=families.route(topic).family.by_exception)
             routes = self._routes[topic] = [
-                Route(name, block, _name_from_topic(name, block, topic), _reads_identity(block), Source(topic))
+                Route(name, block, _name_from_topic(name, block, topic), _reads_identity(block), source)
                 for name, block in self.blocks.items()
                 if any(matches(topic_filter, topic) for topic_filter in filters(block))
             ]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from math import inf
 from typing import NamedTuple
 
 import msgspec
@@ -12,6 +13,7 @@ from agent import config
 from agent.align import Aligner, Rows
 from agent.align.signal import Signal
 from agent.detect import Change, Detector, Finding, Verdicts
+from agent.detect.monitors.silent import Silent
 from agent.engine.recent import Recent
 from agent.events import Json, Now
 from agent.models.columns import Column, Flags, Floats
@@ -46,7 +48,9 @@ class Stream:
         self.columns: list[Column] = []
         self.recent = Recent(0, 1)
         self.frozen = False
-        self.idle_s = 0.0  # of listening since the last reading
+        self.silent = Silent(agent.timezone)
+        self.is_periodic = bool(self.settings.period) and not self.settings.device_time  # by the agent's own clock
+        self.heard_s = 0.0  # its last reading, moved on by the time in which the agent was not listening
         self.revision = 0
         self.silent_suspect = ""  # the signal that its `silent` alarm names
         self.hint = ""  # why messages have not made rows
@@ -68,12 +72,29 @@ class Stream:
             return "waiting"
         return "warmup" if self.detector.warmup_left else "watching"
 
+    def advance(self, now: Now) -> tuple[list[Signal], float]:
+        """Meet its deadlines. Returns the signals that have just fallen silent, and when it is next due."""
+        self.aligner.advance(now)
+        self.aligner.note_cadences()
+        lapsed, due_s = self.silent.review(self.aligner.columns, now)
+        if due_s < inf and any(signal.cadence.is_late(now.mono) for signal in self.aligner.columns):
+            self.revision += 1  # so that a restart does not begin the wait again
+        return lapsed, min(due_s, self.aligner.due_s)
+
+    def subtract_downtime(self, lost_s: float, now: Now, missed: bool) -> None:
+        self.aligner.subtract_downtime(lost_s, now, missed)
+        self.heard_s += max(now.mono - max(lost_s, self.heard_s), 0)
+
     def judge(self, on_rows: Callable[[Judged], None] | None) -> list[tuple[float, str, Change]]:
         """Run the waiting rows through the detector. Returns each change after its row's time and the stream's name."""
         changes: list[tuple[float, str, Change]] = []
         for rows in self.aligner.collect():
             if self.frozen and (self.detector is None or self.detector.warmup_left):
                 continue  # the warm-up pauses, as it must not end with nothing learned
+            kept = rows.is_row
+            rows = rows._replace(values=rows.values[kept], fresh=rows.fresh[kept], times=rows.times[kept])
+            if not len(rows.times):
+                continue
             detector = self._detector_for(rows.signals, rows.columns)
             before = self.findings if on_rows else {}
             verdicts = detector.observe(rows.values, rows.fresh, rows.times)
@@ -87,7 +108,7 @@ class Stream:
     def blank(self, wall_s: float) -> Judged:
         """The verdict on a row that had no readings."""
         nothing = np.full((1, len(self.columns)), np.nan)
-        rows = Rows(self.signals, self.columns, nothing, nothing > 0, np.array([wall_s]))
+        rows = Rows(self.signals, self.columns, nothing, nothing > 0, np.array([wall_s]), np.ones(1, bool))
         return self._judged(rows, Verdicts(nothing, nothing, np.full(1, np.nan), []), self.findings)
 
     def _judged(self, rows: Rows, verdicts: Verdicts, findings: dict[str, Finding]) -> Judged:
@@ -123,58 +144,64 @@ class Stream:
         if self.detector:
             (self.detector.freeze if frozen else self.detector.resume)()
 
+    def _retire_silent(self) -> None:
+        for signal in self.aligner.columns:
+            if self.silent.missing.pop(signal.name, None) is not None:
+                signal.retire()
+
     def accept(self) -> None:
-        self.aligner.retire_silent()
+        self._retire_silent()
         self.revision += 1
         if self.detector:
             self.detector.accept()
 
     def reset(self) -> None:
-        self.aligner.retire_silent()
+        self._retire_silent()
         for signal in self.aligner.columns:
             signal.relearn()
         self.detector, self.signals, self.columns = None, [], []
         self.recent = Recent(0, 1)
         self.freeze(False)
 
-    def piece(self, now: Now) -> Json:
-        return {
+    def states(self, now: Now) -> Json:
+        """By section."""
+        own = {
             "saved_at": list(now),
             "layout": _layout(self.settings),
             "clock": [self.settings.period and float(self.settings.period), self.settings.device_time],
             "frozen": self.frozen,
-            "idle_s": self.idle_s,
-            "aligner": self.aligner.state(),
+            "idle_s": now.mono - self.heard_s,
             "columns": [asdict(column) for column in self.columns],
-            "detector": self.detector and self.detector.state(),
-            "recent": self.recent.state(),
         }
+        models = {"detector": self.detector.state()} if self.detector else {}
+        return {"stream": own, "signals": self.aligner.state(), "recent": self.recent.state()} | models
 
-    def restore(self, piece: Json, now: Now) -> bool:
+    def restore(self, states: Json, now: Now) -> bool:
         """Carry on from a piece, which an older config may have written. False if some of it no longer applies."""
-        saved_at = Now(*piece["saved_at"])
+        own = states["stream"]
+        saved_at = Now(*own["saved_at"])
         down_s = max(0.0, now.wall - saved_at.wall)
-        same_clock = piece["clock"] == [self.settings.period, self.settings.device_time]
-        kept = self.aligner.restore(piece["aligner"], now.mono - saved_at.mono - down_s, same_clock)
-        watched = {name for name, signal in kept.items() if signal.settings.role == "watched"}
-        self.unwatched = {column["name"] for column in piece["columns"]} - watched
-        self.frozen, self.idle_s = piece["frozen"], piece["idle_s"]
+        same_clock = own["clock"] == [self.settings.period, self.settings.device_time]
+        kept = self.aligner.restore(states["signals"], now.mono - saved_at.mono - down_s, same_clock)
+        watched = {name for name, signal in kept.items() if signal.watched}
+        self.unwatched = {column["name"] for column in own["columns"]} - watched
+        self.frozen, self.heard_s = own["frozen"], now.mono - own["idle_s"]
         if down_s > RESTART_S:
-            self.aligner.excuse(now)
+            self.aligner.subtract_downtime(now.mono - down_s, now, missed=True)
         signals = self.aligner.columns
-        stored = [Column(**column) for column in piece["columns"]]
+        stored = [Column(**column) for column in own["columns"]]
         columns = [signal.column for signal in signals]
         sources = _sources([kept.get(column.name) for column in stored], stored, signals, columns)
-        if piece["detector"] and any(source is not None for source in sources):
-            layout = msgspec.convert(piece["layout"], config.Stream)
-            unchanged = stored == columns and piece["layout"] == _layout(self.settings)
+        if "detector" in states and any(source is not None for source in sources):
+            layout = msgspec.convert(own["layout"], config.Stream)
+            unchanged = stored == columns and own["layout"] == _layout(self.settings)
             settings = msgspec.structs.replace(self.settings, tsk=layout.tsk, fgri=layout.fgri)
             self.detector = Detector(columns if unchanged else stored, settings, self.timezone)
-            self.detector.restore(piece["detector"])
+            self.detector.restore(states["detector"])
             self.signals = signals
             if unchanged and sources == list(range(len(columns))):
                 self.columns, self.recent = columns, new_recent(len(columns), self.settings)
-                self.recent.restore(piece["recent"])
+                self.recent.restore(states["recent"])
             else:
                 self._reshape(columns, sources)
         return set(sources) >= set(range(len(stored)))

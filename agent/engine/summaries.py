@@ -1,5 +1,7 @@
 """A stream's summary: its top descriptive rules in plain words, and how they differ from the last summary's."""
 
+from math import inf
+
 from agent.engine.outlet import encode
 from agent.engine.stream import Stream
 from agent.events import Json, Now
@@ -16,9 +18,12 @@ class Summary:
         self._revision = -1
         self._due_s = float("-inf")
 
+    def due_s(self, stream: Stream) -> float:
+        return self._due_s if stream.detector and stream.detector.descriptive.revision != self._revision else inf
+
     def renew(self, stream: Stream, now: Now) -> bool:
         """True if there is a new summary to publish."""
-        if not stream.detector or stream.detector.descriptive.revision == self._revision or now.mono < self._due_s:
+        if not stream.detector or now.mono < self.due_s(stream):
             return False
         self._revision = stream.detector.descriptive.revision
         rules = stream.detector.descriptive.rules()

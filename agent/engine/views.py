@@ -49,7 +49,7 @@ def _waiting_for(stream: Stream) -> str | None:
     signals = stream.aligner.roster.signals
     reasons = []
     # Once there are rows to fill, a retained value will do.
-    if unheard := [s for s in signals if not s.rhythm.reports and (isnan(s.value) or not stream.aligner.messages)]:
+    if unheard := [s for s in signals if not s.cadence.reports and (isnan(s.value) or not stream.aligner.messages)]:
         wanted = [
             f"{s.name} ({f'field {s.settings.field} ' if s.settings.field else ''}on {s.settings.topic})"
             for s in unheard
@@ -59,7 +59,7 @@ def _waiting_for(stream: Stream) -> str | None:
         reasons.append(f"a message with a usable field on {listing(filters(stream.settings))}")
     if not stream.aligner.messages and stream.hint:
         reasons.append(stream.hint)
-    if silent := [signal.name for signal in signals if signal.rhythm.silent]:
+    if silent := list(stream.silent.missing):
         reasons.append(f"the return of {listing(silent)}")
     if stream.frozen and progress(stream) < 1:
         reasons.append("`resume`, to go on with the warm-up")

@@ -12,7 +12,7 @@ Decoded = tuple[str, Readings, Now]
 Listener = Callable[[Judged], None]
 OnRecords = Callable[[Sequence[Json]], None]
 
-BATCH_EVENTS = 2048
+BATCH_EVENTS = 8192
 LONGEST_WAIT_S = 2 * 86400  # a capture's longer gaps are the recorder being off, or its clock being set
 MAX_COMPLAINTS = 5
 
@@ -28,7 +28,6 @@ class Replay:
         self.complaints: dict[str, None] = {}  # the first few that the daemon would have logged
         self._listeners, self._on_records = listeners, on_records
         self._events = 0
-        self._tick_due_s = start.mono
 
     def feed(self, rows: Sequence[Decoded]) -> None:
         """Rows of a table. No tick comes between them, so a gap is the logger being off and not sensors dying."""
@@ -38,8 +37,11 @@ class Replay:
 
     def receive(self, message: Message) -> None:
         """A message of a capture, after every tick that the daemon would have had before it."""
-        if message.at.mono >= self._tick_due_s:
-            self._tick_until(min(message.at.mono, self.now.mono + LONGEST_WAIT_S))
+        until_s = min(message.at.mono, self.now.mono + LONGEST_WAIT_S)
+        while (due_s := max(self.engine.deadlines.next_s, self.now.mono)) < until_s:
+            self.now = Now(due_s, self.now.wall + (due_s - self.now.mono))
+            self.engine.tick(self.now)
+            self._count_event()
         self.engine.receive([message])
         self.now = message.at
         self._count_event()
@@ -48,7 +50,7 @@ class Replay:
         self.engine.finish(self.now)
         self._drain()
 
-    def forget_rhythms(self) -> None:
+    def forget_cadences(self) -> None:
         """Before a table's state is saved: its rows come at the logger's pace, which is not the sensors' own."""
         for stream in self.engine.streams.values():
             for signal in stream.aligner.columns:
@@ -58,15 +60,6 @@ class Replay:
         self._events += 1
         if self._events % BATCH_EVENTS == 0:
             self._drain()
-
-    def _tick_until(self, until_s: float) -> None:
-        while True:
-            self._tick_due_s = self.now.mono + max(self.engine.next_tick_s(self.now), 0.001)
-            if self._tick_due_s > until_s:
-                return
-            self.now = Now(self._tick_due_s, self.now.wall + (self._tick_due_s - self.now.mono))
-            self.engine.tick(self.now)
-            self._count_event()
 
     def _on_rows(self, judged: Judged) -> None:
         self.rows_in_alarm[judged.stream] += int(judged.alarm.sum())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from statistics import median
 
-from agent.align.rhythm import ECHO_S, MOST_ECHOES, PAUSE_S
+from agent.align.cadence import BURST_GAP_S, LONGEST_BURST, PAUSE_S
 from agent.config import Limits
 from agent.decode import Availability, Decoder, Rebirth, Sample, Unreadable
 from agent.decode.fields import is_identity
@@ -48,8 +48,8 @@ class Pace:
 
     @property
     def interval_s(self) -> float | None:
-        pauses, apart_s = sum(gap > PAUSE_S for gap in self.gaps_s), [gap for gap in self.gaps_s if gap >= ECHO_S]
-        if pauses and len(self.gaps_s) - len(apart_s) <= MOST_ECHOES * pauses:
+        pauses, apart_s = sum(gap > PAUSE_S for gap in self.gaps_s), [gap for gap in self.gaps_s if gap >= BURST_GAP_S]
+        if pauses and len(self.gaps_s) - len(apart_s) <= LONGEST_BURST * pauses:
             return median(apart_s)  # each report is a few messages in a row
         return median(self.gaps_s) if self.gaps_s else None
 

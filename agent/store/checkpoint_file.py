@@ -14,8 +14,9 @@ import msgpack
 
 from agent.events import Json
 from agent.store.folder import too_new
+from agent.store.upgrades import TooNew, upgraded
 
-FORMAT = 1
+FORMAT = 2
 LARGE_BYTES = 64 * 1024
 BIN_32 = b"\xc6"
 
@@ -35,15 +36,21 @@ def write(path: Path, name: str, state: Json) -> int:
 
 
 def read(path: Path) -> tuple[str, Json]:
-    """The piece's name and state. Raises ValueError if the file is damaged, and UsageError if it is too new."""
+    """The piece's name and state, in today's format.
+
+    Raises ValueError if the file is damaged, and UsageError if it is too new.
+    """
     data = path.read_bytes()
     if len(data) <= 4 or zlib.crc32(memoryview(data)[:-4]) != int.from_bytes(data[-4:]):
         raise ValueError("its checksum is wrong")
     match msgpack.unpackb(data, strict_map_key=False):
         case {"format": int(found)} if found > FORMAT:
             raise too_new(path, found, FORMAT)
-        case {"format": int(), "name": str(name), "state": dict(state)}:
-            return name, state
+        case {"format": int(found), "name": str(name), "state": dict(state)}:
+            try:
+                return name, upgraded(state, found)
+            except TooNew as error:
+                raise too_new(path, *error.args) from None
     raise ValueError("it is not a checkpoint")
 
 

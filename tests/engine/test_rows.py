@@ -214,3 +214,15 @@ def test_an_ambiguous_number_in_json_is_reported_and_the_other_fields_are_read()
     assert rig.table() == [{"volts": 230.5}]
     assert rig.status()["counters"]["unreadable"] == 1
     assert "decimal_mark" in rig.log[0]
+
+
+@pytest.mark.parametrize("on_change", [False, True])
+def test_a_rate_is_the_rise_over_the_whole_period(on_change):
+    rig, total = joined(period=3600, m={"rate": 3600, "unit": "kWh"}), 0
+    for minute in range(6 * 60):
+        total += minute % 60 < 30
+        if minute % 60 < 30 or not on_change:
+            rig.send("m", total)
+        rig.wait(60)
+    assert [row["m"] for row in rig.table()[1:]] == pytest.approx([30] * 5, abs=1)
+    assert rig.judged[-1].columns[0].unit == "kWh per hour"

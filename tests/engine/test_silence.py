@@ -1,8 +1,13 @@
+import math
 import random
 
 import pytest
 
+from agent.text import epoch_s
+from tests.decode import sparkplug
 from tests.engine.rig import Rig
+
+HOUR_S, DAY_S, MONDAY_S = 3600, 86400, 1_704_067_200
 
 TWO = {"s": {"signals": {"a": {"topic": "a"}, "b": {"topic": "b"}}}}
 FLEET = {"room": {"topics": ["rooms/+"], "fleet": {"segment": 2}}}
@@ -67,12 +72,12 @@ def test_a_meter_that_comes_to_rest_at_zero_is_not_dead():
     assert rig.alarms() == []
 
 
-def test_a_pause_that_recurs_becomes_a_habit():
+def test_two_outages_are_no_habit_but_a_pause_that_keeps_recurring_is():
     rig = Rig(TWO)
-    for _ in range(4):
+    for _ in range(6):
         report(rig, "a", 30)
         rig.wait(3600)
-    assert [event for _, _, event in rig.alarms()] == ["raised", "cleared"] * 2
+    assert [event for _, _, event in rig.alarms()] == ["raised", "cleared"] * 3
 
 
 def test_a_broker_outage_or_a_restart_is_not_every_sensor_dying():
@@ -133,7 +138,7 @@ def test_a_gap_in_one_column_of_a_table_marks_its_rows_but_a_gap_in_the_table_do
     rig.engine.feed(rows)
     rig.drain()
     suspects = [suspect for run in rig.judged for suspect in run.suspect]
-    assert [row for row, suspect in enumerate(suspects) if suspect == "a"] == list(range(55, 101))
+    assert [row for row, suspect in enumerate(suspects) if suspect == "a"] == list(range(54, 101))
     assert rig.alarms() == [("s", "silent", "raised"), ("s", "silent", "cleared")]
 
 
@@ -234,12 +239,12 @@ def test_devices_that_are_having_a_quiet_night_make_no_outage_of_one_dead_sensor
     assert rig.alarms() == [("room:0", "silent", "raised")]
 
 
-def test_a_plant_that_is_off_every_night_stops_alarming_after_two():
+def test_a_plant_that_keeps_pausing_stops_alarming_after_three():
     rig = Rig(FLEET)
     for _ in range(5):
         report(rig, ROOMS, 30)
         rig.wait(1000)
-    assert rig.alarms() == OUTAGE * 2
+    assert rig.alarms() == OUTAGE * 3
 
 
 @pytest.mark.parametrize("stream", ["room", "_agent"])
@@ -295,3 +300,154 @@ def test_a_sensor_that_leaves_out_unchanged_values_may_rest_for_longer():
     assert rig.alarms() == []
     rig.wait(600)
     assert rig.alarms() == [("s", "silent", "raised")]
+
+
+def test_a_quiet_site_needs_no_tick():
+    rig = Rig(TWO)
+    report(rig, "ab", 30)
+    rig.wait(3600)
+    assert rig.engine.next_tick_s(rig.now) == math.inf
+
+
+@pytest.mark.parametrize("blip", ["reconnect", "reload", "restart", "crash"])
+def test_a_daily_blip_does_not_hide_a_dead_sensor(blip):
+    rig, rng = Rig(TWO), random.Random(0)
+    for _ in range(60):
+        report(rig, "a", 1, every_s=rng.uniform(60, 5000))
+    for _ in range(3):
+        saved = rig.engine.revision("s"), rig.checkpoint()
+        rig.wait(20 * HOUR_S)
+        if blip == "reconnect":
+            rig.connect(up=False)
+            rig.wait(30)
+            rig.connect()
+        else:
+            unsaved = blip == "crash" and rig.engine.revision("s") == saved[0]
+            rig.restart(checkpoint=saved[1] if unsaved else None, down_s=30 * (blip != "reload"))
+    assert [(record["kind"], record["event"]) for record in rig.records] == [("silent", "raised")]
+
+
+def test_downtime_is_subtracted_from_the_wait():
+    rig = Rig(TWO)
+    report(rig, "a", 30)
+    rig.wait(60)
+    rig.connect(up=False)
+    rig.wait(3600)
+    rig.connect()
+    rig.wait(25)
+    assert rig.alarms() == []
+    rig.wait(10)
+    assert rig.alarms() == [("s", "silent", "raised")]
+
+
+DOOR = {"door": {"topics": ["zigbee2mqtt/door"]}}
+
+
+@pytest.mark.parametrize(("away_s", "events"), [(60, []), (600, ["raised", "cleared"])])
+def test_an_offline_notice_raises_unless_it_is_a_reboot(away_s, events):
+    rig = Rig(DOOR)
+    rig.send("zigbee2mqtt/door", {"contact": True})
+    rig.wait(HOUR_S)
+    rig.send("zigbee2mqtt/door/availability", {"state": "offline"})
+    rig.wait(away_s)
+    rig.send("zigbee2mqtt/door/availability", {"state": "online"})
+    rig.wait(DAY_S)
+    assert [event for *_, event in rig.alarms()] == events
+    assert all("reported offline for 90 s" in record["text"] for record in rig.records[:1])
+
+
+def test_a_bridge_that_goes_offline_is_one_outage():
+    rig = Rig({"room": {"topics": ["zigbee2mqtt/+"], "fleet": {"segment": 2}}})
+    for room in "abcd":
+        rig.send(f"zigbee2mqtt/{room}", {"contact": True})
+        rig.wait(HOUR_S)
+    for state in "offline", "online":
+        rig.send("zigbee2mqtt/bridge/state", {"state": state})
+        rig.wait(600)
+    assert rig.alarms() == OUTAGE
+
+
+def test_a_sensor_that_sleeps_between_reports_is_judged_by_its_cadence():
+    rig = Rig({"s": {"topics": ["shed/sensor/t/state"]}})
+    for report_number in range(60):
+        rig.send("shed/status", b"online")
+        rig.send("shed/sensor/t/state", 20 + report_number % 3 // 2)
+        rig.wait(20)
+        rig.send("shed/status", b"offline")
+        rig.wait(1780)
+    assert [event for *_, event in rig.alarms()] == ["raised", "cleared"] * 2
+    rig.wait(2 * HOUR_S)
+    assert rig.alarms()[4:] == [("s", "silent", "raised")]
+
+
+def test_a_sensor_with_a_heartbeat_is_missed_after_a_few_of_them():
+    rig, rng = Rig(TWO), random.Random(0)
+    for _ in range(200):
+        rig.send("a", rng.random())
+        rig.wait(min(rng.expovariate(1 / 3000), 3000))
+    assert rig.alarms() == []
+    rig.wait(4 * 3000)
+    assert rig.alarms() == [("s", "silent", "raised")]
+
+
+def work(rig, days, hours=(7, 17), off=(), reading=lambda share: 40 + round(share * 50) % 3):
+    """From a Monday's midnight, a machine that reports only while it works. Returns the hours of its alarms."""
+    rig.wall_offset_s, rng = MONDAY_S, random.Random(0)
+    for day in (day for day in range(days) if day not in off):
+        start, end = (day * DAY_S + (hour + rng.uniform(-0.3, 0.3)) * HOUR_S for hour in hours)
+        rig.wait(start - rig.elapsed_s)
+        while rig.elapsed_s < end:
+            rig.send("a", reading((rig.elapsed_s - start) / (end - start)))
+            rig.wait(300)
+    return [(epoch_s(r["time"]) - MONDAY_S) / HOUR_S for r in rig.records if r["event"] == "raised"]
+
+
+def test_office_hours_are_learned_by_the_clock_and_a_missed_morning_is_noticed():
+    weekends = [day for day in range(25) if day % 7 > 4]
+    first_night, missed = work(Rig(TWO), 25, off=[*weekends, 16, 23])[:2]
+    assert first_night == pytest.approx(17.5, abs=0.6)
+    assert missed - 16 * 24 == pytest.approx(8.3, abs=0.7)
+
+
+def test_an_inverter_is_quiet_from_its_first_night_and_missed_on_the_morning_it_fails():
+    (missed,) = work(Rig(TWO), 12, off=[10], reading=lambda share: 1 + 900 * math.sin(share * math.pi))
+    assert missed - 10 * 24 == pytest.approx(8.3, abs=0.7)
+
+
+@pytest.mark.parametrize("code", [-127, 65535, 85])
+def test_a_few_error_codes_are_counted_and_a_lasting_one_is_named(code):
+    rig = Rig(TWO)
+    for row in range(300):
+        rig.send("a", code if row % 50 in (10, 11) or row >= 200 else 4 + row % 7 / 10)
+        rig.wait(30)
+    assert max(row["a"] for row in rig.table()) < 5
+    assert rig.status()["counters"]["error_codes"] == 108
+    (alarm,) = rig.seen("rulewatch/pi1/alarms/#")
+    assert alarm["kind"] == "silent" and f"it sends {code}" in alarm["text"]
+
+
+@pytest.mark.parametrize("values", [[1, 1, 85, 85], [70, 78, 85, 90], [-120, -125, -127], [65000, 65535]])
+def test_a_reading_that_only_looks_like_an_error_code_is_kept(values):
+    rig = Rig(TWO)
+    for value in values:
+        rig.send("a", value)
+    assert [row["a"] for row in rig.table()] == values
+
+
+def test_a_live_sparkplug_node_may_leave_a_metric_unchanged_and_its_death_is_silence():
+    rig = Rig({"s": {"topics": ["spBv1.0/plant/NDATA/edge"]}})
+
+    def send(kind, **metrics):
+        each = ({"name": name, "type": sparkplug.FLOAT, "float": value} for name, value in metrics.items())
+        rig.send(f"spBv1.0/plant/{kind}/edge", sparkplug.payload(*each))
+
+    send("NBIRTH", level=1.0, speed=1.0)
+    for second in range(2000):
+        send("NDATA", **{"speed": 2.0 + second % 5} | ({"level": 2.0 + second} if second < 100 else {}))
+        rig.wait(1)
+    assert rig.alarms() == []
+    assert rig.table()[-1]["level"] == 101
+    send("NDEATH")
+    rig.wait(100)
+    send("NBIRTH", level=101.0, speed=2.0)
+    assert rig.alarms() == [("s", "silent", "raised"), ("s", "silent", "cleared")]

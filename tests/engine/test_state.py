@@ -107,7 +107,7 @@ def test_an_invalid_piece_is_refused_and_changes_nothing():
     rig = Rig()
     rig.pump(50)
     piece = msgpack.unpackb(rig.checkpoint()["pump"])
-    del piece["recent"]["cells"]
+    del piece["recent"]["state"]["cells"]
     rig.pump(10)
     with pytest.raises(ValueError, match="pump"):
         rig.engine.restore("pump", piece, rig.now)

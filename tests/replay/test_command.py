@@ -104,6 +104,7 @@ def test_a_capture_gets_the_alarms_of_an_engine_that_is_driven_as_live():
     for message in messages:
         while (due_s := now.mono + live.next_tick_s(now)) < message.at.mono:
             live.tick(now := Now(due_s, due_s))
+            live.drain()
         live.receive([message])
         now = message.at
         replay.receive(message)

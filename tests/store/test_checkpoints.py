@@ -74,7 +74,7 @@ def test_each_damaged_or_invalid_file_is_set_aside_and_the_previous_used(twice_s
 def test_a_newer_format_is_refused_and_nothing_is_touched(twice_saved, monkeypatch):
     (twice_saved / "boiler.msgpack").write_bytes(b"torn")
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoint_file, "FORMAT", 2)
+        patch.setattr(checkpoint_file, "FORMAT", checkpoint_file.FORMAT + 1)
         Checkpoints(twice_saved).write("pump", {})
     before = contents(twice_saved)
     with pytest.raises(UsageError, match="newer rulewatch"):

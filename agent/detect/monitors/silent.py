@@ -1,0 +1,101 @@
+"""`silent`: a signal has stopped arriving, has gone offline, or sends nothing usable.
+
+Its evidence is that no row comes, so unlike the other monitors it is driven by deadlines.
+"""
+
+from math import inf
+
+from agent.align.cadence import OFFLINE
+from agent.align.signal import NO_VALUE, Signal
+from agent.detect import tuning
+from agent.detect.absences import Absences
+from agent.detect.verdicts import Finding
+from agent.events import Now
+from agent.text import duration, listing
+
+
+class Silent:
+    def __init__(self, timezone: str) -> None:
+        self.timezone = timezone
+        self.missing: dict[str, int] = {}  # the silent signals, each with the number of its last report
+        self.forgiven_s = -inf  # waits count from here at the earliest
+
+    def mark(self, signals: list[Signal]) -> None:
+        self.missing |= {signal.name: signal.cadence.reports for signal in signals}
+
+    def forgive(self, now: Now) -> None:
+        self.missing, self.forgiven_s = {}, now.mono
+
+    def review(self, signals: list[Signal], now: Now) -> tuple[list[Signal], float]:
+        """Forgets those that have returned. Gives the signals that have just run out of time, and the next deadline."""
+        if self.missing:
+            self.missing = {s.name: s.cadence.reports for s in signals if self.missing.get(s.name) == s.cadence.reports}
+        due = [(self._due_s(s, signals, now), s) for s in signals if s.watched and s.name not in self.missing]
+        if (next_s := min((due_s for due_s, _ in due), default=inf)) > now.mono:
+            return [], next_s
+        lapsed = [signal for _, signal in due if self._due_s(signal, signals, now, tuning.TOGETHER) <= now.mono]
+        return lapsed, min((due_s for due_s, signal in due if signal not in lapsed), default=inf)
+
+    def overdue(self, signals: list[Signal], now: Now) -> list[Signal]:
+        """Those that have missed a report, though perhaps not yet enough of them for an alarm."""
+        share = tuning.MISSED_REPORT
+        return [
+            signal
+            for signal in signals
+            if signal.watched and (signal.name in self.missing or self._due_s(signal, signals, now, share) <= now.mono)
+        ]
+
+    def _due_s(self, signal: Signal, signals: list[Signal], now: Now, share: float = 1.0) -> float:
+        cadence, wait_s = signal.cadence, allowed_s(signal)
+        since_s = max(cadence.counted_from_s, self.forgiven_s) if cadence.reports else inf
+        if is_offline(signal):
+            since_s = max(cadence.ended_s, self.forgiven_s) if cadence.reports else inf
+        elif cadence.cause not in ("", OFFLINE) and (cadence.reports or cadence.cause != NO_VALUE):
+            since_s, wait_s = cadence.ended_s, tuning.BAD_READINGS * wait_s if wait_s < inf else tuning.BAD_READING_S
+        due_s = since_s + share * wait_s
+        if due_s > now.mono or not cadence.reports:
+            return due_s
+        absences = Absences(cadence, now, self.timezone)
+        excused_s = absences.excused_s()
+        # On its first day, a device that came to rest and then fell silent may be off for the night.
+        if not cadence.cause and absences.age_s > tuning.SETTLED_S and any(map(_is_at_rest, signals)):
+            excused_s = max(excused_s, tuning.DAY_S + tuning.CLOCK_SLACK_S - absences.age_s)
+        return max(due_s, since_s + absences.tolerated_s(), now.mono + excused_s)
+
+    def finding(self, signals: list[Signal], now: Now) -> Finding:
+        missing = [signal for signal in signals if signal.name in self.missing]
+        first = min(missing, key=_went_s)
+        cadence, names = first.cadence, [signal.name for signal in missing]
+        quiet_s, usual_s = now.mono - _went_s(first), cadence.span_s / max(cadence.gaps, 1)
+        who = f"any of its {len(names)} signals" if 1 < len(names) == len(signals) else listing(names)
+        text = f"no usable reading from {who} for {duration(quiet_s)}"
+        if cadence.cause == OFFLINE:
+            text = f"the device has been reported offline for {duration(quiet_s)}, with no reading from {who}"
+        elif cadence.cause:
+            text += f": {'it' if len(names) == 1 else first.name} sends {cadence.cause}"
+        pace = f"about every {duration(usual_s)}" if usual_s > 0.4 else "several times a second"
+        rule = f"{first.name} reports {pace}" if cadence.hold_s() < inf else ""
+        return Finding(first.name, names, round(quiet_s, 1), round(usual_s, 3), rule, text, "major", now.wall - quiet_s)
+
+
+def allowed_s(signal: Signal) -> float:
+    """How long the signal may be quiet."""
+    cadence, hold_s = signal.cadence, signal.settings.hold or 0.0
+    if is_offline(signal):
+        return max(tuning.REBOOT_S, hold_s)
+    return max(cadence.hold_s(), hold_s, min(tuning.HICCUP_SHARE * cadence.span_s, tuning.HICCUP_S))
+
+
+def is_offline(signal: Signal) -> bool:
+    return signal.cadence.cause == OFFLINE and not signal.cadence.is_sleeper
+
+
+def _went_s(signal: Signal) -> float:
+    cadence = signal.cadence
+    # One that reports only changes was well until it said otherwise.
+    return cadence.ended_s if cadence.cause and (is_offline(signal) or cadence.hold_s() == inf) else cadence.heard_s
+
+
+def _is_at_rest(signal: Signal) -> bool:
+    near = tuning.AT_REST * signal.highest
+    return signal.watched and signal.lowest > -near and abs(signal.cadence.last) < near * abs(signal.scale)

@@ -1,0 +1,48 @@
+"""Format 1 had no sections. This turns its pieces into the first version of each, and so never changes."""
+
+from math import inf
+
+from agent.events import Json
+
+
+def sections(piece: Json) -> Json:
+    states = {"engine": piece} if "decoder" in piece else _stream(piece)
+    return {name: {"version": 1, "state": state} for name, state in states.items()}
+
+
+def _stream(piece: Json) -> Json:
+    aligner = piece["aligner"]
+    signals = aligner | {"signals": list(map(_signal, aligner["signals"])), "sampled": [-inf, -inf]}
+    states = {
+        "stream": {key: piece[key] for key in ("saved_at", "layout", "clock", "frozen", "idle_s", "columns")},
+        "signals": signals,
+        "summary": piece["summary"],
+        "recent": piece["recent"],
+    }
+    return states | ({"detector": piece["detector"]} if piece["detector"] else {})
+
+
+def _signal(old: Json) -> Json:
+    rhythm = old["rhythm"]
+    kept = "heard_s", "reports", "span_s", "gap_s", "longest_s", "gaps", "even_gaps", "last", "repeats"
+    longest_s = rhythm["longest_s"]
+    cadence = {key: rhythm[key] for key in kept} | {
+        "first_s": rhythm["heard_s"] - rhythm["span_s"],
+        "counted_from_s": max(rhythm["heard_s"], rhythm["counted_from_s"]) if rhythm["reports"] else -inf,
+        "burst": rhythm["echoes"],
+        "is_state": old["labels"] is not None,
+        # Only the longest gap was kept. It may be a night that had become a habit, so it stands for a whole record.
+        "era_gaps": [longest_s] * 16,
+        "era_end": [rhythm["gaps"] + 16, rhythm["span_s"] + 6 * 3600.0],
+        "usual_s": longest_s,
+        "recent_s": longest_s,
+        "has_heartbeat": False,
+        "by_exception": old["last_topic"].startswith("spBv1.0/"),
+        "ended_s": inf,
+        "cause": "",
+        "woke_s": -inf,
+        "sleeps": 0,
+        "absences": [],
+    }
+    counter = old["counter"] | {"rise": 0.0, "span_s": 0.0}
+    return old | {"cadence": cadence, "counter": counter, "lowest": inf, "highest": -inf}
