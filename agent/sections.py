@@ -14,6 +14,15 @@ VERSIONS = {
     "summary": 1,
     "recent": 1,
     "detector": 1,
+    "time": 1,
+    "tsk": 1,
+    "fgri": 1,
+    "stuck": 1,
+    "duration": 1,
+    "cycle": 1,
+    "timetable": 1,
+    "deviation": 1,
+    "pattern": 1,
 }
 
 

@@ -7,12 +7,12 @@ from math import inf
 
 from agent.alarms.lifecycle import FAULTY, RAISED, TRANSITIONS, Trigger
 from agent.alarms.wording import cleared_text, raised_text
-from agent.detect import Finding
+from agent.detect import SEVERITIES, Finding
 from agent.events import Json, Now
 from agent.text import epoch_s, iso
 
 AGENT = "_agent"
-KINDS = ("deviation", "pattern", "stuck", "silent")
+KINDS = ("deviation", "duration", "cycle", "pattern", "stuck", "silent")
 AGENT_KINDS = ("outage", "flood", "storage", "overload")
 Key = tuple[str, str]
 
@@ -23,7 +23,7 @@ NEVER_RAISED: Json = {
     "shelved_until": None,
     "signals": [],
     "text": "",
-} | dict.fromkeys(("id", "severity", "since", "signal", "observed", "expected", "rule"))
+} | dict.fromkeys(("id", "severity", "since", "signal", "observed", "expected", "limit", "rule"))
 
 
 class Board:
@@ -46,17 +46,20 @@ class Board:
         return [record for record in records if record and record["state"] == "raised"]
 
     def report(self, stream: str, kind: str, finding: Finding, wall_s: float) -> None:
-        """A fault is present. It is news if it was not before, or if it now involves another signal."""
+        """A fault is present. It is news if it was not before, involves another signal, or is more severe."""
         known = self.faulty(stream, kind)
-        if known and set(finding.signals) <= set(known["signals"]) and finding.signal == (known["signal"] or ""):
+        severity = max(finding.severity, known["severity"] if known else finding.severity, key=SEVERITIES.index)
+        is_within = known and set(finding.signals) <= set(known["signals"]) and severity == known["severity"]
+        if known and is_within and finding.signal == (known["signal"] or ""):
             return
         details = {
-            "severity": finding.severity,
+            "severity": severity,
             "since": known["since"] if known else iso(finding.since),
             "signal": finding.signal or None,
             "signals": list(finding.signals),
             "observed": finding.observed,
             "expected": finding.expected,
+            "limit": finding.limit,
             "rule": finding.rule,
             "text": raised_text(self._subject(stream), finding, wall_s, self.zone),
         }
@@ -125,7 +128,7 @@ class Board:
         return f"rulewatch {self.agent_id}" if stream == AGENT else stream
 
     def restore(self, latest: list[Json], history: list[Json], now: Now) -> None:
-        self.latest = {(r["stream"], r["kind"]): r for r in latest if r["event"] != "removed"}
+        self.latest = {(r["stream"], r["kind"]): NEVER_RAISED | r for r in latest if r["event"] != "removed"}
         self.history.extend(history)
         self.seq = max((record["seq"] for record in latest + history), default=0)
         for key, record in self.latest.items():

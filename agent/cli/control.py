@@ -5,7 +5,7 @@ import argparse
 from agent.cli.remote import add_agent_options, connect, print_json
 from agent.text import parse_duration, printable
 
-KINDS = "deviation, pattern, silent or stuck"
+KINDS = "cycle, deviation, duration, pattern, silent or stuck"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -22,6 +22,7 @@ ID, STREAM, TOPIC = "demo", "pump", "plant/pump"
 SIGNALS = {name: {"topic": TOPIC, "field": name, "unit": unit} for name, unit in UNITS.items()}
 FAULTY, OFFSET = "pressure", -0.8
 HEALTHY_ROWS = 1500
+SETTINGS = {"signals": SIGNALS, "warmup": 600}  # in rows, as the demo sends 25 minutes' readings in seconds
 MAX_WAIT_ROWS = 500  # for an alarm or its clear
 LEARNING_RATE, WATCHING_RATE = 200, 20  # rows a second: quick through the learning, slow enough to follow the fault
 STEP_S = 0.25
@@ -47,7 +48,7 @@ def run(_args: argparse.Namespace) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the daemon is stopped as on Ctrl-C
     with ExitStack() as stack:
         broker = stack.enter_context(embedded_broker())
-        daemon = stack.enter_context(running_daemon(broker, {"id": ID, "streams": {STREAM: {"signals": SIGNALS}}}))
+        daemon = stack.enter_context(running_daemon(broker, {"id": ID, "streams": {STREAM: SETTINGS}}))
         sensors, listener = stack.enter_context(Client(broker)), stack.enter_context(Client(broker))
         _heading(f"1. A simulated pump publishes to {TOPIC}, on a broker at {broker.host}:{broker.port}")
         stdout.print(plain(f"  {json.dumps(Plant().read())}"), soft_wrap=True)

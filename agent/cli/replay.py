@@ -36,6 +36,8 @@ from agent.text import fits_any
 # Saved state remembers how often each sensor reports. If that is unknown, too slow is safe and too fast is not.
 UNKNOWN_SPACING_S = 3600
 
+UNTIMED_WARMUP = 600  # rows, for a table in which no time passes that could arm a check
+
 EXAMPLES = """examples:
   rulewatch replay history.csv --report report.html
   rulewatch replay pump.csv --warmup 400 --ignore anomaly --rows verdicts.csv
@@ -106,7 +108,7 @@ def _play(
     with Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as progress:
         task = progress.add_task("Reading", total=None)
         source = _capture(args, config) if is_capture(args.file) else _table(args, config)
-        streams = {name: _tuned(stream, args) for name, stream in source.config.streams.items()}
+        streams = {name: _tuned(stream, args, source.timed) for name, stream in source.config.streams.items()}
         replay = Replay(replace(source.config, streams=streams), source.start, listeners, on_records)
         gc.set_threshold(50_000)  # a batch is many small objects that live briefly, and form no cycles
         for done in source.play(replay):
@@ -167,8 +169,9 @@ def _without(stream: Stream, patterns: list[str]) -> Stream:
     return replace(stream, signals=signals, ignore=(*stream.ignore, *patterns))
 
 
-def _tuned(stream: Stream, args: argparse.Namespace) -> Stream:
+def _tuned(stream: Stream, args: argparse.Namespace, timed: bool) -> Stream:
     warmup = stream.warmup if args.warmup is None else max(args.warmup, 1)
+    warmup = warmup or (None if timed else UNTIMED_WARMUP)
     return replace(stream, warmup=warmup, sensitivity=args.sensitivity or stream.sensitivity)
 
 

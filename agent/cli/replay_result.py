@@ -63,7 +63,7 @@ def show_result(replay: Replay, snapshot: Json, timed: bool) -> None:
     stdout.print()
     stdout.print(plain(f"{f'{total:,}' if total else 'No'} alarm{'s' * (total != 1)}{span}.", "bold"))
     if any(status[name]["phase"] == "warmup" for name in busy):
-        stdout.print("The models raise no alarm during the warm-up. Give more rows, or shorten it with --warmup.")
+        stdout.print("Few checks are armed during the warm-up. Give more rows, or set its length with --warmup.")
 
 
 def _show_episode(episode: Episode, timed: bool) -> None:

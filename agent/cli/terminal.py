@@ -146,13 +146,14 @@ def show_status(status: Json) -> None:
             f"warmup {stream['progress']:.0%}" if stream["phase"] == "warmup" else stream["phase"],
             f"{stream['rows']:,}",
             len(stream["signals"]),
+            ", ".join(stream.get("armed", ())),
             None if stream["score"] is None else f"{stream['score']:.2f}",
             plain(", ".join(stream["alarms"]), "red"),
             stream["waiting_for"],
         )
         for name, stream in streams.items()
     ]
-    headers = "stream", "phase", "rows", "signals", "score", "alarms", "waiting for"
+    headers = "stream", "phase", "rows", "signals", "armed", "score", "alarms", "waiting for"
     _show_indented(table(headers, rows, numbers=("rows", "signals", "score")))
     counters = ", ".join(f"{name} {count:,}" for name, count in status["counters"].items() if count)
     stdout.print()

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from functools import lru_cache
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -17,6 +18,7 @@ COLUMNS = [
     Column("weekend", labels=[False, True]),
 ]
 PLAIN = [True, False, False, True]
+PLAIN_COLUMNS = [column for column, plain in zip(COLUMNS, PLAIN, strict=True) if plain]
 # Until a cycle has come round twice, the clock would only stand in for a trend.
 NEEDED_S = np.array([2, 2, 2, 14]) * DAY_S
 
@@ -48,5 +50,11 @@ def local_s(wall_s: float, timezone: str) -> float:
     return wall_s + (offset.total_seconds() if offset else 0)
 
 
-def is_weekend(local_time_s: float) -> bool:
+def is_weekend(local_time_s: Any) -> Any:
+    """Of a time, or of an array of them."""
     return (local_time_s // DAY_S + 3) % 7 >= 5  # 1970 began on a Thursday
+
+
+def read_plain(times: Floats, ages: Floats, timezone: str) -> Floats:
+    """(n, 2): the hour and the weekend, each missing until its cycle has come round twice."""
+    return np.where(ages[:, None] >= NEEDED_S[PLAIN], read(times, timezone)[:, PLAIN], np.nan)

@@ -1,195 +1,302 @@
-"""One stream's models and the three watchers that read them."""
+"""One stream's monitors. Each judges in turn, and passes what it has found at fault on to those after it."""
 
-from collections.abc import Sequence
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from agent import config
-from agent.detect import warmup, wording
-from agent.detect.deviation import Deviation
-from agent.detect.expectation import Expectation
-from agent.detect.normal import Normal
-from agent.detect.pattern import Pattern
-from agent.detect.precedent import LIFETIMES
-from agent.detect.stuck import Stuck
-from agent.detect.trail import BLOCK, YOUNG_ROWS, Trail
+from agent.detect import tuning
+from agent.detect.activity import Activity, Switches
+from agent.detect.arrays import Sources, first
+from agent.detect.channels import Channels
+from agent.detect.incidents import Incidents
+from agent.detect.monitors.cycle import Cycle
+from agent.detect.monitors.deviation import Deviation
+from agent.detect.monitors.duration import BLOCK, Duration
+from agent.detect.monitors.monitor import Event, Monitor, RowMonitor, Setup, Steps
+from agent.detect.monitors.pattern import Pattern
+from agent.detect.monitors.stuck import Stuck
+from agent.detect.monitors.timetable import Timetable
+from agent.detect.timeline import Timeline
+from agent.detect.tuning import MINUTE_S
 from agent.detect.verdicts import Change, Finding, Kind, Verdicts
 from agent.models import fgri
-from agent.models.columns import Column, Flags, Floats
-from agent.models.fgri.model import BLOCK as FGRI_BLOCK
-from agent.models.state import State, Stateful, schema
+from agent.models.columns import Column, Flags, Floats, Ints
+from agent.models.state import State
 
-LONG_EPISODE = 64  # rows, from which FGRI may have learned something of it
+# The plainest evidence comes first. A signal that one monitor has found at fault raises nothing in a later one.
+MONITORS = Stuck, Duration, Cycle, Timetable, Deviation, Pattern
 LARGEST = 1e30  # beyond it a reading is a fault code, and its square would overflow
+LONGEST_STEP_S = 3 * tuning.HOUR_S  # that a stream's age grows by between two samples
+WARMUP_S = tuning.TIMED_DAYS * tuning.DAY_S
+BASES = {"deviation": "tsk", "pattern": "fgri", "cycle": "time", "timetable": "time"}  # sections that a monitor needs
 
 
-class Detector(Stateful):
-    """Models and limits change only between blocks of rows, so how rows are split across calls makes no difference."""
+class Batch:
+    """The samples of one call, and what the monitors have made of them so far."""
 
-    saved = schema(
-        *("trail", "expectation", "descriptive", "normal", "deviation", "stuck", "pattern"),
-        *("findings", "frozen", "born", "default_warmup"),
-    )
+    def __init__(self, times: Floats, ages: Floats, width: int) -> None:
+        self.times, self.ages = times, ages
+        self.doubted = np.zeros((len(times), width), bool)
+        self.score = np.full(len(times), np.nan)
+        self.events: list[tuple[int, int, Event]] = []  # by sample, and then by the monitor's place
 
-    def __init__(self, columns: list[Column], stream: config.Stream, timezone: str) -> None:
-        self.columns, self.stream, self.timezone = columns, stream, timezone
-        self.trail = Trail(len(columns))
-        self.expectation = Expectation(columns, stream.tsk, timezone)
-        self.descriptive = fgri.FGRI(columns, fgri.Settings(**msgspec.structs.asdict(stream.fgri)))
-        self.stuck = Stuck(columns, stream.sensitivity)
-        self.normal = Normal(self.trail, self.expectation, stream.sensitivity)
-        self.deviation = Deviation(self.normal, self.stuck)
-        self.pattern = Pattern(columns, self.descriptive, stream.sensitivity)
-        self.findings: dict[Kind, Finding] = {}
-        self.frozen = False
-        self.born = np.zeros(len(columns), np.intp)  # the row at which each signal's warm-up began
-        self.default_warmup = warmup.default_rows(1)
-        self._watch()
+    def run(self, monitor: Monitor, steps: Steps | None, samples: Ints, span: slice) -> None:
+        """Each of the steps became known with one of the `samples`, which lie in the `span`."""
+        faulty, before, start = monitor.episodes.flags.copy(), monitor.score, span.start
+        if steps is not None:
+            scores, events = monitor.judge(steps)
+            if len(samples) < span.stop - start or monitor.pace != "rows":
+                scores = np.append(before, scores)[samples.searchsorted(np.arange(start, span.stop), "right")]
+            np.fmax(self.score[span], scores, out=self.score[span])
+            for event in events:
+                sample = int(samples[event.step])
+                self.doubted[start:sample] |= faulty
+                faulty[event.signal], start = event.finding is not None, sample
+                self.events.append((sample, MONITORS.index(type(monitor)), event))
+        elif before == before:
+            np.fmax(self.score[span], before, out=self.score[span])
+        if monitor.episodes.open:
+            self.doubted[start : span.stop] |= faulty
+
+
+class Detector:
+    """Models and limits change only between blocks, so how samples are split across calls makes no difference."""
+
+    def __init__(self, columns: list[Column], settings: config.Stream, timezone: str) -> None:
+        self.columns, self.settings, self.timezone = columns, settings, timezone
+        setup = Setup(columns, Channels(columns), settings, timezone)
+        self.stuck, self.duration, self.deviation, self.pattern = (
+            Stuck(setup),
+            Duration(setup),
+            Deviation(setup),
+            Pattern(setup),
+        )
+        self.timeline, self.switches, self.incidents = Timeline(len(columns)), Switches(columns), Incidents()
+        self._lay_out_switches()
+        self.rows, self.age_s, self.last_s = 0, 0.0, np.nan
+        self.has_warmed_up = False
+
+    def _lay_out_switches(self) -> None:
+        setup = Setup(self.columns, Channels(self.columns, self.switches.flags), self.settings, self.timezone)
+        self.activity, self.cycle, self.timetable = Activity(setup.channels), Cycle(setup), Timetable(setup)
 
     @property
-    def rows(self) -> int:
-        return self.trail.rows
+    def monitors(self) -> tuple[Monitor, ...]:
+        return self.stuck, self.duration, self.cycle, self.timetable, self.deviation, self.pattern
 
     @property
-    def warmup_rows(self) -> int:
-        return self.stream.warmup or self.default_warmup
+    def findings(self) -> dict[Kind, Finding]:
+        return self.incidents.findings
 
     @property
-    def warmup_left(self) -> int:
-        return max(0, self.warmup_rows - self.rows)
+    def descriptive(self) -> fgri.FGRI:
+        return self.pattern.model
+
+    def predictive_rules(self) -> dict[str, list[dict[str, Any]]]:
+        return self.deviation.predictor.rules()
+
+    @property
+    def armed(self) -> dict[str, list[str]]:
+        """For each kind of alarm that could be raised, the signals that it watches."""
+        flags: dict[str, Flags] = {}
+        for monitor in self.monitors:
+            flags[monitor.kind] = flags.get(monitor.kind, np.False_) | monitor.armed
+        return {
+            kind: [self.columns[j].name for j in np.flatnonzero(each)] for kind, each in flags.items() if each.any()
+        }
+
+    @property
+    def progress(self) -> float:
+        """Through the warm-up. Without a set one, it ends when a relation or a level can first be judged."""
+        if self.has_warmed_up and not self.settings.warmup:
+            return 1.0
+        return min(self.rows / self.settings.warmup if self.settings.warmup else self.age_s / WARMUP_S, 1.0)
 
     @property
     def nbytes(self) -> int:
-        own = self.trail, self.normal, self.normal.precedent
-        arrays = (value for part in own for value in vars(part).values() if isinstance(value, np.ndarray))
-        return self.expectation.bank.nbytes + self.descriptive.nbytes + sum(array.nbytes for array in arrays)
+        models = self.deviation.predictor.bank.nbytes + self.pattern.model.nbytes
+        return models + sum(monitor.nbytes for monitor in self.monitors)
 
-    def observe(self, values: Floats, fresh: Flags, times: Floats) -> Verdicts:
-        """Judges and learns rows (n, d) at `times` in epoch seconds. A value that is not `fresh` is being held."""
+    def observe(self, values: Floats, fresh: Flags, times: Floats, is_row: Flags | None = None) -> Verdicts:
+        """Judges and learns samples (n, d) at `times` in epoch seconds. Returns the verdicts on the rows among them.
+
+        A value that is not `fresh` is being held. A sample that is no row only tells the time.
+        """
         values = np.minimum(np.maximum(values, -LARGEST), LARGEST)
-        verdicts = Verdicts(np.empty(values.shape), np.empty(values.shape), np.empty(len(values)), [])
-        if self.findings and len(values):
-            self._withdraw(verdicts)
-        start = 0
+        steps_s = np.fmin(np.fmax(times - np.concatenate(((self.last_s,), times[:-1])), 0), LONGEST_STEP_S)
+        batch, whole = Batch(times, self.age_s + steps_s.cumsum(), len(self.columns)), slice(0, len(times))
+        samples = np.arange(len(times)) if is_row is None else np.flatnonzero(is_row)
+        rows = whole if len(samples) == len(times) else samples
+        steps = Steps(
+            times[rows],
+            batch.ages[rows],
+            values[rows],
+            fresh[rows].astype(float),
+            np.zeros((len(samples), len(self.columns)), bool),
+        )
+        self._follow_labels()
+
+        batch.run(self.stuck, steps if len(samples) else None, samples, whole)
+        self._count_time(batch, values, fresh)
+        if len(samples):
+            # A value that has just frozen is left to `stuck`, which names the fault better.
+            batch.run(self.deviation, steps._replace(doubted=batch.doubted[rows] | self.stuck.freezing), samples, whole)
+            batch.run(self.pattern, steps._replace(doubted=batch.doubted[rows].copy()), samples, whole)
+            expected, band = self.deviation.expected, self.deviation.band
+            band[band > LARGEST] = np.nan
+            self.has_warmed_up |= bool(not self.settings.warmup and self.deviation.has_been_armed)
+        else:
+            expected = band = steps.values
+        self.rows, self.age_s, self.last_s = self.rows + len(samples), float(batch.ages[-1]), float(times[-1])
+        return Verdicts(expected, band, batch.score[rows], self._changes(batch, samples))
+
+    def _count_time(self, batch: Batch, values: Floats, fresh: Flags) -> None:
+        sound, start = np.where(batch.doubted, np.nan, values) if batch.doubted.any() else values, 0
         while start < len(values):
-            stop = min(len(values), start + min(self.trail.room, self._next_watch - self.rows))
-            running = self.trail.until_outage(times[start:stop])
-            if not running:
-                self.normal.after_outage(~self.deviation.episode.suspects)
-            stop = start + max(running, 1)
-            self._judge(values[start:stop], fresh[start:stop], times[start:stop], verdicts, start)
-            if not self.trail.room:
-                self._end_block(verdicts, stop - 1)
-            if self.rows == self._next_watch:
-                self._watch()
-            start = stop
-        return verdicts
+            ahead = slice(start, start + 4096)
+            trace = self.timeline.extend(batch.times[ahead], sound[ahead], fresh[ahead], BLOCK * MINUTE_S)
+            span, steps, samples = slice(start, start + len(trace.times) - 1), None, np.zeros(0, np.intp)
+            if trace.passes(MINUTE_S):
+                edges, samples, minutes, readings = trace.minutes()
+                steps = Steps(edges, edges, minutes, readings, np.zeros(minutes.shape, bool))
+            batch.run(self.duration, steps, start + samples, span)
+            if len(self.activity.channels):
+                edges, samples, shares, starts = self.activity.quarters(trace, self.switches)
+                for monitor in self.cycle, self.timetable:
+                    steps = Steps(edges, edges, shares, starts, batch.doubted[start + samples]) if len(edges) else None
+                    batch.run(monitor, steps, start + samples, span)
+            if trace.passes(BLOCK * MINUTE_S) and not self.duration.frozen:
+                self.switches.calibrate(self.duration.minutes.values.astype(float), ~batch.doubted[span.stop - 1])
+                self._follow_switches()
+            start = span.stop
+
+    def _follow_labels(self) -> None:
+        """A state has a channel for each label, and labels come at any time."""
+        if self.duration.channels.counts != self.duration.channels.wanted():
+            old, self.duration = (
+                self.duration,
+                Duration(Setup(self.columns, Channels(self.columns), self.settings, self.timezone)),
+            )
+            self.duration.inherit(old, range(len(self.columns)))
+            self._follow_switches()
+
+    def _follow_switches(self) -> None:
+        if self.activity.channels.counts != self.activity.channels.wanted(self.switches.flags):
+            self._inherit_switches(self.activity, self.cycle, self.timetable, range(len(self.columns)))
+
+    def _inherit_switches(self, activity: Activity, cycle: Cycle, timetable: Timetable, sources: Sources) -> None:
+        self._lay_out_switches()
+        self.activity.inherit(activity, self.activity.channels.sources(activity.channels, sources))
+        self.cycle.inherit(cycle, sources)
+        self.timetable.inherit(timetable, sources)
+
+    def _changes(self, batch: Batch, rows: Ints) -> list[Change]:
+        """The monitors' events in order of time, as changes of the alarms."""
+        incidents, changes = self.incidents, []
+
+        def note(kind: Kind | None, sample: int, reason: str = "") -> None:
+            if kind:
+                finding = incidents.findings.get(kind)
+                if finding and changes and changes[-1][1:3] == (batch.times[sample], kind) and changes[-1].finding:
+                    changes.pop()  # signals that fail together are named together
+                changes.append(
+                    Change(
+                        int(rows.searchsorted(sample)),
+                        float(batch.times[sample]),
+                        kind,
+                        finding,
+                        "" if finding else reason,
+                    )
+                )
+
+        def release(before: int) -> None:
+            if incidents.waiting and (sample := first(batch.times[:before] >= incidents.due_s)) < before:
+                for waiting in incidents.waiting:
+                    note(incidents.report(*waiting, float(batch.times[sample])), sample)
+
+        for kind in [kind for kind, incident in incidents.open.items() if not incident.episodes]:
+            del incidents.open[kind]
+            note(kind, 0, "recovered")
+        for sample, place, event in sorted(batch.events, key=lambda found: found[:2]):
+            release(sample)
+            monitor, time = MONITORS[place], float(batch.times[sample])
+            key = [monitor.name, self.columns[event.signal].name]
+            if event.finding:
+                note(incidents.report(monitor.kind, key, event.finding, time, event.episode.way), sample)
+            else:
+                note(incidents.end(key, time, event.episode, event.move == "recovered"), sample, event.move)
+        release(len(batch.times))
+        return changes
 
     def accept(self) -> None:
         """Takes the present behaviour as normal."""
-        self.pattern.excuse(self.deviation.episode.suspects, LIFETIMES * self.rows)
-        for watcher in self.deviation, self.stuck, self.pattern:
-            watcher.accept()
-        self.findings = {}
+        for monitor in self.monitors:
+            monitor.accept()
+        self.incidents.open, self.incidents.waiting = {}, []
 
-    def freeze(self) -> None:
-        self.frozen = True
+    def freeze(self, frozen: bool) -> None:
+        for monitor in self.monitors:
+            monitor.frozen = frozen
 
-    def resume(self) -> None:
-        self.frozen = False
-
-    def predictive_rules(self) -> dict[str, list[dict[str, Any]]]:
-        return self.expectation.rules()
-
-    def reshaped(self, columns: list[Column], sources: Sequence[int | None], stream: config.Stream) -> "Detector":
-        """A detector of other signals or settings. `sources` holds each signal's index here, or None if it is new."""
-        new = Detector(columns, stream, self.timezone)
-        new.descriptive = self.descriptive.reshaped(columns, sources, new.descriptive.settings)
-        for part in "trail", "expectation", "normal", "deviation", "stuck", "pattern":
+    def reshaped(self, columns: list[Column], sources: Sources, settings: config.Stream) -> "Detector":
+        """A detector of other signals or settings. This one is used up."""
+        self._follow_labels()
+        new = Detector(columns, settings, self.timezone)
+        for part in "timeline", "switches", "stuck", "duration", "deviation", "pattern":
             getattr(new, part).inherit(getattr(self, part), sources)
-        new.findings, new.frozen, new.default_warmup = dict(self.findings), self.frozen, self.default_warmup
-        late = self.rows + min(self.rows // 4, 512)  # a late signal first waits for the model's next updates
-        born = late if self.rows >= self.warmup_rows / 2 else 0
-        new.born[:] = [born if source is None else self.born[source] for source in sources]
-        new._watch()
+        new._inherit_switches(self.activity, self.cycle, self.timetable, sources)
+        new.rows, new.age_s, new.last_s, new.has_warmed_up = self.rows, self.age_s, self.last_s, self.has_warmed_up
+        new.incidents = self.incidents
+        new._keep_incidents({self.columns[was].name: j for j, was in enumerate(sources) if was is not None})
         return new
 
-    def restore(self, state: State) -> None:
-        super().restore(state)
-        self.findings = {kind: Finding(*finding) for kind, finding in self.findings.items()}
-        self._watch()
+    def _keep_incidents(self, places: dict[str, int]) -> None:
+        """Follows each signal to its present place. An alarm ends with its suspect; the others can raise a new one."""
+        monitors = {monitor.name: monitor for monitor in self.monitors}
 
-    def _judge(self, values: Floats, fresh: Flags, times: Floats, verdicts: Verdicts, offset: int) -> None:
-        """Takes rows that lie within one block, and writes into `verdicts` from row `offset` on."""
-        trail, episode = self.trail, self.deviation.episode
-        begin, end = trail.end, trail.end + len(values)
-        trail.values[begin:end], trail.times[begin:end] = values, times
-        stuck, changes = self.stuck.judge(values, fresh, times, self._numeric, self.frozen)
-        while trail.end < end:
-            start, suspects = trail.end - begin, episode.suspects
-            part = self.deviation.judge(slice(trail.end, end), stuck[start:], self._numeric, self.frozen)
-            rows = slice(start, trail.end - begin)
-            for whole, piece in zip(verdicts[:3], part[:3], strict=True):
-                whole[offset + start : offset + rows.stop] = piece
-            # One bad sensor explains the rules that it breaks, and a wider deviation speaks for all numeric signals.
-            upset = np.count_nonzero(suspects) > 1
-            sound = values[rows] if upset else np.where(stuck[rows] | suspects, np.nan, values[rows])
-            watched = self._watched & ~self._numeric if upset else self._watched
-            found = part.changes + self.pattern.judge(sound, times[rows], watched)
-            changes += [change._replace(row=start + change.row) for change in found]
-        if self.rows <= self.warmup_rows:
-            verdicts.score[offset : offset + len(values)] = np.nan
-        if not self.frozen:
-            self.descriptive.learn(values)
-        for change in sorted(changes, key=lambda change: change.row):
-            self._announce(change._replace(row=offset + change.row), verdicts)
+        def renamed(key: list[str]) -> list[str] | None:
+            is_open = key[1] in places and places[key[1]] in monitors[key[0]].episodes.open
+            return [key[0], self.columns[places[key[1]]].name] if is_open else None
 
-    def _end_block(self, verdicts: Verdicts, row: int) -> None:
-        trail, episode = self.trail, self.deviation.episode
-        if self.warmup_left:
-            period_s = trail.period_s(slice(trail.waiting.start, trail.end))
-            self.default_warmup = max(warmup.default_rows(period_s), self.rows)
-            self._watch()
-        # A young stream's limits are worked out afresh at each block, so early in the warm-up they can be left out.
-        self.normal.end_block(self.frozen, limits_needed=self.warmup_left <= 2 * BLOCK or self.rows > YOUNG_ROWS // 2)
-        if episode.open and episode.age > LONG_EPISODE:
-            self.pattern.excuse(episode.suspects, 2 * episode.age)
-        if not self.frozen and (reason := self.deviation.end_block()):
-            self.pattern.excuse(episode.former, LIFETIMES * self.rows)
-            self._announce(Change(row, "deviation", None, reason), verdicts)
-        trail.next_block()
-        if self.rows % trail.renewal == 0:
-            self.stuck.set_limits()
-        rows = max(trail.renewal, FGRI_BLOCK)
-        due = self.rows % rows == 0 and not self.frozen
-        if due and self.pattern.refresh(self.descriptive, self.normal.profile.memory, rows):
-            self._announce(Change(row, "pattern", None, "adopted"), verdicts)
+        for incident in self.incidents.open.values():
+            suspect = places.get(incident.finding.signal)
+            if suspect is None or not self.columns[suspect].watched:
+                for name, signal in filter(renamed, incident.episodes):
+                    monitors[name].episodes.close(places[signal])
+            incident.episodes = list(filter(None, map(renamed, incident.episodes)))
+            incident.prime = renamed(incident.prime) or incident.prime
+        waiting = ((each, renamed(each.key)) for each in self.incidents.waiting)
+        self.incidents.waiting = [each._replace(key=key) for each, key in waiting if key]
 
-    def _withdraw(self, verdicts: Verdicts) -> None:
-        """Clears the findings whose signals have been taken out of the watch."""
-        raised = {
-            "deviation": self.deviation.episode.open,
-            "stuck": self.stuck.rank.any(),
-            "pattern": self.pattern.raised >= 0,
-        }
-        for kind in [kind for kind in self.findings if not raised[kind]]:
-            self._announce(Change(0, kind, None, "recovered"), verdicts)
+    def states(self) -> State:
+        """By section."""
+        self._follow_labels()
+        own = {"rows": self.rows, "age_s": self.age_s, "last_s": self.last_s, "has_warmed_up": self.has_warmed_up}
+        time = {"timeline": self.timeline.state(), "switches": self.switches.state(), "activity": self.activity.state()}
+        models = {"tsk": self.deviation.predictor.state(), "fgri": self.pattern.model.state()}
+        monitors = {monitor.name: monitor.state() for monitor in self.monitors}
+        return {"detector": own | {"incidents": self.incidents.state()}, "time": time} | models | monitors
 
-    def _watch(self) -> None:
-        """Works out which signals have warmed up, and at which row the next one will have."""
-        ready = self.born + self.warmup_rows
-        self._watched = (ready <= self.rows) & [column.watched for column in self.columns]
-        self._numeric = self._watched & self.expectation.numeric
-        self._next_watch = int(ready[ready > self.rows].min(initial=1 << 62))
-
-    def _announce(self, change: Change, verdicts: Verdicts) -> None:
-        if change.finding is None:
-            self.findings.pop(change.kind, None)
-        else:
-            if change.kind == "deviation" and change.kind in self.findings:
-                change = change._replace(finding=wording.joined(self.findings[change.kind], change.finding))
-            assert change.finding
-            self.findings[change.kind] = change.finding
-        verdicts.changes.append(change)
+    def restore(self, states: State) -> None:
+        """Into a new detector. A model or monitor whose section is absent warms up alone."""
+        own = states["detector"]
+        self.rows, self.age_s, self.last_s, self.has_warmed_up = (
+            own[key] for key in ("rows", "age_s", "last_s", "has_warmed_up")
+        )
+        self.incidents.restore(own["incidents"])
+        if time := states.get("time"):
+            self.timeline.restore(time["timeline"])
+            self.switches.restore(time["switches"])
+            self._lay_out_switches()
+            self.activity.restore(time["activity"])
+        if "tsk" in states:
+            self.deviation.predictor.restore(states["tsk"])
+        if "fgri" in states:
+            self.pattern.restore_model(states["fgri"])
+        for monitor in self.monitors:
+            if monitor.name in states and BASES.get(monitor.name, "detector") in states:
+                monitor.restore(states[monitor.name])
+            elif isinstance(monitor, RowMonitor):
+                monitor.begin_at(self.rows, self.age_s)
+        self._keep_incidents({column.name: j for j, column in enumerate(self.columns)})

@@ -1,100 +1,180 @@
-"""One deviation from its first row to its last: who is involved, and when it is over."""
+"""The one machine that turns evidence into episodes: hysteresis, off-delay, severity, adoption and habits.
+
+    normal ── score > 1 ──────────────────────▶ open
+    open ──── size < CALM for the off-delay ──▶ normal, as "recovered"
+    open ──── mild, and steady for long ──────▶ normal, as "adopted"
+
+A monitor says for each step how far each signal is towards its limit (`score`). Its statistics span time, which is
+the on-delay. While an episode is open it also says how large the fault is now (`size`). NaN is no evidence either way.
+"""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from math import inf
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from agent.detect.arrays import PerSignal, first, ranked, tally
-from agent.detect.evidence import CHANGE, LONG, MEDIUM, SHAPE, SHORT
-from agent.models.columns import Flags, Floats
-from agent.models.state import schema
+from agent.detect import tuning
+from agent.detect.arrays import Columnar, Sources, first
+from agent.detect.verdicts import SEVERITIES, Severity
+from agent.models.columns import Floats
+from agent.models.state import State, schema
 
-CALM = 0.6  # the score under which a row is calm; well below 1, so that an alarm does not flicker
-# A gross fault is also over once the shorter windows are down to a share of its mean score, and under a score.
-DROPS = (0.15, CALM), (0.05, 6.0)
-LONGEST_CALM, LONGEST_CALM_AFTER_LULLS = 24, 96
-GROSS = 3.0
-RELAPSE_ROWS, GROSS_RELAPSE_ROWS = 64, 24  # the end of a gross fault is plain, so what follows is more often a new one
+Move = Literal["raised", "worse", "recovered", "adopted"]
+# What an episode teaches when it ends:
+Lesson = Literal[
+    "nothing",  # it was gross and lasting: a fault
+    "precedent",  # it was brief or mild: it counts as one era of the history
+    "habit",  # it keeps coming back and ending by itself: as much again raises nothing
+    "normal",  # it was adopted or accepted: it may go on
+]
 
 
-class Episode(PerSignal):
-    saved = schema(
-        *("rank", "former", "tightness", "ceiling", "peak"),
-        *("open", "age", "calm", "lull", "total", "block", "worst", "top", "since", "ended"),
-    )
+class Policy(NamedTuple):
+    """The off-delay is a share of the episode's own steps, within bounds."""
 
-    def __init__(self, width: int) -> None:
-        self.rank = np.zeros(width, np.intp)  # 1 for the prime suspect, 2 for the next to join; 0 if not involved
-        self.former = np.zeros(width, bool)  # the last episode's suspects
-        self.tightness, self.ceiling = np.ones(width), np.full(width, np.inf)  # see `join`
-        self.peak = np.zeros((*SHAPE, width))  # the largest evidence so far
-        self.open = False
-        self.age = self.calm = self.lull = 0  # rows: in all, calm of late, and of the longest calm that did not last
-        self.total = 0.0  # the sum of the shorter windows' scores
-        self.block = [0.0, 0]  # the sum of the present block's scores, and its rows
-        self.top = 1.0  # the largest score
-        self.worst = 0.0  # the largest mean score of a block
-        self.since, self.ended = 0.0, 0  # the time of the onset; the row at which the last episode ended
+    shortest: int
+    longest: int
+    share: float
+    worst: Severity
+
+
+@dataclass
+class Episode:
+    since: float  # the onset
+    raised_s: float
+    learned_s: float  # how much of the signal's life had been learned by then
+    way: int  # in which way the signal is off, such as too high; only like episodes make a habit
+    check: dict[str, float]  # what the monitor needs to follow the check that fired, and to word it
+    size: float = 1.0  # the mean, over the steps that were not calm
+    others: list[str] = field(default_factory=list)  # signals that may as well be at fault
+    steadiness: float = 1.0  # less for a signal whose levels have never lasted
+    patience: float = 1.0  # multiplies the wait for adoption
+    steps: int = 0
+    calm: int = 0  # steps of late
+    lull: int = 0  # the longest calm that did not last
+    seen_s: float = 0.0  # when it was last not calm
+    severity: Severity = "warning"
 
     @property
-    def suspects(self) -> Flags:
-        return self.rank > 0
+    def is_gross(self) -> bool:
+        return self.size >= tuning.GROSS
 
     @property
-    def order(self) -> list[int]:
-        return ranked(self.rank) if self.open else []
+    def is_brief(self) -> bool:
+        """Like a kettle or a defrost, it took little time, and a small part of the signal's life."""
+        return self.seen_s - self.since <= min(tuning.BRIEF_S, tuning.BRIEF_SHARE * self.learned_s)
 
-    def begin(self, signal: int, row: int, since: float) -> None:
-        """A fault that is back so soon comes and goes, so this time the calm must last longer."""
-        gap = row - self.ended
-        relapse = self.former[signal] and gap < (GROSS_RELAPSE_ROWS if self.top > GROSS else RELAPSE_ROWS)
-        self.lull = gap + self.calm if relapse else 0
-        self.open, self.since, self.age, self.calm, self.total, self.block = True, since, 0, 0, 0.0, [0.0, 0]
-        self.peak[:], self.worst, self.top = 0, 0.0, 1.0
+    def follow(self, time: float, size: float, policy: Policy, patience: float) -> Move | None:
+        self.steps += 1
+        if size < tuning.CALM:
+            self.calm += 1
+            off_delay = min(max(policy.share * self.steps, policy.shortest), policy.longest)
+            longest_lull = max(2 * policy.longest, tuning.LULL_S * self.steps / max(time - self.raised_s, 1e-9))
+            return "recovered" if self.calm >= max(off_delay, min(1.5 * self.lull, longest_lull)) else None
+        self.lull, self.calm, self.seen_s = max(self.lull, self.calm), 0, time
+        self.size += (min(size, 4 * tuning.GROSS) - self.size) / min(self.steps, tuning.SIZE_STEPS)
+        size = max(self.size, 1)
+        wait_s = tuning.DAY_S * size
+        if self.learned_s < tuning.MATURE_S - tuning.DAY_S:
+            wait_s = min(wait_s, tuning.ADOPTION_LIVES * self.learned_s * self.steadiness * size**tuning.ADOPTION_POWER)
+        if not self.is_gross and time - self.raised_s >= wait_s * patience * self.patience:
+            return "adopted"
+        return "worse" if self.escalate(time, policy.worst) else None
 
-    def join(self, signal: int, score: float, jump: float) -> None:
-        """A suspect may be within its limits, if others gave it away or it only jumped. Then its limits tighten."""
-        self.rank[signal] = self.rank.max() + 1
-        self.tightness[signal] = np.clip(score, CALM, 1)
-        self.ceiling[signal] = 0.7 * jump if jump else np.inf
+    def escalate(self, time: float, worst: Severity) -> bool:
+        """Severity follows how far and how long, and never falls."""
+        if self.is_gross:
+            level = 2 if time - self.raised_s >= tuning.CRITICAL_S else int(time - self.since >= tuning.MAJOR_S)
+        else:
+            level = int(time - self.raised_s >= tuning.MILD_MAJOR_S)
+        level = min(level, SEVERITIES.index(worst))
+        if rises := level > SEVERITIES.index(self.severity):
+            self.severity = SEVERITIES[level]
+        return rises
 
-    def end(self, row: int) -> None:
-        self.open, self.ended, self.former = False, row, self.suspects
-        self.rank[:], self.tightness[:], self.ceiling[:] = 0, 1, np.inf
 
-    def limits(self, limits: Floats) -> Floats:
-        limits = limits * self.tightness
-        limits[MEDIUM:, CHANGE] = np.minimum(limits[MEDIUM:, CHANGE], self.ceiling)
-        limits[SHORT, CHANGE, self.suspects] = self.ceiling[self.suspects]
-        return limits
+class Episodes(Columnar):
+    """One monitor's episodes, at most one for each signal, and what is remembered of each signal's last ones."""
 
-    def follow(self, evidence: Floats, ratios: Floats, values: Floats, rise: int) -> int:
-        """Returns the row that ends the episode, or else one past the last. The row `rise` cannot end it.
+    saved = schema("calm", "lasted_s", "seen_s", "way", "was_brief", "days")
 
-        The calm must outlast the lulls so far, and be longer after a long episode or a marginal one.
-        Rows on which a suspect is missing say nothing.
-        """
-        scores = (ratios * self.suspects).max(axis=(2, 3))
-        score, short = scores.max(axis=1), scores[:, :LONG].max(axis=1)
-        age, total = self.age + 1 + np.arange(len(score)), self.total + short.cumsum()
-        quiet = score < CALM
-        for share, most in DROPS:
-            quiet |= short < np.minimum(share * total / age, most)
-        quiet[rise:] = False
-        known = ~np.isnan(values[: len(score), self.suspects]).any(axis=1)
-        calm = tally(quiet & known, ~quiet, self.calm)
-        lull = np.maximum(np.maximum.accumulate(np.r_[self.calm, calm[:-1]] * ~quiet), self.lull)
-        top = np.maximum(np.maximum.accumulate(score), self.top)
-        needed = np.minimum(2.5 + 0.03 * age + 16 / top**2, LONGEST_CALM)
-        needed = np.maximum(needed, np.minimum(1.5 * lull, LONGEST_CALM_AFTER_LULLS))
-        over = first(calm >= needed)
-        last = min(over, len(score) - 1)
-        self.age, self.calm, self.lull, self.total = int(age[last]), int(calm[last]), int(lull[last]), total[last]
-        self.top = top[last]
-        self.block = [self.block[0] + score.sum(), self.block[1] + len(score)]
-        np.maximum(self.peak, evidence[: last + 1].max(axis=0), out=self.peak)
-        return over
+    def __init__(self, width: int, policy: Policy) -> None:
+        self.policy = policy
+        self.open: dict[int, Episode] = {}
+        self.flags = np.zeros(width, bool)  # which signals are in `open`
+        self.calm = np.full(width, inf)  # steps since the last episode went calm
+        self.lasted_s, self.seen_s, self.way = np.zeros((3, width))
+        self.was_brief = np.zeros(width, bool)
+        self.days = np.full((tuning.HABIT_DAYS_OF[0], width), -inf)  # on which the latest like ones began
 
-    def take_size(self) -> float:
-        """The mean score since the last call."""
-        (total, rows), self.block = self.block, [0.0, 0]
-        self.worst = max(self.worst, total / max(rows, 1))
-        return total / rows if rows else np.inf
+    def follow(
+        self, times: Floats, score: Floats, size: Callable[[int], Floats], may_adopt: bool
+    ) -> tuple[int, dict[int, Move]]:
+        """Goes through the steps up to the first that moves an episode. Returns their number, and those moves."""
+        over = score > 1
+        if not self.open and not over.any():
+            self.calm += len(times)
+            return len(times), {}
+        over &= ~self.flags
+        last = min(first(np.logical_or.reduce(over, axis=1)), len(times) - 1)
+        moves: dict[int, Move] = {}
+        sizes = {signal: size(signal).tolist() for signal in self.open}
+        patience = len(self.open) if may_adopt else inf  # a change in several signals is less surely mild
+        for step, time in enumerate(times[: last + 1].tolist() if self.open else ()):
+            for signal, episode in self.open.items():
+                value = sizes[signal][step]
+                if value == value and (move := episode.follow(time, value, self.policy, patience)):
+                    moves[signal] = move
+            if moves:
+                last = step
+                break
+        # The mild episodes that a gross one brought with it end with it. If they go on, they must be raised anew.
+        for ended in [self.open[signal] for signal, move in moves.items() if move == "recovered"]:
+            for signal, episode in self.open.items():
+                if ended.is_gross and not episode.is_gross and episode.raised_s >= ended.raised_s:
+                    moves[signal] = "recovered"
+        self.calm += last + 1
+        for signal in np.flatnonzero(over[last]).tolist():
+            moves[signal] = "raised"
+        return last + 1, moves
+
+    def begin(self, signal: int, episode: Episode) -> None:
+        # A fault that is back so soon comes and goes, so this time the calm must last longer.
+        away_s = episode.since - self.seen_s[signal]
+        if self.calm[signal] < inf and away_s < min(tuning.LULL_TIMES * self.lasted_s[signal], tuning.LULL_S):
+            episode.lull = int(self.calm[signal])
+        episode.seen_s = episode.raised_s
+        episode.escalate(episode.raised_s, self.policy.worst)
+        self.open[signal], self.flags[signal] = episode, True
+
+    def close(self, signal: int) -> Episode:
+        self.flags[signal], self.calm[signal] = False, inf
+        return self.open.pop(signal)
+
+    def recover(self, signal: int) -> tuple[Episode, Lesson]:
+        episode, days = self.close(signal), self.days[:, signal]
+        if episode.way != self.way[signal]:
+            days[:], self.way[signal], self.was_brief[signal] = -inf, episode.way, False
+        if (day := episode.raised_s // tuning.DAY_S) != days[0]:
+            days[:] = day, *days[:-1]
+        is_habit = (episode.is_brief and self.was_brief[signal]) or day - days[-1] < tuning.HABIT_DAYS_OF[1]
+        self.calm[signal], self.was_brief[signal] = episode.calm, episode.is_brief
+        self.seen_s[signal], self.lasted_s[signal] = episode.seen_s, episode.seen_s - episode.since
+        return episode, "habit" if is_habit else "nothing" if episode.is_gross and not episode.is_brief else "precedent"
+
+    def state(self) -> State:
+        return super().state() | {"open": [[signal, asdict(episode)] for signal, episode in self.open.items()]}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._reopen({signal: Episode(**episode) for signal, episode in state["open"]})
+
+    def inherit(self, old: Self, sources: Sources) -> None:
+        super().inherit(old, sources)
+        self._reopen({sources.index(was): episode for was, episode in old.open.items() if was in sources})
+
+    def _reopen(self, episodes: dict[int, Episode]) -> None:
+        self.open = episodes
+        self.flags[:] = [signal in episodes for signal in range(len(self.flags))]

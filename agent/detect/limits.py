@@ -1,42 +1,105 @@
-"""The limits: a margin times each signal's own record, and wider where that record proves little.
+"""The one way in which a statistic's history becomes a limit.
 
-Tables have a row for each window and a column for each view. docs/detection.md says how the numbers were chosen.
+The history is cut into eras, and each leaves its largest value. A thermostat's eras are alike, so its limit is tight;
+the weather's differ, so its limit is wide. One fault in the history spoils one era, and the limit looks past it.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
-from agent.detect.evidence import CHANGE, JITTER, SHORT, SIZE, WINDOWS
-from agent.detect.precedent import Precedent
-from agent.detect.profile import Profile
-from agent.models.columns import Floats
+from agent.detect import tuning
+from agent.detect.arrays import Columnar, quantiles
+from agent.models.columns import Flags, Floats, Ints
+from agent.models.state import schema
 
-# A long window fits into the past less often, so its record is the weaker proof.
-MARGINS = np.array([[2.0, 2.5, 1, 1], [2.2, 3.0, 2.0, 2.0], [2.7, 3.6, 3.0, 1.9]])[:, :, None]
-# The most that white noise reached in four million simulated rows, in units of its mean jitter.
-WHITE = np.array([[4.1, 4.6, 4.1, 6.3], [1.8, 2.0, 2.3, 4.0], [1.0, 1.5, 1.7, 2.7]])[:, :, None]
-# The evidence that a wandering residual adds to: all but jumps and jitter.
-WANDERS = np.array([[1, 0, 1, 0], [1, 1, 1, 0], [1, 1, 1, 0]])[:, :, None]
-# Evidence of so many of the signal's own standard deviations is gross, and needs only this margin.
-GROSS = {CHANGE: (2.4, 1.4), JITTER: (1.25, 1.6)}
-SMALLEST_JUMP = 1.5  # standard deviations: a signal may be smooth for weeks, and then a window is opened
-YOUNG_ROWS = 512
+ERAS = 32
 
 
-def limits_from(precedent: Precedent, profile: Profile) -> Floats:
-    """(windows, views, d), in the signals' units, at a sensitivity of 1. Infinite for a signal without a record."""
-    record, noise, scale, restlessness = precedent.record(), precedent.noise, profile.scale, precedent.restlessness
-    limits = record * MARGINS * (1 + 0.1 * restlessness)
-    for view, (size, margin) in GROSS.items():
-        limits[:, view] = np.minimum(np.maximum(size * scale + 2 * noise, margin * record[:, view]), limits[:, view])
-    limits[SHORT, CHANGE] = np.maximum((MARGINS * record)[SHORT, CHANGE], SMALLEST_JUMP * scale + 4 * noise)
+class Record(NamedTuple):
+    """What the eras' maxima say about a statistic. NaN where there are none."""
 
-    # A short record has seen few extremes, and hardly any if the residual wanders.
-    youth = YOUNG_ROWS / np.maximum(precedent.rows, 16)
-    limits *= (1 + 0.175 * youth) * (1 + 3.5 * WANDERS * precedent.wander * youth**1.3)
+    usual: Floats  # their median
+    second: Floats  # the largest, leaving out the very largest and its neighbours
+    top: Floats
+    spread: Floats
+    eras: Ints
 
-    # Never news: what noise does by chance, a slight flaw where little is steady, and one step of a coarse sensor.
-    step = np.where(profile.resolution > 0, 1.2 * profile.resolution, 0.05 * np.abs(profile.usual_value)) + 1e-9
-    for floor in 1.15 * WHITE * noise, 0.6 * restlessness * scale, step / np.sqrt(WINDOWS)[:, None, None]:
-        limits = np.maximum(limits, floor)
-    limits[SHORT, SIZE:] = np.inf  # a glitch of a row or two would fill these
-    return np.where(precedent.rows > 0, limits, np.inf)
+    def limit(self, margin: float | Floats, floor: float | Floats) -> Floats:
+        """second + max(margin · (1 + few / eras) · spread, floor)"""
+        widened = margin * (1 + tuning.FEW_ERAS / np.maximum(self.eras, 1)) * self.spread
+        limit: Floats = self.second + np.maximum(widened, floor)
+        return limit
+
+
+def record_of(maxima: NDArray[np.floating[Any]]) -> Record:
+    """From (eras, ...) maxima in order of time, with NaN for an era that has none."""
+    low, usual, high, top = quantiles(maxima.astype(float), 0.25, 0.5, 0.75, 1)
+    eras = np.arange(len(maxima)).reshape(-1, *[1] * usual.ndim)
+    near_top = np.abs(eras - (maxima == top).argmax(axis=0)) <= tuning.NEIGHBOURS
+    second = np.fmax(np.fmax.reduce(np.where(near_top, np.nan, maxima)), usual)
+    return Record(usual, second, top, np.maximum(second - usual, high - low), np.add.reduce(maxima == maxima))
+
+
+def youth(days: Floats) -> Floats:
+    """How many times wider a margin in time is at this age."""
+    return 1 + (tuning.YOUNG_DAYS / np.maximum(days, 1)) ** 2
+
+
+class History(Columnar):
+    """The eras' maxima of several statistics, for each of `width` signals or channels.
+
+    When the places are full, neighbours merge and eras become twice as long, until they are long enough to be dropped.
+    """
+
+    saved = schema("maxima", "present", "filled", "length", "count", "allowed", "allowed_eras")
+
+    def __init__(self, shape: tuple[int, ...], width: int, length: float) -> None:
+        self.maxima = np.full((ERAS, *shape, width), np.nan, np.float32)  # the latest first
+        self.present = np.full((*shape, width), np.nan)
+        self.filled, self.length = np.zeros(width), np.full(width, float(length))  # of the present era
+        self.count = np.zeros(width, np.intp)
+        self.allowed = np.full((*shape, width), np.nan)  # what was accepted or adopted,
+        self.allowed_eras = np.zeros(width, np.intp)  # and for how many more eras that stands
+
+    @property
+    def age(self) -> Floats:
+        return np.asarray(self.count * self.length)
+
+    def before(self, amount: float) -> Floats:
+        """The maxima without the latest eras, which cover this `amount`. A creep has not lifted these."""
+        is_old = np.arange(ERAS)[:, None] * self.length >= amount
+        return np.where(is_old.reshape(ERAS, *[1] * (self.maxima.ndim - 2), -1), self.maxima, np.nan).astype(float)
+
+    def note(self, largest: Floats, amount: Floats) -> None:
+        np.fmax(self.present, largest, out=self.present, where=amount > 0)
+        self.filled += amount
+
+    def close(self, free: Flags, longest: float | Floats) -> bool:
+        """Ends the eras that are full, of those that are `free` of an episode. Returns whether there were any."""
+        due = free & (self.filled >= self.length)
+        if not due.any():
+            return False
+        which = slice(None) if due.all() else due
+        self.maxima[1:, ..., which] = self.maxima[:-1, ..., which]
+        self.maxima[0][..., which] = self.present[..., which]
+        self.present[..., which], self.filled[which] = np.nan, 0
+        self.count[which] = np.minimum(self.count[which] + 1, ERAS)
+        self.allowed_eras[which] -= 1
+        self.allowed[..., self.allowed_eras <= 0] = np.nan
+        if (full := due & (self.count == ERAS) & (self.length < longest)).any():
+            pairs = self.maxima[..., full]
+            self.maxima[: ERAS // 2, ..., full] = np.fmax(pairs[::2], pairs[1::2])
+            self.maxima[ERAS // 2 :, ..., full] = np.nan
+            self.count[full], self.length[full] = ERAS // 2, 2 * self.length[full]
+        return True
+
+    def discard(self, which: Flags) -> None:
+        """The present era held a fault, whose beginning may lie in the one before."""
+        self.present[..., which], self.filled[which], self.maxima[0][..., which] = np.nan, 0, np.nan
+
+    def allow(self, largest: Floats, which: Flags) -> None:
+        """These values raise nothing until they have had time to become usual. A worse one still does."""
+        np.fmax(self.allowed, largest, out=self.allowed, where=which)
+        self.allowed_eras[which] = ERAS

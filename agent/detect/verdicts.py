@@ -1,11 +1,12 @@
-"""What the detector says about rows."""
+"""What the detector says."""
 
 from typing import Any, Literal, NamedTuple
 
 from agent.models.columns import Floats
 
-Kind = Literal["deviation", "pattern", "stuck"]
+Kind = Literal["stuck", "duration", "cycle", "pattern", "deviation"]
 Severity = Literal["warning", "major", "critical"]
+SEVERITIES: tuple[Severity, ...] = ("warning", "major", "critical")
 
 
 class Finding(NamedTuple):
@@ -15,14 +16,16 @@ class Finding(NamedTuple):
     expected: Any
     rule: str
     text: str
-    severity: Severity
-    since: float  # the onset in epoch seconds, which lies before the row that decided
+    severity: Severity = "warning"
+    since: float = 0.0  # the onset in epoch seconds, which lies before the moment that decided
+    limit: float | None = None  # what `observed` has passed, where the check has one number for that
 
 
 class Change(NamedTuple):
     """A finding raises the alarm of its kind, or updates it. None clears it, as "recovered" or "adopted"."""
 
-    row: int
+    row: int  # the first row that it holds for
+    time: float
     kind: Kind
     finding: Finding | None
     reason: str = ""
@@ -33,5 +36,5 @@ class Verdicts(NamedTuple):
 
     expected: Floats  # (n, d)
     spread: Floats  # (n, d), the half-width of the normal band
-    score: Floats  # (n,), where 1 is the limit for a deviation
+    score: Floats  # (n,), where 1 is the limit
     changes: list[Change]

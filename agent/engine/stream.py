@@ -13,7 +13,7 @@ from agent import config
 from agent.align import Aligner, Rows
 from agent.align.signal import Signal
 from agent.detect import Change, Detector, Finding, Verdicts
-from agent.detect.monitors.silent import Silent
+from agent.detect.monitors.silent import Silent, allowed_s
 from agent.engine.recent import Recent
 from agent.events import Json, Now
 from agent.models.columns import Column, Flags, Floats
@@ -65,12 +65,18 @@ class Stream:
         return dict(self.detector.findings.items()) if self.detector else {}
 
     @property
+    def armed(self) -> dict[str, list[str]]:
+        """For each kind of alarm that could be raised now, the signals that it watches."""
+        heard = [signal.name for signal in self.aligner.columns if signal.watched and allowed_s(signal) < inf]
+        return (self.detector.armed if self.detector else {}) | ({"silent": heard} if heard else {})
+
+    @property
     def phase(self) -> str:
         if self.frozen:
             return "frozen"
         if self.detector is None:
             return "waiting"
-        return "warmup" if self.detector.warmup_left else "watching"
+        return "warmup" if self.detector.progress < 1 else "watching"
 
     def advance(self, now: Now) -> tuple[list[Signal], float]:
         """Meet its deadlines. Returns the signals that have just fallen silent, and when it is next due."""
@@ -86,22 +92,23 @@ class Stream:
         self.heard_s += max(now.mono - max(lost_s, self.heard_s), 0)
 
     def judge(self, on_rows: Callable[[Judged], None] | None) -> list[tuple[float, str, Change]]:
-        """Run the waiting rows through the detector. Returns each change after its row's time and the stream's name."""
+        """Run the waiting rows through the detector. Returns each change after its time and the stream's name."""
         changes: list[tuple[float, str, Change]] = []
         for rows in self.aligner.collect():
-            if self.frozen and (self.detector is None or self.detector.warmup_left):
-                continue  # the warm-up pauses, as it must not end with nothing learned
-            kept = rows.is_row
-            rows = rows._replace(values=rows.values[kept], fresh=rows.fresh[kept], times=rows.times[kept])
-            if not len(rows.times):
+            if not rows.columns:
                 continue
+            if self.frozen and (self.detector is None or self.detector.progress < 1):
+                continue  # the warm-up pauses, as it must not end with nothing learned
             detector = self._detector_for(rows.signals, rows.columns)
             before = self.findings if on_rows else {}
-            verdicts = detector.observe(rows.values, rows.fresh, rows.times)
+            verdicts = detector.observe(rows.values, rows.fresh, rows.times, rows.is_row)
+            changes += [(change.time, self.name, change) for change in verdicts.changes]
+            if len(verdicts.score) < len(rows.times):
+                rows = rows._replace(values=rows.values[rows.is_row], times=rows.times[rows.is_row])
             self.recent.add(rows.times, rows.values, verdicts)
-            self.revision += 1
-            changes += [(float(rows.times[change.row]), self.name, change) for change in verdicts.changes]
-            if on_rows:
+            # Time that passes with no news is not worth a write to an SD card.
+            self.revision += bool(len(rows.times) or verdicts.changes)
+            if on_rows and len(rows.times):
                 on_rows(self._judged(rows, verdicts, before))
         return changes
 
@@ -142,7 +149,7 @@ class Stream:
         self.frozen = frozen
         self.revision += 1
         if self.detector:
-            (self.detector.freeze if frozen else self.detector.resume)()
+            self.detector.freeze(frozen)
 
     def _retire_silent(self) -> None:
         for signal in self.aligner.columns:
@@ -173,7 +180,7 @@ class Stream:
             "idle_s": now.mono - self.heard_s,
             "columns": [asdict(column) for column in self.columns],
         }
-        models = {"detector": self.detector.state()} if self.detector else {}
+        models = self.detector.states() if self.detector else {}
         return {"stream": own, "signals": self.aligner.state(), "recent": self.recent.state()} | models
 
     def restore(self, states: Json, now: Now) -> bool:
@@ -197,7 +204,8 @@ class Stream:
             unchanged = stored == columns and own["layout"] == _layout(self.settings)
             settings = msgspec.structs.replace(self.settings, tsk=layout.tsk, fgri=layout.fgri)
             self.detector = Detector(columns if unchanged else stored, settings, self.timezone)
-            self.detector.restore(states["detector"])
+            self.detector.restore(states)
+            self.detector.freeze(self.frozen)
             self.signals = signals
             if unchanged and sources == list(range(len(columns))):
                 self.columns, self.recent = columns, new_recent(len(columns), self.settings)

@@ -3,10 +3,11 @@
 from math import isnan
 
 from agent.alarms import Board
+from agent.detect.detector import WARMUP_S
 from agent.engine.routing import filters
 from agent.engine.stream import Stream
 from agent.events import Json
-from agent.text import listing
+from agent.text import duration, listing
 
 
 def status_entry(stream: Stream, board: Board, connected: bool) -> Json:
@@ -16,6 +17,7 @@ def status_entry(stream: Stream, board: Board, connected: bool) -> Json:
         "progress": progress(stream),
         "waiting_for": _waiting_for(stream) if connected else "the connection to the broker",
         "signals": [column.name for column in stream.columns],
+        "armed": stream.armed,
         "score": latest_score(stream),
         "alarms": [record["kind"] for record in board.raised(stream.name)],
     }
@@ -29,6 +31,7 @@ def empty_fleet_entry(topics: list[str]) -> Json:
         "progress": 0.0,
         "waiting_for": waiting_for,
         "signals": [],
+        "armed": {},
         "score": None,
         "alarms": [],
     }
@@ -36,8 +39,7 @@ def empty_fleet_entry(topics: list[str]) -> Json:
 
 def progress(stream: Stream) -> float:
     """Through the warm-up, rounded down so that 1 means done."""
-    detector = stream.detector
-    return int(1000 - 1000 * detector.warmup_left / max(detector.warmup_rows, 1)) / 1000 if detector else 0.0
+    return int(1000 * stream.detector.progress + 1e-9) / 1000 if stream.detector else 0.0
 
 
 def latest_score(stream: Stream) -> float | None:
@@ -63,8 +65,10 @@ def _waiting_for(stream: Stream) -> str | None:
         reasons.append(f"the return of {listing(silent)}")
     if stream.frozen and progress(stream) < 1:
         reasons.append("`resume`, to go on with the warm-up")
-    elif stream.detector and stream.detector.warmup_left:
-        reasons.append(f"{stream.detector.warmup_left} more rows of warm-up")
+    elif stream.phase == "warmup" and stream.settings.warmup:
+        reasons.append(f"{stream.settings.warmup - stream.rows} more rows of warm-up")
+    elif stream.phase == "warmup" and stream.detector:
+        reasons.append(f"at most {duration((1 - stream.detector.progress) * WARMUP_S)} more of warm-up")
     if not stream.rows and not reasons:
         reasons.append("the end of the first period" if stream.aligner.messages else "a second reading of a counter")
     return "; ".join(reasons) or None

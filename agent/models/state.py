@@ -21,7 +21,7 @@ class Stateful:
     saved: ClassVar[dict[str, str]] = {}
 
     def state(self) -> State:
-        return {field: _plain(getattr(self, name)) for field, name in self.saved.items()}
+        return {field: plain(getattr(self, name)) for field, name in self.saved.items()}
 
     def restore(self, state: State) -> None:
         """Raises KeyError or ValueError if the state does not fit this object's arrays."""
@@ -37,7 +37,7 @@ class Stateful:
                 setattr(self, name, stored)
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, Stateful):
         return value.state()
     if isinstance(value, np.ndarray):
@@ -45,7 +45,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return value

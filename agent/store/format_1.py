@@ -3,6 +3,7 @@
 from math import inf
 
 from agent.events import Json
+from agent.store import format_1_detector
 
 
 def sections(piece: Json) -> Json:
@@ -19,7 +20,8 @@ def _stream(piece: Json) -> Json:
         "summary": piece["summary"],
         "recent": piece["recent"],
     }
-    return states | ({"detector": piece["detector"]} if piece["detector"] else {})
+    names = [column["name"] for column in piece["columns"]]
+    return states | (format_1_detector.sections(piece["detector"], names) if piece["detector"] else {})
 
 
 def _signal(old: Json) -> Json:

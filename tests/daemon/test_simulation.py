@@ -134,7 +134,7 @@ def test_a_full_outbox_drops_its_oldest_on_disk_too(make_world):
     settle(world, 12, rows=50)
     for _ in range(3):
         settle(world, 6, rows=10, flow=30)
-        settle(world, 6, rows=40)
+        settle(world, 24, rows=10)
     settle(world, rows=1)
     saved = Journal(world.folder).peek()
     assert [json.loads(publication.payload) for *_, publication in saved.outbox] == saved.history[-3:]

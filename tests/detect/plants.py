@@ -1,5 +1,7 @@
 """Simulated signals, and a way to watch them."""
 
+from itertools import groupby
+
 import numpy as np
 
 from agent import config
@@ -40,5 +42,6 @@ def feed(watcher, values, period_s=1.0, fresh=None):
 
 
 def story(changes):
-    """Each change as (kind, the signals named or the reason for clearing)."""
-    return [(change.kind, change.finding.signals if change.finding else change.reason) for change in changes]
+    """Each change as (kind, the signals named or the reason for clearing), but for those of severity alone."""
+    told = [(change.kind, change.finding.signals if change.finding else change.reason) for change in changes]
+    return [each for each, _ in groupby(told)]

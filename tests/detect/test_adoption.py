@@ -18,12 +18,14 @@ def test_a_small_steady_change_is_adopted_and_its_return_raises_nothing():
     assert story(feed(detector(), values).changes) == [("deviation", ["air"]), ("deviation", "adopted")]
 
 
-def test_a_known_relation_may_extend_into_a_new_region():
+@pytest.mark.parametrize("warmup", [None, 300])
+def test_a_known_relation_may_extend_into_a_new_region_unless_a_set_warmup_was_to_show_all(warmup):
     t = np.arange(6000)
     speed = 1 + 0.2 * np.sin(t / 7) + 0.1 * np.sin(t / 3.1) + np.clip((t - 2000) / 200, 0, 0.5) * (t < 5000)
-    watcher = detector()
+    watcher = detector(warmup=warmup)
     changes = feed(watcher, pump(6000, speed=speed)).changes
-    assert all(change.row < 2600 for change in changes)
+    assert bool(changes) == bool(warmup)
+    assert all(2000 < change.row < 5100 for change in changes)
     assert not watcher.findings
 
 
@@ -60,18 +62,18 @@ def test_accept_covers_changes_that_are_no_plain_offset(change):
 def test_accept_without_an_alarm_changes_nothing():
     values, watcher = pump(1200), detector()
     feed(watcher, values[:1000])
-    before = watcher.state()
+    before = watcher.states()
     watcher.accept()
-    assert watcher.state() == before
+    assert watcher.states() == before
 
 
 def test_a_frozen_detector_watches_but_learns_and_adopts_nothing_until_resumed():
     values, watcher = pump(30_000), detector()
-    values[2000:, AIR] += 0.9
+    values[2000:, AIR] += 0.75
     feed(watcher, values[:1000])
-    watcher.freeze()
+    watcher.freeze(True)
     rules = watcher.predictive_rules(), watcher.descriptive.rules()
     assert story(feed(watcher, values[1000:25_000]).changes) == [("deviation", ["air"])]
     assert (watcher.predictive_rules(), watcher.descriptive.rules()) == rules
-    watcher.resume()
+    watcher.freeze(False)
     assert story(feed(watcher, values[25_000:]).changes) == [("deviation", "adopted")]

@@ -28,7 +28,7 @@ def test_neither_batching_nor_restarts_change_a_verdict(seed):
     while watcher.rows < len(values):
         parts.append(feed(watcher, values[watcher.rows : watcher.rows + rng.choice([1, 1, 2, 7, 50])]))
         if rng.random() < 0.2:
-            state, findings = msgpack.unpackb(msgpack.packb(watcher.state())), watcher.findings
+            state, findings = msgpack.unpackb(msgpack.packb(watcher.states())), watcher.findings
             watcher = detector(PUMP + DOOR)
             watcher.restore(state)
             assert watcher.findings == findings
@@ -45,22 +45,24 @@ def test_nothing_is_raised_during_the_warmup_and_watching_starts_at_its_last_row
     values[595:, FLOW] += 30
     verdicts = feed(watcher, values[:605])
     assert not verdicts.changes and np.isnan(verdicts.score).all()
-    assert watcher.warmup_left == 0
+    assert watcher.progress == 1
     assert feed(watcher, values[605:]).changes[0].row == 605
 
 
-@pytest.mark.parametrize(("period_s", "rows"), [(0, 600), (0.1, 600), (1, 600), (60, 3086), (600, 1008), (3600, 336)])
-def test_the_default_warmup_follows_the_pace_of_the_readings(period_s, rows):
-    watcher = detector(warmup=None)
-    feed(watcher, pump(100), period_s)
-    assert (watcher.warmup_rows, watcher.warmup_left) == (rows, rows - 100)
+@pytest.mark.parametrize(("period_s", "rows"), [(0.1, 6000), (1, 600), (60, 600), (3600, 48)])
+def test_the_default_warmup_takes_both_time_and_rows_and_two_days_at_most(period_s, rows):
+    watcher, values = detector(warmup=None), pump(2 * rows)
+    feed(watcher, values[: rows - 1], period_s)
+    assert watcher.progress < 1
+    feed(watcher, values[rows - 1 : round(1.1 * rows)], period_s)
+    assert watcher.progress == 1
 
 
 def test_a_clock_jump_raises_nothing_and_does_not_restart_the_warmup():
     values, watcher = pump(2000), detector(warmup=None)
     times = np.arange(2000.0) + np.repeat([0, MONDAY_S, MONDAY_S - 7200, 1e15], [100, 900, 500, 500])
     assert not watcher.observe(values, values == values, times).changes
-    assert watcher.warmup_rows == 600
+    assert watcher.progress == 1
 
 
 def test_a_new_signal_warms_up_while_the_others_stay_watched():
@@ -68,8 +70,8 @@ def test_a_new_signal_warms_up_while_the_others_stay_watched():
     values[1020:1060, FLOW] += 20
     values[1900:, 0] += 500
     feed(watcher, values[:1000, 1:])
-    watcher = watcher.reshaped(PUMP, [None, 0, 1, 2, 3], watcher.stream)
-    assert watcher.warmup_left == 0
+    watcher = watcher.reshaped(PUMP, [None, 0, 1, 2, 3], watcher.settings)
+    assert watcher.progress == 1
     assert story(feed(watcher, values[1000:]).changes) == [
         ("deviation", ["flow"]),
         ("deviation", "recovered"),
@@ -85,7 +87,7 @@ def test_an_alarm_survives_a_reordering_and_ends_with_its_signal():
     watcher = watcher.reshaped([PUMP[j] for j in order], order, config.Stream(warmup=300, sensitivity=0.8))
     assert not feed(watcher, values[1100:1200, order]).changes
     assert watcher.findings["deviation"].signal == "power"
-    watcher = watcher.reshaped(PUMP[:3], [4, 3, 2], watcher.stream)
+    watcher = watcher.reshaped(PUMP[:3], [4, 3, 2], watcher.settings)
     assert story(feed(watcher, values[1200:, :3]).changes) == [("deviation", "recovered")]
 
 
@@ -100,7 +102,7 @@ def test_an_alarm_ends_when_its_signal_leaves_the_watch(kind, edit):
     assert list(watcher.findings) == [kind]
     kept = [j for j in range(7) if j != signal or edit == "context"]
     edited = [replace(columns[j], watched=j != signal) for j in kept]
-    watcher = watcher.reshaped(edited, kept, watcher.stream)
+    watcher = watcher.reshaped(edited, kept, watcher.settings)
     assert story(feed(watcher, values[2400:2405, kept]).changes) == [(kind, "recovered")]
 
 

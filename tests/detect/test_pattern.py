@@ -37,12 +37,12 @@ def test_a_rule_that_has_always_failed_in_bursts_raises_nothing():
     assert not feed(detector(DOOR, warmup=4000), values).changes
 
 
-def test_a_new_relation_is_adopted_once_it_has_outlasted_the_old_and_the_old_may_return():
+def test_a_rule_that_always_fails_stays_raised_however_long_it_outlasts_its_history():
     values = door(14_000)
     values[1500:10_000, LAMP] = 1 - values[1500:10_000, LAMP]
     changes = feed(detector(DOOR), values).changes
-    assert kinds(changes) == [("pattern", ""), ("pattern", "adopted")]
-    assert changes[1].row > 3000
+    assert story(changes) == [("pattern", ["lamp", "door"]), ("pattern", "recovered")]
+    assert changes[-1].row > 10_000
 
 
 def test_accept_ends_it():

@@ -12,7 +12,7 @@ def test_a_signal_that_freezes_is_stuck_until_it_moves_every_time():
     assert story(changes) == [("stuck", ["air"]), ("stuck", "recovered")] * 2
     assert [change.row for change in changes] == [1015, 1200, 2015, 2200]
     assert changes[0].finding.since == MONDAY_S + 1000
-    assert changes[0].finding.text == "air has read exactly 20.01 for 16 readings in a row."
+    assert changes[0].finding.text == "air has read exactly 20.01 for 15 s, 16 readings in a row."
 
 
 def test_a_frozen_logger_is_one_alarm_that_names_every_signal():

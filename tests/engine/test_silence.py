@@ -353,7 +353,7 @@ def test_an_offline_notice_raises_unless_it_is_a_reboot(away_s, events):
     rig.send("zigbee2mqtt/door/availability", {"state": "online"})
     rig.wait(DAY_S)
     assert [event for *_, event in rig.alarms()] == events
-    assert all("reported offline for 90 s" in record["text"] for record in rig.records[:1])
+    assert all("reported offline for 3 min" in record["text"] for record in rig.records[:1])
 
 
 def test_a_bridge_that_goes_offline_is_one_outage():
@@ -448,6 +448,6 @@ def test_a_live_sparkplug_node_may_leave_a_metric_unchanged_and_its_death_is_sil
     assert rig.alarms() == []
     assert rig.table()[-1]["level"] == 101
     send("NDEATH")
-    rig.wait(100)
+    rig.wait(200)
     send("NBIRTH", level=101.0, speed=2.0)
     assert rig.alarms() == [("s", "silent", "raised"), ("s", "silent", "cleared")]

@@ -130,12 +130,14 @@ def test_reshaping_to_fewer_rules_or_without_a_premises_input_still_covers_every
         assert any(literal["signal"] == "a" for rule in rules for literal in rule["if"]) == (sources[0] == 0)
 
 
-def test_explain_gives_the_rule_that_fires_most():
+def test_linearising_gives_the_premise_that_fires_most_and_the_slopes_there():
     bank, columns = trained(), [Column("a"), Column("b"), Column("c")]
-    low, high = (bank.explain(0, np.array([a, 0, 0]), columns, Column("y")) for a in (-1.9, 1.9))
-    assert "low (below" in low
-    assert "high (above" in high
-    assert {low, high} <= {rule["text"] for rule in bank.rules(0, columns, Column("y"))}
+    for a, term in (-1.9, "low (below"), (1.9, "high (above"):
+        premise, slopes, _ = bank.linearise(0, np.array([a, 0, 0]), columns)
+        assert term in premise
+        assert any(rule["text"].startswith(f"IF {premise} THEN") for rule in bank.rules(0, columns, Column("y")))
+        before, after = bank.predict(np.array([[a - 0.01, 0, 0], [a + 0.01, 0, 0]])).mean[:, 0]
+        assert slopes[0] == pytest.approx((after - before) / 0.02, rel=0.2)
 
 
 @pytest.mark.parametrize(("signals", "held_mb", "peak_mb"), [(4, 0.2, 3), (50, 3, 8)])

@@ -126,10 +126,17 @@ class Bank(Stateful):
         order = active[np.argsort(-self.rulebase.share[t, active], kind="stable")]
         return reading.describe(self.rulebase, self.window, t, order, columns, target)
 
-    def explain(self, t: int, x: Floats, columns: list[Column], target: Column) -> str:
-        """The text of the rule that fires most for this row, with its few main terms."""
-        strongest = self.evaluate(*as_columns(x[None])).firing[t].argmax(axis=0)
-        return str(reading.describe(self.rulebase, self.window, t, strongest, columns, target, terms=3)[0]["text"])
+    def linearise(self, t: int, x: Floats, columns: list[Column]) -> tuple[str, Floats, Floats]:
+        """At this row: the premise of the rule that fires most, and each input's (F,) slope and effect on the target.
+
+        An effect is what one standard deviation of the input changes.
+        """
+        firing, then = self.evaluate(*as_columns(x[None])).firing[t, :, 0], self.rulebase.consequents
+        used = (then.inputs[t] != UNUSED) & (then.gain[t, :, 0] > 0)
+        slopes, effects = np.zeros((2, len(columns)))
+        effects[then.inputs[t, used]] = (firing @ then.weights[t, : len(firing)] * then.unit[t, 0])[used]
+        slopes[then.inputs[t, used]] = effects[then.inputs[t, used]] * then.gain[t, used, 0]
+        return reading.premise(self.rulebase, self.window, t, int(firing.argmax()), columns), slopes, effects
 
     def forget(self, t: int) -> None:
         """The target drops its rules and all but its last few rows. It predicts as before until it has relearned."""

@@ -39,12 +39,12 @@ def describe(
     described = []
     for rule in which:
         literals = [_literal(own.premises, code, columns, x) for code in own.premises.literals[0, rule] if code > FALSE]
-        then, formula = _consequent(own, rule, seen.terms[0], seen.firing[0, rule] * trust, columns, terms)
-        premise = " AND ".join(_phrases(literals))
-        text = f"{target.name} ≈ {formula}"
+        then, sum_text = _consequent(own, rule, seen.terms[0], seen.firing[0, rule] * trust, columns, terms)
+        body = " AND ".join(_phrases(literals))
+        text = f"{target.name} ≈ {sum_text}"
         described.append(
             {
-                "text": f"IF {premise} THEN {text}" if premise else text,
+                "text": f"IF {body} THEN {text}" if body else text,
                 "if": literals,
                 "then": then,
                 "share": float(own.share[0, rule]),
@@ -52,6 +52,25 @@ def describe(
             }
         )
     return described
+
+
+def premise(rules: RuleBase, window: Window, t: int, rule: int, columns: list[Column]) -> str:
+    own, x = rules.premises.take(np.array([t])), window.x[:, : window.learned : 1 + window.learned // ROWS]
+    return " AND ".join(_phrases([_literal(own, code, columns, x) for code in own.literals[0, rule] if code > FALSE]))
+
+
+def formula(terms: list[tuple[Column, float, float]], result: float, resolution: float) -> str:
+    """Each term is an input, its slope and its value. The constant makes the rounded sum come to `result`."""
+    parts = []
+    for column, slope, value in terms:
+        value = min(value, 1) if column.categorical else value
+        shown = number(slope, max(2, digits_for(slope, resolution / (abs(value) + TINY)) - 1))
+        result -= float(shown) * value
+        parts.append(f"{shown}·{_term(column)}")
+    if not parts or abs(result) > resolution / 10:
+        parts.append(number(result, digits_for(result, resolution)))
+    signed = [f"− {part[1:]}" if part.startswith("-") else f"+ {part}" for part in parts[1:]]
+    return " ".join([_signed(parts[0]), *signed])
 
 
 def _literal(premises: Premises, code: int, columns: list[Column], x: Floats) -> Json:
@@ -147,15 +166,8 @@ def _consequent(
     usual = centre[kept] + mean[kept] / gain
     intercept = constant + weights[1:] @ mean[1:]
     resolution = max(error / 2, 1e-3 * then.unit[0, 0])
-    parts = []
-    for p, slope, value in zip(kept, short * gain, usual, strict=True):
-        shown = number(slope, max(2, digits_for(slope, resolution / (abs(value) + TINY)) - 1))
-        intercept -= float(shown) * value  # makes up for the rounding
-        parts.append(f"{shown}·{names[p]}")
-    if not parts or abs(intercept) > resolution / 10:
-        parts.append(number(intercept, digits_for(intercept, resolution)))
-    signed = [f"− {part[1:]}" if part.startswith("-") else f"+ {part}" for part in parts[1:]]
-    return exact, " ".join([_signed(parts[0]), *signed])
+    terms = list(zip([columns[then.inputs[0, p]] for p in kept], short * gain, usual, strict=True))
+    return exact, formula(terms, intercept, resolution)
 
 
 def _shorten(covariance: Floats, weights: Floats, terms: list[int], most: int, error: float) -> tuple[list[int], Reals]:

@@ -1,23 +1,27 @@
-"""What each signal is like on its own: its range, its pace, and where it stood of late."""
+"""What each signal is like: its range, its noise, how well it is predicted, and where it stood of late."""
 
 import numpy as np
 
-from agent.detect.arrays import TINY, PerSignal, average
+from agent.detect import tuning
+from agent.detect.arrays import TINY, Columnar, average
 from agent.models.columns import Flags, Floats
 from agent.models.state import schema
 
-WILD = 2  # so many readings at either end of a block may be glitches
 BASELINE_ROWS = 32
 LONGEST_MEMORY = 1 << 20
 
 
-class Profile(PerSignal):
+class Profile(Columnar):
     saved = schema("rows", "moments", "low", "high", "resolution", "baseline", "bounds")
 
     def __init__(self, width: int) -> None:
         self.rows = np.zeros(width)
-        self.moments = np.zeros((4, width))
-        self.mean, self.variance, self.local_variance, self.step = self.moments  # local: within a block
+        self.moments = np.zeros((9, width))
+        self.mean, self.variance = self.moments[:2]
+        # Mean sizes: of the value's distance from its mean, of that over a whole block, and of its steps;
+        self.swing, self.sway, self.step = self.moments[2:5]
+        self.error, self.bias, self.noise = self.moments[5:8]  # and the same three of the residual
+        self.squared_error = self.moments[8]
         self.low, self.high = np.full((2, width), np.nan)
         self.resolution = np.full(width, np.nan)  # the smallest step seen
         self.baseline = np.zeros((3, width))
@@ -26,30 +30,40 @@ class Profile(PerSignal):
 
     @property
     def scale(self) -> Floats:
-        return np.sqrt(self.variance)
+        return np.asarray(np.sqrt(self.variance))
 
     @property
-    def memory(self) -> Floats:
-        """Roughly for how many blocks a signal stays where it is."""
-        return np.maximum(self.variance / (self.local_variance + TINY) - 1, 0)
+    def wander(self) -> Floats:
+        """Near 0 where the residual is white noise, and near 1 where it stays on one side for long."""
+        return np.asarray((self.bias / (self.error + TINY)) ** 2)
+
+    def is_explained(self, share: float) -> Flags:
+        """Whether the others leave less than this share of its swing unexplained, and most of its rare peaks too."""
+        return np.asarray((self.error < share * self.swing) & (self.squared_error < self.variance / 2))
 
     def learn(self, values: Floats, residuals: Floats, spread: Floats, count: Floats) -> None:
         """Takes a block (n, d), of which `count` (d,) rows count; a signal with none is left as it is."""
         use = count > 0
         steps = np.abs(values[1:] - values[:-1])
         np.fmin(self.resolution, np.fmin.reduce(np.where(steps > 0, steps, np.nan)), out=self.resolution, where=use)
-        tame, low, high = _tamed(np.concatenate((values, residuals), axis=1))
-        values, residuals = tame[:, : len(use)], tame[:, len(use) :]
-        np.fmin(self.low, low[: len(use)], out=self.low, where=use)
-        np.fmax(self.high, high[: len(use)], out=self.high, where=use)
-
+        np.fmin(self.low, np.fmin.reduce(values), out=self.low, where=use)
+        np.fmax(self.high, np.fmax.reduce(values), out=self.high, where=use)
+        mean, error = average(values), average(np.abs(residuals))
+        offsets = values - np.where(self.rows > 0, self.mean, mean)
+        # A stretch of errors in a signal that is well explained may be a fault that was missed.
+        settled = (self.rows > tuning.RANGE_ROWS) & self.is_explained(tuning.ROBUST)
+        tame = np.where(settled, np.minimum(2 * self.error / (error + TINY), 1), 1)
         self.rows += count
         # Twice a plain mean's weight, so that a bad start fades.
         weight = np.minimum(2 * count / np.minimum(np.maximum(self.rows, 1), LONGEST_MEMORY), 1)
-        mean = average(values)
-        local, step = average((values - mean) ** 2), average(np.abs(values[1:] - values[:-1]))
-        block = np.array((mean, local + (1 - weight) * (mean - self.mean) ** 2, local, step))
-        self.moments += weight * (block - self.moments)
+        block = (
+            *(mean, average((values - mean) ** 2) + (1 - weight) * (mean - self.mean) ** 2),
+            *(average(np.abs(offsets)), np.abs(average(offsets)), average(steps)),
+            *(error * tame, np.abs(average(residuals)) * tame),
+            average(np.minimum(np.abs(residuals[1:] - residuals[:-1]), steps)),
+            average(residuals**2),
+        )
+        self.moments += weight * (np.array(block) - self.moments)
         # The wider errors for want of an input are slow to become usual.
         gaps = np.isnan(values).any() & (self.usual_spread > 0)
         np.copyto(self.usual_spread, np.where(gaps, np.minimum(spread, 1.02 * self.usual_spread), spread), where=use)
@@ -72,11 +86,3 @@ class Profile(PerSignal):
     def shift(self, signal: int, offset: float) -> None:
         for level in self.mean, self.low, self.high, self.usual_value, self.bounds[:, 0]:
             level[..., signal] += offset
-
-
-def _tamed(values: Floats) -> tuple[Floats, Floats, Floats]:
-    """The values with each column's wildest drawn in, and the bounds that this leaves."""
-    count, columns = (values == values).sum(axis=0), np.arange(values.shape[1])
-    ordered, wild = np.sort(values, axis=0), np.minimum(WILD, count // 3)
-    low, high = ordered[wild, columns], ordered[count - 1 - wild, columns]
-    return np.minimum(np.maximum(values, low), high), low, high

@@ -1,27 +1,27 @@
-"""Four ways in which a signal can be off, each measured over three lengths of time."""
+"""Four ways in which a signal can be off, each measured over three numbers of rows."""
 
 import numpy as np
 
 from agent.detect.arrays import smaller
-from agent.detect.profile import Profile
-from agent.models.columns import Flags, Floats
+from agent.detect.residual.profile import Profile
+from agent.models.columns import Floats
 
-LEVEL, CHANGE, SIZE, JITTER = range(4)
+LEVEL, CHANGE, JITTER, OWN = range(4)
 SHORT, MEDIUM, LONG = range(3)
 SHAPE = (3, 4)
 WINDOWS = np.array([1, 4, 12])
 SPANS = (3, 9, 24)  # the latest rows that are surely part of what a window has found
+CONTEXT = 3 * 12  # the rows that a statistic looks back on
 LAG = 6
-CONTEXT = 3 * 12  # the rows that a verdict looks back on
 
 
-def measure(values: Floats, residuals: Floats, profile: Profile, suspects: Flags) -> Floats:
-    """(n, 3 windows, 4 views, d), from (CONTEXT + n, d) rows. A missing value is no evidence.
+def statistics(values: Floats, residuals: Floats, profile: Profile) -> tuple[Floats, Floats]:
+    """(n, windows, views, d) from (CONTEXT + n, d) rows, and the views' size (n, views, d) on each row alone.
 
     LEVEL   the residual: the signal is not what the others imply.
     CHANGE  how far the signal has moved of late, as far as the others do not explain it.
-    SIZE    the residual's size, whatever its sign.
     JITTER  the step from row to row, as far as the others do not explain it.
+    OWN     its distance from its own mean, which no twin can explain away.
     """
     views = np.empty((len(values) - 1, 4, values.shape[1]))
     views[:, LEVEL] = now = residuals[1:]
@@ -29,14 +29,14 @@ def measure(values: Floats, residuals: Floats, profile: Profile, suspects: Flags
     rise = np.minimum(now - high_residual, values[1:] - high)
     fall = np.maximum(now - low_residual, values[1:] - low)
     views[:, CHANGE] = np.maximum(rise, np.minimum(fall, 0))
-    np.abs(now, out=views[:, SIZE])
     np.minimum(np.abs(now - residuals[:-1]), np.abs(values[1:] - values[:-1]), out=views[:, JITTER])
-    views[views != views] = 0
+    views[:, OWN] = values[1:] - profile.mean + 0 * now
+    views[views != views] = 0  # a missing value is no evidence
     # In the short window a change counts from the rows just before, so it finds jumps, if they last five rows.
     jump = smaller(now[LAG:] - now[:-LAG], values[1 + LAG :] - values[1:-LAG])
     jump = smaller(smaller(jump[2:], jump[:-2]), 2 * views[LAG + 2 :, CHANGE])
     jumps = views.copy()
-    np.copyto(jumps[LAG + 2 :, CHANGE], np.where(jump == jump, jump, 0), where=~suspects)
+    jumps[LAG + 2 :, CHANGE] = np.where(jump == jump, jump, 0)
 
     pairs = views[1:] + views[:-1]
     fours = (pairs[2:] + pairs[:-2]) / 4
@@ -49,4 +49,4 @@ def measure(values: Floats, residuals: Floats, profile: Profile, suspects: Flags
             stop = len(series) - back * window
             means[back, :, index] = series[stop - rows : stop]
     lasting: Floats = np.maximum(np.minimum.reduce(means), -np.maximum.reduce(means))
-    return np.maximum(lasting, 0, out=lasting)
+    return np.maximum(lasting, 0, out=lasting), np.abs(views[-rows:])

@@ -11,13 +11,16 @@ import numpy as np
 
 from agent import config
 from agent.detect import clock
-from agent.detect.trail import Trail
+from agent.detect.residual.buffer import Buffer
 from agent.models import tsk
 from agent.models.columns import Column, Flags, Floats
 from agent.models.state import State, Stateful, schema
+from agent.models.tsk.reading import formula
+
+QUOTED_TERMS = 3
 
 
-class Expectation(Stateful):
+class Predictor(Stateful):
     """The inputs are this row, the previous row and the clock. A categorical signal's target stays empty."""
 
     saved = schema("bank", "span_s")
@@ -34,32 +37,31 @@ class Expectation(Stateful):
         self.span_s = 0.0  # the time that the learned rows cover
         self._admit_clock()
 
-    def inputs(self, trail: Trail, rows: slice, values: Floats | None = None) -> Floats:
-        """(n, F) for the trail's rows. `values` (n + 1, d) stand in for those rows and the one before."""
+    def inputs(self, buffer: Buffer, rows: slice, values: Floats | None = None) -> Floats:
+        """(n, F) for the buffer's rows. `values` (n + 1, d) stand in for those rows and the one before."""
         if values is None:
-            values = trail.values[rows.start - 1 : rows.stop]
+            values = buffer.values[rows.start - 1 : rows.stop]
         width = values.shape[1]
         inputs = np.empty((len(values) - 1, 2 * width + len(clock.COLUMNS)))
         inputs[:, :width], inputs[:, width : 2 * width] = values[1:], values[:-1]
-        inputs[:, 2 * width :] = clock.read(trail.times[rows], self.timezone)
+        inputs[:, 2 * width :] = clock.read(buffer.times[rows], self.timezone)
         return inputs
 
-    def predict(self, trail: Trail, rows: slice) -> tsk.Forecast:
-        return self.bank.predict(self.inputs(trail, rows))
+    def predict(self, buffer: Buffer, rows: slice) -> tsk.Forecast:
+        return self.bank.predict(self.inputs(buffer, rows))
 
-    def predict_without(self, doubted: Flags, baseline: Floats, trail: Trail, rows: slice) -> tsk.Forecast:
+    def predict_without(self, doubted: Flags, baseline: Floats, buffer: Buffer, rows: slice) -> tsk.Forecast:
         """With the doubted values, (d,) or (n + 1, d), replaced by what they should be, so that they spoil nothing."""
         wider = slice(rows.start - 1, rows.stop)
-        values = np.where(doubted, self.predict(trail, wider).mean + baseline, trail.values[wider])
-        return self.bank.predict(self.inputs(trail, rows, values))
+        values = np.where(doubted, self.predict(buffer, wider).mean + baseline, buffer.values[wider])
+        return self.bank.predict(self.inputs(buffer, rows, values))
 
-    def learn(self, trail: Trail, sound: Flags) -> None:
-        """Learns the waiting rows of the signals that are `sound` (d,); the others count as missing."""
-        rows = trail.waiting
-        values = np.where(sound, trail.values[rows.start - 1 : rows.stop], np.nan)
-        self.bank.absorb(self.inputs(trail, rows, values), np.where(self.numeric, values[1:], np.nan))
+    def learn(self, buffer: Buffer, values: Floats, outliers: Flags) -> None:
+        """Learns the waiting rows, with `values` (n + 1, d) in place of them and the one before."""
+        rows = buffer.waiting
+        self.bank.absorb(self.inputs(buffer, rows, values), np.where(self.numeric & ~outliers, values[1:], np.nan))
         if self.span_s < clock.NEEDED_S[-1]:
-            self.span_s += trail.previous * trail.period_s(rows)
+            self.span_s += buffer.previous * buffer.period_s(rows)
             self._admit_clock()
 
     def shift(self, signal: int, offset: float) -> None:
@@ -67,17 +69,46 @@ class Expectation(Stateful):
         offsets = offset * (np.arange(len(self.columns)) == signal)
         self.bank.shift(np.concatenate([offsets, offsets, np.zeros(len(clock.COLUMNS))]), offsets)
 
-    def rule(self, signal: int, trail: Trail) -> str:
-        """The rule that fires most on the latest row."""
-        inputs = self.inputs(trail, trail.latest(1))[0]
-        return self.bank.explain(signal, inputs, self._inputs, self.columns[signal])
+    def rule(self, signal: int, buffer: Buffer, expected: float, resolution: float) -> str:
+        """The rules at work on the latest row as one, whose formula gives `expected` there to within `resolution`.
+
+        It names a few signals as they read now. The previous row and the clock are folded into those and the constant.
+        """
+        inputs, width = self.inputs(buffer, buffer.latest(1))[0], len(self.columns)
+        premise, slopes, effects = self.bank.linearise(signal, inputs, self._inputs)
+        slopes, effects = (each[:width] + each[width : 2 * width] for each in (slopes, effects))
+        sizes = np.abs(effects) * (inputs[:width] == inputs[:width])
+        main = [j for j in np.argsort(-sizes)[:QUOTED_TERMS].tolist() if sizes[j] > max(0.1 * sizes.max(), resolution)]
+        terms = [(self.columns[j], float(slopes[j]), float(inputs[j])) for j in main]
+        text = f"{self.columns[signal].name} ≈ {formula(terms, expected, resolution)}"
+        return f"IF {premise} THEN {text}" if premise else text
+
+    def inputs_of(self, signal: int) -> list[int]:
+        """The other signals that its rules use, in this row or the one before."""
+        width = len(self.columns)
+        return sorted({j % width for j in self.bank.inputs[signal].tolist() if 0 <= j < 2 * width})
+
+    def main_input(self, signal: int, buffer: Buffer) -> int | None:
+        """The other signal that its rules depend on most, over all that they cover."""
+        then, width = self.bank.rulebase.consequents, len(self.columns)
+        effects, inputs = np.zeros(width), then.inputs[signal]
+        others = (inputs >= 0) & (inputs < 2 * width)
+        np.add.at(effects, inputs[others] % width, (self.bank.rulebase.share[signal] @ then.weights[signal])[others])
+        return int(np.abs(effects).argmax()) if effects.any() else None
+
+    def remembered(self, inputs: list[int], signal: int, skipped_rows: float) -> tuple[Floats, Floats]:
+        """The inputs (k, N) and the signal (N,) in the rows of TSK's window, but for the latest `skipped_rows`."""
+        window = self.bank.window
+        y = window.y[signal, : window.learned]
+        kept = np.flatnonzero((y == y) & (window.stamps[: window.learned] < window.rows - skipped_rows))
+        return window.x[inputs][:, kept], y[kept]
 
     def rules(self) -> dict[str, list[dict[str, Any]]]:
         inputs, seen = self._inputs, self.bank.rulebase.seen
         numeric = [(j, column) for j, column in enumerate(self.columns) if not column.categorical]
         return {column.name: self.bank.rules(j, inputs, column) if seen[j] else [] for j, column in numeric}
 
-    def inherit(self, old: "Expectation", sources: Sequence[int | None]) -> None:
+    def inherit(self, old: "Predictor", sources: Sequence[int | None]) -> None:
         self.span_s = old.span_s
         width = len(old.columns)
         before = [None if source is None else width + source for source in sources]
@@ -106,12 +137,10 @@ def _bank_settings(settings: config.Tsk, width: int) -> tsk.Settings:
     preset = replace(tsk.PRESETS[settings.preset], max_rules=settings.max_rules, max_inputs=8, max_literals=4)
     if settings.preset != "default":
         return preset
-    narrow = width <= 8  # with few inputs to choose from, fewer reviews do; and fleets are made of such streams
     return replace(
         preset,
         window=768 if width <= 4 else min(256 * width, 2048),
         min_block=16,
-        review_growth=1.0 if narrow else 0.45,
         serial_patience=1.0,  # no correction by recent error makes up for a late review here
         block_growth=0.125,
         max_block=256,

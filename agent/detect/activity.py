@@ -1,0 +1,79 @@
+"""When equipment runs: which signals switch, and for each quarter hour how long they ran and how often they started."""
+
+import numpy as np
+
+from agent.detect import tuning
+from agent.detect.arrays import Columnar, filled, median, quantiles
+from agent.detect.channels import Channels
+from agent.detect.timeline import Trace
+from agent.models.columns import Column, Flags, Floats, Ints
+from agent.models.state import schema
+
+QUARTER_S = 900.0
+
+
+class Switches(Columnar):
+    """Every state is a switch. A number is one if it keeps to a level of rest and to running well above it."""
+
+    saved = schema("on", "off", "credit")
+
+    def __init__(self, columns: list[Column]) -> None:
+        self.is_state = np.array([column.categorical for column in columns])
+        self.on, self.off = np.full((2, len(columns)), np.nan)  # a Schmitt trigger's thresholds
+        self.credit = np.zeros(len(columns))  # how often of late it has switched cleanly, less how often not
+
+    @property
+    def flags(self) -> Flags:
+        return np.asarray(self.is_state | (self.credit > 0))
+
+    def calibrate(self, minutes: Floats, sound: Flags) -> None:
+        """From the latest minutes (n, d) of the signals that are `sound`."""
+        rest, top = quantiles(minutes, 0.02, 1 - 2 / len(minutes))
+        running = median(np.where(minutes > rest + tuning.OFF_THE_FLOOR * (top - rest), minutes, np.nan))
+        position = (minutes - rest) / (running - rest)
+        resting, below_half, known = ((position < share).sum(axis=0) for share in (0.1, 0.5, np.inf))
+        switches = below_half - resting < tuning.BETWEEN * np.minimum(resting, known - below_half)
+        switches &= sound & ~self.is_state & (np.abs(rest) <= tuning.STANDBY * running)
+        strays = sound & ~switches & (top > self.on) & (rest < self.off)
+        self.credit = np.clip(self.credit + switches - strays, 0, tuning.SWITCHING_BLOCKS)
+        # Counts are only comparable under one threshold, so it stays for as long as it parts rest from running.
+        new = switches & ~((rest < self.off) & (self.on < running))
+        for threshold, level in (self.on, tuning.ON_LEVEL), (self.off, tuning.OFF_LEVEL):
+            threshold[new] = (rest + level * (running - rest))[new]
+            threshold[self.credit == 0] = np.nan
+
+
+class Activity(Columnar):
+    """Of the switches' channels. A number's first is active while it runs, and its second while it rests."""
+
+    saved = schema("active", "active_s", "starts")
+
+    def __init__(self, channels: Channels) -> None:
+        self.channels = channels
+        self.active = np.full(len(channels), np.nan)
+        self.active_s, self.starts = np.zeros((2, len(channels)))  # so far in this quarter
+
+    def quarters(self, trace: Trace, switches: Switches) -> tuple[Floats, Ints, Floats, Floats]:
+        """Those that the trace completes: their ends, the samples in force then, the shares and the starts."""
+        channels = self.channels
+        on, off = switches.on[channels.signal], switches.off[channels.signal]
+        on, off = np.where(channels.is_state, 0.5, np.where(channels.sign > 0, (on, off), (-off, -on)))
+        x = channels.read(trace.values)
+        state = np.where(x > on, 1.0, np.where(x <= off, 0.0, np.nan))
+        state[0] = self.active
+        state = filled(state, state == state)
+        active = state == 1
+        totals = np.empty((len(state), 2, len(channels)))
+        totals[0] = self.active_s, self.starts
+        totals[1:, 0], totals[1:, 1] = active[:-1] * np.diff(trace.times)[:, None], state[1:] > state[:-1]
+        totals = totals.cumsum(axis=0)
+
+        edges, samples = trace.edges(QUARTER_S)
+        ends = np.concatenate((0 * totals[:1], totals[samples]))
+        ends[1:, 0] += active[samples] * (edges - trace.times[samples])[:, None]
+        self.active, (self.active_s, self.starts) = state[-1], totals[-1] - ends[-1]
+        # Rounding keeps the sums' last bits, which depend on the batching, out of the verdicts.
+        quarters = (
+            np.diff(ends, axis=0).round(2) + 0 * (channels.read(trace.at(edges, samples)) + state[samples])[:, None]
+        )
+        return edges, samples, np.minimum(quarters[:, 0] / QUARTER_S, 1), quarters[:, 1]

@@ -1,0 +1,116 @@
+"""One fault is one alarm: an episode that another explains joins that one's alarm, or waits behind it."""
+
+from dataclasses import asdict, dataclass, field
+from math import inf
+from typing import NamedTuple
+
+from agent.detect import tuning
+from agent.detect.episode import Episode
+from agent.detect.verdicts import SEVERITIES, Finding, Kind
+from agent.models.state import State, Stateful
+from agent.text import listing
+
+ALSO = " Also affected: "
+Key = list[str]  # an episode's monitor and signal
+
+
+@dataclass
+class Incident:
+    finding: Finding  # the first stays in front, and names the signals that followed
+    raised_s: float
+    prime: Key
+    episodes: list[Key]  # those that are still open
+    lasted_s: float = 0.0
+    ended: list[list[str | int]] = field(default_factory=list)  # its gross episodes, each as its key and its way
+
+
+class Waiting(NamedTuple):
+    kind: Kind
+    key: Key
+    finding: Finding
+
+
+class Incidents(Stateful):
+    """At most one of each kind. An incident has the kind of its first episode, and lasts until its last has ended."""
+
+    def __init__(self) -> None:
+        self.open: dict[Kind, Incident] = {}
+        # A repair often overshoots, as when a compressor catches up. So what begins with it must outlast the settling.
+        self.repaired_s = self.settled_s = -inf
+        self.repaired: list[list[str | int]] = []
+        self.waiting: list[Waiting] = []
+
+    @property
+    def findings(self) -> dict[Kind, Finding]:
+        return {kind: incident.finding for kind, incident in self.open.items()}
+
+    @property
+    def due_s(self) -> float:
+        return self.settled_s if self.waiting else inf
+
+    def report(self, kind: Kind, key: Key, finding: Finding, time: float, way: int | None = None) -> Kind | None:
+        """An episode has begun or grown worse. Returns the kind of the alarm that this raises or changes, if any."""
+        self.waiting = [each for each in self.waiting if each.key != key]
+        host = self._host(key) or self._explaining(kind, finding)
+        if host is None:
+            is_relapse = [*key, way] in self.repaired
+            if time < self.settled_s and not is_relapse and finding.since <= self.repaired_s + tuning.AFTERMATH_S:
+                self.waiting.append(Waiting(kind, key, finding))
+                return None
+            self.open[kind] = Incident(finding, time, key, [key])
+            return kind
+        incident, before = self.open[host], self.open[host].finding
+        if key not in incident.episodes:
+            incident.episodes.append(key)
+        signals = list(dict.fromkeys(before.signals + finding.signals))
+        severity = max(before.severity, finding.severity, key=SEVERITIES.index)
+        if (signals, severity) == (before.signals, before.severity):
+            return None
+        front = finding._replace(since=before.since) if key == incident.prime else before
+        text = front.text.partition(ALSO)[0]
+        if followers := [name for name in signals if name not in text and name not in front.rule]:
+            text += f"{ALSO}{listing(followers, 3)}."
+        incident.finding = front._replace(signals=signals, severity=severity, text=text)
+        return host
+
+    def end(self, key: Key, time: float, episode: Episode, recovered: bool) -> Kind | None:
+        """An episode has ended. Returns the kind of the alarm that this clears, if any."""
+        self.waiting = [each for each in self.waiting if each.key != key]
+        if (host := self._host(key)) is None:
+            return None
+        incident = self.open[host]
+        incident.episodes.remove(key)
+        if recovered and episode.is_gross and not episode.is_brief:
+            incident.lasted_s = max(incident.lasted_s, episode.seen_s - episode.since)
+            incident.ended = [*(each for each in incident.ended if each[:2] != key), [*key, episode.way]]
+        if incident.episodes:
+            return None
+        del self.open[host]
+        if incident.lasted_s:
+            self.repaired_s, self.settled_s = time, time + min(incident.lasted_s, tuning.SETTLING_S)
+            self.repaired = incident.ended
+        return host
+
+    def _host(self, key: Key) -> Kind | None:
+        return next((host for host, incident in self.open.items() if key in incident.episodes), None)
+
+    def _explaining(self, kind: Kind, finding: Finding) -> Kind | None:
+        """An alarm about the same signal, or one that this had begun before. A later, separate fault is news."""
+        for host, incident in self.open.items():
+            if finding.signal in incident.finding.signals or finding.since <= incident.raised_s:
+                return host
+        return kind if kind in self.open else None
+
+    def state(self) -> State:
+        return {
+            "open": {kind: asdict(each) | {"finding": each.finding._asdict()} for kind, each in self.open.items()},
+            "waiting": [[kind, key, finding._asdict()] for kind, key, finding in self.waiting],
+            "settling": [self.repaired_s, self.settled_s, self.repaired],
+        }
+
+    def restore(self, state: State) -> None:
+        self.open = {
+            kind: Incident(**each | {"finding": Finding(**each["finding"])}) for kind, each in state["open"].items()
+        }
+        self.waiting = [Waiting(kind, key, Finding(**finding)) for kind, key, finding in state["waiting"]]
+        self.repaired_s, self.settled_s, self.repaired = state["settling"]

@@ -1,0 +1,172 @@
+"""`cycle`: equipment starts far more often, runs far more briefly, or runs a far different share of the time."""
+
+import numpy as np
+
+from agent.detect import tuning, wording
+from agent.detect.activity import QUARTER_S
+from agent.detect.arrays import TINY, first
+from agent.detect.episode import Episode, Lesson, Policy
+from agent.detect.limits import History, Record, record_of, youth
+from agent.detect.monitors.monitor import Evidence, Monitor, Setup, Steps
+from agent.detect.tuning import DAY_S
+from agent.detect.verdicts import Finding
+from agent.models.columns import Floats
+from agent.models.state import schema
+from agent.text import duration
+
+# SPARE counts the starts beyond twice as many as the running time usually takes.
+SHARE, STARTS, SPARE = range(3)
+WINDOWS = np.array([1, 2, 4, 8, 16, 32, 48, 96])  # quarter hours
+HOUR, DAY, BLOCK = 4, 96, 24
+MEMORY = 30 * DAY
+
+
+class Cycle(Monitor):
+    name = kind = "cycle"
+    pace, policy = "quarters", Policy(2, 4, 0.25, "major")
+    saved = schema("quarters", "history", "totals")
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        width = len(self.channels)
+        self.quarters = np.full((DAY, 3, width), np.nan, np.float32)  # share, starts and doubt; the latest last
+        self.history = History((3, len(WINDOWS)), width, BLOCK)
+        self.totals = np.zeros((3, width))  # of sound quarters: their shares, their starts, and their number
+        self.refresh()
+
+    def refresh(self) -> None:
+        history = self.history
+        self.usual = self.totals[:2] / np.maximum(self.totals[2], 1)  # share and starts, in a quarter hour
+        self.run = self.totals[0] / np.maximum(self.totals[1], 1) + TINY  # the usual one, in quarter hours
+        self.limits = np.full(history.present.shape, np.inf)
+        days = history.age * QUARTER_S / DAY_S
+        if (days >= tuning.TIMED_DAYS).any():
+            varied = (history.maxima[:, STARTS, 0] > 0).sum(axis=0) >= tuning.FEWEST_ERAS
+            ready = varied & (days >= tuning.TIMED_DAYS) & (history.age >= tuning.WINDOWS_SEEN * WINDOWS[:, None])
+            wider = youth(days) / self.settings.sensitivity
+            limits = self._limits(record_of(np.maximum(history.maxima[1:], 0)), wider)  # the latest era waits its turn
+            older = record_of(np.maximum(history.before(tuning.CREEP_S / QUARTER_S), 0))
+            if (is_known := (older.eras >= tuning.CREEP_ERAS) & (WINDOWS[:, None] >= DAY / 2)).any():
+                np.fmin(limits, self._limits(older, wider * tuning.CREEP_MARGINS[1]), limits, where=is_known)
+            self.limits = np.where(ready & (limits == limits), limits, np.inf)
+        self.armed = self.channels.any((self.limits < np.inf).any(axis=(0, 1)))
+
+    def _limits(self, record: Record, wider: Floats) -> Floats:
+        running = self.channels.is_running(self.usual[SHARE])
+        floor, share = (tuning.STARTS_TIMES - 1) * record.second + tuning.STARTS_MORE, record.second[SHARE]
+        floor[SHARE] = tuning.SHARE_ODDS * share / (1 + (tuning.SHARE_ODDS - 1) * share) - share + tuning.SHARE_MORE
+        floor[SHARE] = np.where(running, floor[SHARE], np.maximum(floor[SHARE], (1 - share) / 2))  # half the running
+        limits = np.fmax(record.limit(tuning.CYCLE_MARGIN * wider, floor * wider), self.history.allowed + floor / 2)
+        cycles = (self.usual[STARTS] * DAY >= tuning.SHARE_STARTS) & (WINDOWS[:, None] >= tuning.SHARE_WINDOW)
+        limits[SHARE][~cycles | (limits[SHARE] > tuning.FULL_SHARE)] = np.inf
+        limits[STARTS:, :, ~running] = np.inf  # a rest's start is a run's end
+        return np.asarray(limits)
+
+    def room(self, times: Floats) -> int:
+        return min(first(times // QUARTER_S % BLOCK == 0) + 1, len(times))
+
+    def measure(self, steps: Steps) -> Evidence:
+        new = np.stack((steps.values, steps.news, steps.doubted[:, self.channels.signal]), axis=1)
+        self._quarters = quarters = np.concatenate((self.quarters, new.astype(np.float32)))
+        known = quarters[:, :1] == quarters[:, :1]
+        sums = np.cumsum(np.concatenate((np.where(known, quarters, 0), known), axis=1), axis=0, dtype=float)
+        ends = np.arange(DAY, len(sums))[:, None]
+        shares, starts, doubt, count = np.moveaxis(sums[ends] - sums[ends - WINDOWS], 2, 0).round(4)
+        self._statistics = np.stack((shares / np.maximum(count, 1), starts, starts - 2 * shares / self.run), axis=1)
+        self._statistics[np.broadcast_to((count < 0.75 * WINDOWS[:, None])[:, None], self._statistics.shape)] = np.nan
+        # A fault that another monitor has seen is no evidence here, however long the window holds it.
+        self._sound = np.where(doubt[:, None] > 0, np.nan, self._statistics)
+        return Evidence(self.channels.largest(np.fmax.reduce(self._sound / self.limits, axis=(1, 2))), self._size)
+
+    def _size(self, signal: int) -> Floats:
+        """Over the latest part of the window, so that the alarm does not outlast the fault by a day."""
+        episode = self.episodes.open[signal]
+        check, channel = episode.check, self.channels.of(signal).start + episode.way
+        if check["statistic"] == SPARE:  # only a run of ordinary length shows that it is over
+            share, starts, _ = self._statistics[:, :, WINDOWS.searchsorted(HOUR), channel].T
+            idle = self._statistics[:, SHARE, -2, channel] == 0  # or else half a day of rest
+            briefer = starts * check["run"] / (HOUR * share + TINY)
+            return np.where(share > 0, (briefer > 2) * briefer / 2.5, np.where(idle, 0, np.nan))
+        recent = int(min(check["window"], tuning.RECENT_QUARTERS))
+        value = self._statistics[:, int(check["statistic"]), WINDOWS.searchsorted(recent), channel]
+        value = value * (1 if check["statistic"] == SHARE else check["window"] / recent)
+        size = (value - check["usual"]) / (check["limit"] - check["usual"] + TINY)
+        gross = tuning.GROSS * value / (tuning.GROSS_CYCLE * check["usual"] + TINY)
+        return np.asarray(np.where(size >= 1, np.maximum(size, gross), size))
+
+    def take(self, steps: Steps) -> None:
+        count = len(steps.times)
+        self.quarters[:], self._last = self._quarters[count : count + DAY], count - 1
+        if not self.frozen:
+            self.history.note(np.fmax.reduce(self._sound[:count]), (steps.values == steps.values).sum(axis=0))
+
+    def learn(self, time: float) -> None:
+        if time // QUARTER_S % BLOCK or self.frozen:
+            return
+        free, block = ~self.episodes.flags[self.channels.signal], self.quarters[-BLOCK:].astype(float)
+        sound = (block[:, SHARE] == block[:, SHARE]) & (block[:, 2] == 0) & free
+        self.totals *= 1 - sound.sum(axis=0) / MEMORY
+        self.totals += (*np.add.reduce(block[:, :2], where=sound[:, None]), sound.sum(axis=0))
+        self.history.close(free, tuning.LONGEST_ERA_S / QUARTER_S)
+        self.refresh()
+
+    def accuse(self, signals: list[int], time: float) -> dict[int, Episode]:
+        return {signal: self._episode(signal, time) for signal in signals}
+
+    def _episode(self, signal: int, time: float) -> Episode:
+        own = self.channels.of(signal)
+        ratios = (self._sound[self._last] / self.limits)[..., own]
+        statistic, window, place = map(int, np.unravel_index(np.nanargmax(ratios), ratios.shape))
+        channel, quarters = own.start + place, int(WINDOWS[window])
+        share, starts, spare = self._statistics[self._last, :, window, channel]
+        limit = self.limits[statistic, window, channel] + (starts - spare) * (statistic == SPARE)
+        check = {
+            "statistic": statistic if statistic == SHARE else SPARE if spare > starts / 5 else STARTS,
+            "window": quarters,
+            "limit": limit,
+            "usual": self.usual[SHARE, channel] if statistic == SHARE else self.usual[STARTS, channel] * quarters,
+            "run": self.run[channel],
+            "share": share,
+            "starts": starts,
+        }
+        learned_s = float(self.history.age[channel] * QUARTER_S)
+        check, patience = {k: float(v) for k, v in check.items()}, tuning.SHARE_PATIENCE if statistic == SHARE else 1.0
+        return Episode(time - QUARTER_S * quarters, time, learned_s, place, check, patience=patience)
+
+    def describe(self, signal: int, episode: Episode, time: float) -> Finding:
+        """By the window that raised the alarm."""
+        column, check = self.columns[signal], episode.check
+        name, state = column.name, wording.running(column, episode.way)
+        window, ago_s = duration(check["window"] * QUARTER_S), time - episode.raised_s
+        lasting = f" It has gone on for another {duration(ago_s)}." if ago_s else ""
+        observed, usual, limit = check["starts"], round(check["usual"], 1), round(check["limit"], 2)
+        if check["statistic"] == SHARE:
+            observed, usual = round(check["share"], 3), round(check["usual"], 2)
+            text = f"{name} has been {state} {observed:.0%} of the time over {window}, where {usual:.0%} is usual."
+            rule = f"{name} is {state} about {usual:.0%} of the time"
+        else:
+            started = f"changed to {state}" if column.categorical else "started"
+            text = f"{name} has {started} {observed:.0f} times in {window}, where {usual:g} is usual."
+            starts = f"changes to {state}" if column.categorical else "starts"
+            rule = f"{name} {starts} about {usual:g} times in {window}, for {duration(check['run'] * QUARTER_S)} each"
+            if check["statistic"] == SPARE:
+                each_s = check["share"] * check["window"] * QUARTER_S / observed
+                text += f" Each time lasted {duration(each_s)} instead of {duration(check['run'] * QUARTER_S)}."
+        return Finding(name, [name], observed, usual, rule, text + lasting, limit=limit)
+
+    def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
+        own = self.channels.signal == signal
+        if lesson == "nothing":
+            self.history.discard(own)
+        elif lesson != "precedent":
+            present = self.history.present.copy()
+            if lesson == "normal":  # the pace of the window that fired may go on, and so fill the longer ones
+                window = int(WINDOWS.searchsorted(episode.check["window"]))
+                longer = np.maximum(WINDOWS / WINDOWS[window], 1)[:, None]
+                present[STARTS:, window:] = np.fmax(present[STARTS:], present[STARTS:, window, None] * longer)[
+                    :, window:
+                ]
+            self.history.allow(present, own)
+        if lesson != "normal":
+            self.quarters[:, 2, own] = 1
+        self.refresh()

@@ -1,0 +1,341 @@
+"""`deviation`: a signal is further from what the TSK rules expect than its history allows."""
+
+from typing import Self
+
+import numpy as np
+
+from agent.detect import tuning, wording
+from agent.detect.arrays import TINY, Sources, average, median
+from agent.detect.episode import Episode, Lesson, Policy
+from agent.detect.limits import History, record_of
+from agent.detect.monitors.monitor import Event, Evidence, RowMonitor, Setup, Steps
+from agent.detect.residual.buffer import BLOCK, PAST
+from agent.detect.residual.isolation import isolate
+from agent.detect.residual.novelty import has_left_its_range, has_precedent, is_undetermined
+from agent.detect.residual.predictor import Predictor
+from agent.detect.residual.residuals import Residuals
+from agent.detect.residual.statistics import (
+    CHANGE,
+    CONTEXT,
+    JITTER,
+    LAG,
+    LEVEL,
+    LONG,
+    MEDIUM,
+    OWN,
+    SHAPE,
+    SHORT,
+    SPANS,
+    WINDOWS,
+    statistics,
+)
+from agent.detect.residual.thresholds import thresholds
+from agent.detect.verdicts import Finding
+from agent.models.columns import Flags, Floats
+from agent.models.state import schema
+
+
+class Deviation(RowMonitor):
+    name = kind = "deviation"
+    policy = Policy(3, 24, 0.1, "critical")
+    saved = RowMonitor.saved | schema(
+        "model", "history", "largest", "limits", "is_armed", "mature", "is_vouched", "has_been_armed"
+    )
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        width = len(self.columns)
+        self.predictor = Predictor(self.columns, self.settings.tsk, self.timezone)
+        self.model, self.history = Residuals(self.predictor), History(SHAPE, width, BLOCK // 4)
+        self.largest = np.zeros((2, *SHAPE, width))  # the statistics of the waiting block, and of the present one
+        self.limits = np.full((*SHAPE, width), np.inf)
+        self.is_armed, self.mature, self.is_vouched = np.zeros((3, width), bool)  # as of the last block
+        self.has_been_armed = False
+        self.expected, self.band = np.zeros((2, 0, width))  # for the rows of the last call
+        self.refresh()
+
+    def refresh(self) -> None:
+        self.model.refresh()
+        if (self.vouched() != self.is_vouched).any():
+            self._set_limits()
+        self.armed = self.watched & self.predictor.numeric & (self.is_vouched | self.is_armed)
+        self.has_been_armed |= bool(self.armed.any())
+
+    def _set_limits(self) -> None:
+        """Unless it is vouched for, only a signal that the others explain is watched: the rest is for `duration`."""
+        profile, self.is_vouched = self.model.profile, self.vouched()
+        varied = (self.history.maxima[:, MEDIUM, JITTER] > 0).sum(axis=0) >= tuning.FEWEST_ERAS
+        self.mature = (self.life_s >= tuning.MATURE_S) & (profile.rows >= tuning.RANGE_ROWS / 2)
+        early = (self.life_s >= tuning.EARLY_S) & (self.rows - self.born_row >= tuning.EARLY_ROWS)
+        self.is_armed = (
+            varied & (self.mature | early) & profile.is_explained(tuning.RELATED) & (not self.settings.warmup)
+        )
+        self.limits = thresholds(self.history, profile, self.is_vouched, self.mature, self.settings.sensitivity)
+
+    def room(self, times: Floats) -> int:
+        return self.model.room(times[: super().room(times)], self.episodes.flags)
+
+    def judge(self, steps: Steps) -> tuple[Floats, list[Event]]:
+        (self.expected, self.band), self._first_row = np.empty((2, *steps.values.shape)), self.rows
+        return super().judge(steps)
+
+    def measure(self, steps: Steps) -> Evidence:
+        buffer = self.model.buffer
+        rows = slice(buffer.end, buffer.end + len(steps.times))
+        buffer.values[rows], buffer.times[rows] = steps.values, steps.times
+        buffer.doubted[rows] = steps.doubted | self.episodes.flags
+        self._compared = self.model.compare(rows, self.episodes.flags)
+        context = slice(rows.start - CONTEXT, rows.stop)
+        self._statistics, now = statistics(buffer.values[context], buffer.residuals[context], self.model.profile)
+        self._ratios = self._statistics / self.limits
+        score = np.maximum.reduce(self._ratios, axis=(1, 2)) * self.armed
+        if score.max() > 1:  # an alarm quotes the row that raised it, so that row must itself be beyond the limit
+            self._breaches = np.minimum(self._ratios, np.maximum(now[:, None] / self.limits, 1))
+            score = np.maximum.reduce(self._breaches, axis=(1, 2)) * self.armed
+            if len(self.episodes.open) >= tuning.MOST_SUSPECTS:
+                np.minimum(score, 1, out=score, where=~self.episodes.flags)
+        return Evidence(score, lambda signal: self._size(signal, rows))
+
+    def _size(self, signal: int, rows: slice) -> Floats:
+        check, profile = self.episodes.open[signal].check, self.model.profile
+        offsets, ratios = (
+            self._offsets(signal, slice(rows.start - WINDOWS[-1] + 1, rows.stop)),
+            self._ratios[..., signal],
+        )
+        size, now = ratios.max(axis=(1, 2)), np.abs(offsets[WINDOWS[-1] - 1 :])
+        if check["view"] in (LEVEL, CHANGE):
+            # A change alone is never gross, as a signal that wanders may have got there by itself.
+            length = WINDOWS[int(check["window"])]
+            means = np.convolve(np.nan_to_num(offsets), np.full(length, 1 / length), "valid")[-len(size) :]
+            size = np.maximum(
+                np.minimum(np.maximum(size, np.abs(means) / check["limit"]), 1),
+                np.delete(ratios, CHANGE, 2).max(axis=(1, 2)),
+            )
+        if (
+            check["view"] != OWN and profile.is_explained(tuning.RELATED)[signal]
+        ):  # whatever its limit, it is gross by its own standard deviation
+            deviations = now / profile.scale[signal]
+            slight = np.where(self.mature[signal] & (deviations < tuning.SLIGHT), 0.5, 1)
+            size = np.where(size >= 1, np.maximum(np.maximum(size * slight, 1), tuning.GROSS * deviations), size)
+        typical = (check["total"] + np.nancumsum(now)) / (check["rows"] + np.cumsum(now == now))
+        return np.asarray(size * (now >= tuning.DROP * typical) + 0 * now)
+
+    def _offsets(self, signal: int, rows: slice) -> Floats:
+        """From where the check that fired expects the signal."""
+        check, buffer = self.episodes.open[signal].check, self.model.buffer
+        return np.asarray(
+            (buffer.values if check["view"] == OWN else buffer.residuals)[rows, signal] - check["baseline"]
+        )
+
+    def take(self, steps: Steps) -> None:
+        count, at = len(steps.times), self.rows - self._first_row
+        expected, spread, weight = (part[:count] for part in self._compared)
+        np.maximum(self.largest[1], np.maximum.reduce(self._statistics[:count]), out=self.largest[1])
+        self.model.take(spread)
+        self.model.sound[1] &= len(self.episodes.open) <= 1  # beside one bad sensor, the others go on learning
+        self._rows, self._last = slice(at, at + count), count - 1
+        self.expected[self._rows], self.band[self._rows] = (
+            expected,
+            self.limits[SHORT, LEVEL] / (weight + TINY) + 0 * expected,
+        )
+        for signal, episode in self.episodes.open.items():
+            sizes = np.abs(self._offsets(signal, self.model.buffer.latest(count)))
+            episode.check["total"] += float(np.nansum(sizes))
+            episode.check["rows"] += int((sizes == sizes).sum())
+            if not self.frozen:
+                present = self.history.present[..., signal]
+                np.fmax(present, self._statistics[:count, ..., signal].max(axis=0), out=present)
+            self._show(signal, episode, slice(count))
+        super().take(steps)
+
+    def _show(self, signal: int, episode: Episode, rows: slice) -> None:
+        """During an episode, the expected value and the band are those of the check that fired."""
+        check, (expected, _, weight) = episode.check, (part[rows, signal] for part in self._compared)
+        if check["view"] == OWN:
+            expected, weight = check["baseline"] + 0 * expected, 1 + 0 * weight
+        else:
+            expected = expected + check["baseline"] / (weight + TINY)
+        self.expected[self._rows][rows, signal] = expected
+        if check["view"] != JITTER:
+            self.band[self._rows][rows, signal] = check["limit"] / (weight + TINY)
+
+    def learn(self, time: float) -> None:
+        if not self.model.buffer.room:
+            count = self.model.end_block(self.frozen, tolerant=self.history.allowed[LONG, LEVEL] > 0)
+            self.history.note(self.largest[0], count)
+            self.largest[0], self.largest[1] = self.largest[1], 0
+            longest = np.maximum(tuning.LONGEST_ERA_S * self.rows / (self.age_s + 1), BLOCK)
+            closed = self.history.close(~self.episodes.flags, longest)
+            # Limits are of no use yet early in the warm-up, and a fleet has many of those.
+            is_near = self.rows + 2 * BLOCK >= (self.settings.warmup or tuning.EARLY_ROWS // 2)
+            if (closed and is_near) or self._is_early():
+                self._set_limits()
+            self.refresh()
+        super().learn(time)
+
+    def _is_early(self) -> bool:
+        return not self.settings.warmup and tuning.EARLY_ROWS <= self.rows < tuning.EARLY_ROWS + 2 * BLOCK
+
+    def accuse(self, signals: list[int], time: float) -> dict[int, Episode]:
+        """Only one suspect a row: the others may be its victims."""
+        model, buffer, ratios = self.model, self.model.buffer, self._breaches[self._last]
+        scores = ratios.max(axis=(0, 1))
+        eligible = (
+            self.armed
+            & ~buffer.doubted[buffer.end - 1]
+            & (scores > (1 if self.episodes.open else tuning.LEAST_SUSPICION))
+        )
+        for signal in np.flatnonzero(eligible & ~self.is_vouched).tolist():
+            eligible[signal] = not is_undetermined(model, signal)
+        if not (scores[eligible] > 1).any():
+            return {}
+        span = SPANS[(ratios * eligible).max(axis=(1, 2)).argmax()]
+        signal, rivals = isolate(model, buffer.latest(span), eligible * scores)
+        if self._is_news(signal, buffer.latest(span)):
+            model.is_news[:] = True
+            return {}
+        model.sound[:] = False
+        if self._follows_back(signal, buffer.latest(span)):
+            buffer.wipe(~self.episodes.flags)
+            return {}
+        episode = self._episode(signal, ratios[..., signal], span, time)
+        episode.others = [self.columns[j].name for j in rivals]
+        self._show(signal, episode, slice(self._last, self._last + 1))
+        buffer.doubted[buffer.latest(CONTEXT + 1), signal] = True
+        model.compare(buffer.latest(CONTEXT), self.episodes.flags | self.only(signal))
+        return {signal: episode}
+
+    def _is_news(self, signal: int, rows: slice) -> bool:
+        """A young stream has modes yet to show. An older one leaves out its last day, which may hold a slow fault."""
+        is_complete = bool(self.is_vouched[signal])  # then a situation that was never seen is itself a fault
+        if self.mature[signal]:
+            seen = has_precedent(self.model, signal, rows, tuning.DAY_S * self.rows / self.age_s)
+            return not is_complete if seen is None else seen
+        others = has_left_its_range(self.model) & ~self.only(signal) & ~self.episodes.flags
+        return not is_complete and (bool(others.any()) or has_precedent(self.model, signal, rows, 0) is not False)
+
+    def _follows_back(self, suspect: int, rows: slice) -> bool:
+        """Shifts the model if these rows only take a signal back to a level that was once normal."""
+        (lowest, highest), profile = self.model.levels, self.model.profile
+        if (lowest == highest).all():
+            return False
+        offsets, limits = self.model.plain(rows)[0], self.limits
+        # The return of one signal may show first in another.
+        moved = np.abs(median(self.model.buffer.values[rows]) - profile.usual_value) > (highest - lowest) / 2
+        back = (lowest < highest) & (moved | self.only(suspect)) & ~self.episodes.flags
+        back &= (lowest - limits[SHORT, LEVEL] < offsets) & (offsets < highest + limits[SHORT, LEVEL])
+        back &= 2 * np.abs(offsets) > limits[LONG, :JITTER].min(axis=0)
+        for signal in np.flatnonzero(back)[:1].tolist():
+            self.model.shift(signal, offsets[signal])
+        return bool(back.any())
+
+    def _episode(self, signal: int, ratios: Floats, span: int, time: float) -> Episode:
+        buffer, profile = self.model.buffer, self.model.profile
+        window, view = map(int, np.unravel_index(ratios.argmax(), SHAPE))
+        series = (buffer.values if view == OWN else buffer.residuals)[buffer.latest(PAST), signal]
+        baseline = profile.mean[signal] * (view == OWN)
+        if view == CHANGE:
+            before = median(series[-2 * LAG : -LAG]) if window == SHORT else np.nan
+            baseline = before if before == before else profile.usual_residual[signal]
+        sizes = np.fmax(np.abs(series[::-1] - baseline), 0)
+        # The onset: from there it has been nearer to its present size than to nothing.
+        since = buffer.times[buffer.end - 1 - int(np.cumsum(sizes - sizes[:span].mean() / 2).argmax())]
+        # A suspect may be within its limit if the others gave it away. Then it must fall further to be calm.
+        limit = min(self.limits[window, view, signal], self._statistics[self._last, window, view, signal])
+        check = {
+            "window": window,
+            "view": view,
+            "limit": limit,
+            "baseline": baseline,
+            "total": sizes[:span].sum(),
+            "rows": span,
+        }
+        check = {key: float(value) for key, value in check.items()} | {"breach": float(ratios.max() > 1)}
+        way = 0 if view == JITTER else int(np.sign(average(series[-span:, None] - baseline)[0]))
+        steadiness = float(1 / (1 + tuning.UNSTEADY * profile.wander[signal]))
+        return Episode(
+            float(since), time, float(self.life_s[signal]), way, check, float(ratios.max()), steadiness=steadiness
+        )
+
+    def describe(self, signal: int, episode: Episode, time: float) -> Finding:
+        column, check, buffer = self.columns[signal], episode.check, self.model.buffer
+        name, named, row = column.name, [column.name, *episode.others], self._rows.stop - 1
+        value, expected, band = (
+            float(buffer.values[buffer.end - 1, signal]),
+            float(self.expected[row, signal]),
+            float(self.band[row, signal]),
+        )
+        rivals = f" Or else the fault lies with {' or '.join(episode.others)}." if episode.others else ""
+        if check["view"] == JITTER:
+            steps = np.abs(np.diff(buffer.values[buffer.latest(SPANS[int(check["window"])] + 1)], axis=0))
+            step, usual = float(average(steps)[signal]), float(self.model.profile.step[signal])
+            text = f"{name} is erratic: it jumps by about {wording.amount(step, column)} between readings."
+            rule = f"{name} moves by about {wording.amount(usual, column)} between readings"
+            return Finding(
+                name, named, step, usual, rule, text + rivals, limit=check["limit"] if step > check["limit"] else None
+            )
+        off, side = abs(value - expected), 1 if value > expected else -1
+        limit = expected + side * band if check["breach"] and off > band else None
+        reads, should = (wording.amount(x, column, off / 10) for x in (value, expected))
+        is_telling = limit is not None and 1.02 * band < off < 1000 * band  # the band of a flat signal says nothing
+        normally = f" (up to {wording.amount(band, column)} is normal)" if is_telling else ""
+        excess = f"{wording.amount(off, column)} too {'high' if side > 0 else 'low'}"
+        text = f"{name} reads {reads} where {should} is expected: {excess}{normally}."
+        rule = f"{name} ≈ {should}" if check["view"] == OWN else self.predictor.rule(signal, buffer, expected, off / 20)
+        return Finding(name, named, value, expected, rule, text + rivals, limit=limit)
+
+    def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
+        own, buffer = self.only(signal), self.model.buffer
+        if lesson == "nothing":
+            self.history.present[..., signal] = np.nan
+        elif lesson == "precedent" and not episode.is_brief:
+            present = self.history.present[..., signal]
+            np.minimum(present, tuning.PRECEDENT * record_of(self.history.maxima).second[..., signal], out=present)
+        elif lesson == "habit":
+            self.history.allow(self.history.present, own)
+        elif lesson == "normal":
+            self._adopt(signal, buffer.latest(min(CONTEXT, episode.steps + SPANS[SHORT])))
+        if lesson in ("habit", "normal"):
+            self._set_limits()
+        buffer.wipe(own | (lesson == "normal") & ~self.episodes.flags)
+
+    def _adopt(self, signal: int, rows: slice) -> None:
+        """One sensor's steady offset moves the model, and nothing is lost. Anything else is allowed for."""
+        model, limits, own = self.model, self.limits[LONG], self.only(signal)
+        offset, scatter = model.plain(rows)
+        values = model.buffer.values[rows]
+        without = model.predictor.predict_without(own, model.profile.usual_residual, model.buffer, rows).mean
+        alone = (np.abs(average(values - without)) - np.abs(offset) < limits[LEVEL] / 2)[
+            ~own
+        ].all() and not self.episodes.open
+        steady = (
+            scatter[signal] < limits[LEVEL, signal]
+            and not self.history.present[LONG, JITTER, signal] > limits[JITTER, signal]
+        )
+        if alone and steady and abs(offset[signal]) > limits[:JITTER, signal].min():
+            self.history.present[..., signal] = np.nan
+            model.shift(signal, offset[signal])
+        else:
+            self._allow(offset, scatter, own, rows)
+
+    def _allow(self, offset: Floats, scatter: Floats, own: Flags, rows: slice) -> None:
+        """What more rows like these would show, for the signals that they take over a limit."""
+        model = self.model
+        likely = np.abs(offset) + scatter * np.array(tuning.WHITE)[:, :, None] / 2
+        likely[:, OWN] = np.fmax.reduce(np.abs(model.buffer.values[rows] - model.profile.mean))
+        over = (
+            own | (np.abs(offset) + scatter > self.limits[LONG, LEVEL]) | (likely[LONG, OWN] > self.limits[LONG, OWN])
+        )
+        self.history.allow(np.fmax(likely, np.where(own, self.history.present, np.nan)), over)
+        model.profile.settle(model.buffer.values[rows], model.buffer.values[rows] * 0 + offset, model.profile.rows > 0)
+
+    def inherit(self, old: Self, sources: Sources) -> None:
+        self.predictor.inherit(old.predictor, sources)
+        super().inherit(old, sources)
+        if len(set(sources) - {None}) < len(old.columns):  # a signal that has lost an input is now predicted less well
+            rows = self.model.buffer.latest(CONTEXT)
+            offset, scatter = self.model.plain(rows)
+            sound = ~self.model.buffer.doubted[rows].any(axis=0)
+            self._allow(offset * sound, scatter * sound, np.zeros(len(sources), bool), rows)
+        self._set_limits()
+        self.refresh()

@@ -1,0 +1,283 @@
+"""`duration`: a signal has stayed high, low or in one state for much longer than it ever does.
+
+For each window w, an era leaves the highest level that a channel held throughout some w minutes. The limit on that
+level, held for a multiple of w, is one check. A defrost is high but brief, so it says nothing about the long windows.
+"""
+
+from typing import Self
+
+import numpy as np
+
+from agent.detect import tuning, wording
+from agent.detect.arrays import TINY, Columnar, Sources, first, quantiles, tally
+from agent.detect.episode import Episode, Lesson, Policy
+from agent.detect.limits import History, Record, record_of, youth
+from agent.detect.monitors.monitor import Evidence, Monitor, Setup, Steps
+from agent.detect.tuning import DAY_S, MINUTE_S
+from agent.detect.verdicts import Finding
+from agent.models.columns import Flags, Floats
+from agent.models.state import State, schema
+from agent.text import duration
+
+WINDOWS = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 360, 512, 720])  # minutes
+BEYOND = np.append(WINDOWS, 1024.0)  # by the number of windows that a run has filled: a length that it did not reach
+BLOCK = 360  # minutes
+KEPT = BLOCK + int(WINDOWS[-1])
+
+
+class Minutes(Columnar):
+    """Each signal's latest minutes, and how far apart its readings come."""
+
+    saved = schema("values", "quiet", "longest", "heard", "spacing")
+
+    def __init__(self, width: int) -> None:
+        self.values = np.full((KEPT, width), np.nan, np.float32)  # the latest last
+        self.quiet = np.zeros(width, np.intp)
+        self.longest, self.heard = np.zeros(
+            (2, width)
+        )  # in this block: the longest gap, and the minutes with a reading
+        self.spacing = np.full((2, width), np.nan)  # the same block's longest gap and its mean one, usually
+
+    def extend(self, values: Floats, news: Floats) -> None:
+        self.values[: -len(values)] = self.values[len(values) :]
+        self.values[-len(values) :] = values
+        heard = news > 0
+        quiet = np.vstack((self.quiet, tally(~heard & (values == values), heard, self.quiet)))
+        np.maximum(self.longest, ((quiet[:-1] + 1) * heard).max(axis=0), out=self.longest)
+        self.quiet, self.heard = quiet[-1], self.heard + heard.sum(axis=0)
+
+    def end_block(self) -> None:
+        known = (self.values[-BLOCK:] == self.values[-BLOCK:]).sum(axis=0)
+        spacing = np.array((self.longest, known / np.maximum(self.heard, 1)))
+        settled = np.where(self.spacing == self.spacing, self.spacing + (spacing - self.spacing) / 8, spacing)
+        np.copyto(self.spacing, settled, where=known > 0)
+        self.longest[:] = self.heard[:] = 0
+
+
+class Duration(Monitor):
+    name = kind = "duration"
+    pace, policy = "minutes", Policy(3, 15, 0.25, "critical")
+    saved = schema("history", "runs", "margins")
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.minutes = Minutes(len(self.columns))
+        self.history = History((len(WINDOWS),), len(self.channels), BLOCK)
+        self.runs = np.zeros((len(WINDOWS), len(self.channels)), np.intp)  # minutes above each check's level
+        self.margins = np.full(self.runs.shape, np.nan)  # as they were when a new level was accepted or adopted
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Each check is a level, and the minutes for which a channel may stay above it."""
+        history, channels = self.history, self.channels
+        self.levels, self.allowed = np.full((2, *self.runs.shape), np.inf)
+        days = history.age * MINUTE_S / DAY_S
+        if (days >= tuning.TIMED_DAYS).any():
+            self.margins[:, history.allowed_eras <= 0] = np.nan
+            record = record_of(history.maxima)
+            span, active = self._spans()
+            young = youth(np.where(active > 0, np.minimum(days, active), days))
+            levels = self._levels(record, span, young, days)
+            older = record_of(history.before(tuning.CREEP_S / MINUTE_S))
+            if (is_known := (older.eras >= tuning.CREEP_ERAS) & (WINDOWS[:, None] >= tuning.LONGEST_REST)).any():
+                np.fmin(
+                    levels, self._levels(older, span, young * tuning.CREEP_MARGINS[0], days), levels, where=is_known
+                )
+            ready = (active >= tuning.FEWEST_ERAS) | (channels.is_state & (days >= tuning.FLAT_DAYS))
+            ready = ready & (days >= tuning.TIMED_DAYS) & (record.eras >= tuning.FEWEST_ERAS)
+            ready &= history.age >= tuning.WINDOWS_SEEN * WINDOWS[:, None]
+            rests = np.where(channels.is_state, record.usual[WINDOWS.searchsorted(120)] > 0, channels.sign < 0)
+            ready &= ~rests | (WINDOWS[:, None] <= tuning.LONGEST_REST)
+            self.levels, self.allowed = np.where(ready & (levels == levels), levels, np.inf), self._times(levels, young)
+        self.armed = channels.any((self.levels < np.inf).any(axis=0))
+
+    def _spans(self) -> tuple[Floats, Floats]:
+        """Each channel's usual range in an era in which it is active, and the number of those eras."""
+        highs = self.history.maxima[:, 1].astype(float)  # held for three minutes, which leaves out an inrush
+        spans = np.where(self.channels.is_state, highs, highs + highs[:, self.channels.opposite])
+        active = (spans >= tuning.ACTIVE * record_of(spans).second) & (spans > 0)
+        return quantiles(np.where(active, spans, np.nan), 0.75)[0], active.sum(axis=0)
+
+    def _levels(self, record: Record, span: Floats, young: Floats, days: Floats) -> Floats:
+        channels, keen = self.channels, self.settings.sensitivity
+        near_zero = self._near_zero(record)
+        at_rest = (channels.sign > 0) & (np.abs(record.usual) <= near_zero)
+        at_rest &= record.usual[1, channels.opposite] <= near_zero
+        longest, mean = self.minutes.spacing[:, channels.signal]
+        readings = np.maximum(WINDOWS[:, None] / np.where(longest <= tuning.EVEN_PACE * mean, mean, 1), 1)
+        wider = young * (1 + tuning.BREVITY / np.sqrt(readings)) / keen
+        floor = np.where(at_rest, tuning.REST_MARGIN, tuning.LEVEL_MARGIN) * span
+        levels = record.limit(tuning.DURATION_MARGIN * wider, floor * np.where(at_rest, 1 / keen, wider))
+        # A new level moves the record. It is no sign that the signal wanders, and must not widen the margin too.
+        levels = np.fmin(levels, np.fmax(record.second, self.history.allowed) + self.margins)
+        counts = (WINDOWS[:, None] <= tuning.TOP_WINDOW) | (days <= tuning.TOP_DAYS)
+        passed = np.where(channels.is_state, record.second, levels)[
+            np.maximum(np.arange(len(WINDOWS)) - tuning.SHORTER_WINDOWS, 0)
+        ]
+        seen = np.fmax(self.history.allowed, np.where(counts, record.top, np.minimum(record.top, passed)))
+        levels = np.fmax(levels, seen + floor)
+        step = 10 ** np.floor(np.log10(np.fmax(levels - record.usual, TINY) / 10))  # so that a level is a round number
+        in_state = np.where(np.fmax(record.second, seen) > 0, np.inf, 0.5)
+        return np.where(channels.is_state, in_state, np.ceil(levels / step) * step)
+
+    def _near_zero(self, record: Record) -> Floats:
+        highs = np.abs(record.usual[1])
+        return np.asarray(tuning.AT_REST * np.fmax(highs, highs[self.channels.opposite]))
+
+    def _times(self, levels: Floats, young: Floats) -> Floats:
+        """The more the eras' longest runs above a level differ, the longer a run must be."""
+        maxima = self.history.maxima
+        longest = BEYOND[(maxima[:, :, None] > levels).sum(axis=1)] + 0 * maxima[:, :1]
+        least, most = tuning.TIME_MARGINS
+        second = record_of(longest).second
+        factor = np.fmax(
+            np.minimum(least * second / quantiles(longest, 0.75)[0], most) * second / WINDOWS[:, None], least
+        )
+        minutes = (1 + (factor * young - 1) / self.settings.sensitivity) * WINDOWS[:, None] + tuning.TIME_SLACK
+        # One reading may be a glitch, and the message that would have ended it may have been lost.
+        spacing = self.minutes.spacing.sum(axis=0)[self.channels.signal]
+        return np.asarray(np.ceil(np.fmax(minutes, np.where(spacing <= tuning.LONGEST_HEARTBEAT, spacing + 1, 1))))
+
+    def room(self, times: Floats) -> int:
+        return min(first(times // MINUTE_S % BLOCK == 0) + 1, len(times))
+
+    def measure(self, steps: Steps) -> Evidence:
+        x = self.channels.read(steps.values.astype(np.float32).astype(float))
+        # Most checks are never approached, so only the others are counted.
+        self._near = _, channel = np.nonzero(np.fmax.reduce(x) > self.levels)
+        above = x[:, channel] > self.levels[self._near]
+        self._runs = tally(above, ~above, self.runs[self._near])
+        ratios, signals = self._runs / self.allowed[self._near], self.channels.signal[channel]
+        score = np.zeros(steps.values.shape)
+        for signal in set(signals.tolist()):
+            score[:, signal] = ratios[:, signals == signal].max(axis=1)
+        return Evidence(score, lambda signal: self._size(signal, x, score[:, signal]))
+
+    def _size(self, signal: int, x: Floats, score: Floats) -> Floats:
+        """How far past the limit the channel has stayed. A run of ordinary length says nothing yet."""
+        episode = self.episodes.open[signal]
+        channel, window = self.channels.of(signal).start + episode.way, int(episode.check["window"])
+        series = np.concatenate((self._latest(window - 1)[:, channel], x[:, channel]))
+        held = np.lib.stride_tricks.sliding_window_view(series, window).min(axis=1)
+        now = _size_of(x[:, channel], episode.check | {"least": 0})
+        back = np.where(now <= 1, now, np.nan)
+        size = np.where(held > episode.check["level"], _size_of(held, episode.check), back)
+        return np.where(score > 1, np.fmax(size, episode.size), size)
+
+    def _latest(self, minutes: int = KEPT) -> Floats:
+        return self.channels.read(self.minutes.values[-minutes:].astype(float))
+
+    def take(self, steps: Steps) -> None:
+        self.minutes.extend(steps.values, steps.news)
+        self.runs[:] = 0
+        self.runs[self._near] = self._runs[len(steps.times) - 1]
+        for signal, episode in self.episodes.open.items():  # the latest reading that was beyond the level
+            x = self._latest(len(steps.times))[:, self.channels.of(signal).start + episode.way]
+            episode.check["value"] = float(np.append(episode.check["value"], x[x > episode.check["level"]])[-1])
+
+    def learn(self, time: float) -> None:
+        if time // MINUTE_S % BLOCK or self.frozen:
+            return
+        held = self._held()
+        self.history.note(held, BLOCK * (held[0] == held[0]))
+        self.minutes.end_block()
+        self.history.close(~self.episodes.flags[self.channels.signal], tuning.LONGEST_ERA_S / MINUTE_S)
+        self._renew()
+
+    def _held(self) -> Floats:
+        """(windows, c): the highest level held throughout a window that ended in the latest block."""
+        held, lowest, length = np.empty(self.runs.shape), self._latest().astype(np.float32), 1
+        for index, window in enumerate(WINDOWS.tolist()):
+            lowest, length = np.minimum(lowest[window - length :], lowest[: length - window]), window
+            held[index] = np.fmax.reduce(lowest[-BLOCK:])
+        return held
+
+    def _renew(self) -> None:
+        """A run that was going on is counted again where its level has moved."""
+        before = self.levels
+        self.refresh()
+        self.runs[before != self.levels] = 0
+        moved = _, channel = np.nonzero((before != self.levels) & (self._latest(1)[0] > self.levels))
+        self.runs[moved] = (np.minimum.accumulate(self._latest()[::-1, channel]) > self.levels[moved]).sum(axis=0)
+
+    def accuse(self, signals: list[int], time: float) -> dict[int, Episode]:
+        return {signal: self._episode(signal, time) for signal in signals}
+
+    def _episode(self, signal: int, time: float) -> Episode:
+        own, record = self.channels.of(signal), record_of(self.history.maxima)
+        ratios = self.runs[:, own] / self.allowed[:, own]
+        window, place = map(int, np.unravel_index(ratios.argmax(), ratios.shape))
+        channel, latest = own.start + place, self._latest(WINDOWS[window])[:, own.start + place]
+        level, usual = self.levels[window, channel], record.usual[window, channel]
+        # Running in place of rest, or the reverse, is never a mere change of level.
+        switched = (
+            self.channels.is_state[channel] or min(abs(usual), abs(latest[-1])) <= self._near_zero(record)[channel]
+        )
+        check = {
+            "window": WINDOWS[window],
+            "level": level,
+            "usual": usual,
+            "value": latest[-1],
+            "least": tuning.GROSS * switched,
+            "longest": BEYOND[(record.top[:, channel] > level).sum()],
+        }
+        check = {key: float(value) for key, value in check.items()}
+        since, learned_s = time - MINUTE_S * int(self.runs[window, channel]), self.history.age[channel] * MINUTE_S
+        return Episode(since, time, float(learned_s), place, check, float(_size_of(latest.min(), check)))
+
+    def describe(self, signal: int, episode: Episode, time: float) -> Finding:
+        column, check = self.columns[signal], episode.check
+        lasted, learned = duration(time - episode.since), wording.span(episode.learned_s)
+        # One longer run in the history may have been a fault.
+        is_record = check["longest"] * MINUTE_S < time - episode.since
+        longest = duration(MINUTE_S * (check["longest"] if is_record else check["window"]))
+        past = f"in {learned} it {'never' if is_record else 'seldom'} stayed {{}} for more than {longest}."
+        if check["longest"] == BEYOND[0]:
+            past = f"in {learned} it was never {{}} for more than a moment."
+        if column.labels is not None:
+            state = wording.label(column, episode.way)
+            text = f"{column.name} has been {state} for {lasted}; {past.format('so')}"
+            rule = f"{column.name} is {state} for {longest} at most"
+            return Finding(column.name, [column.name], column.labels[episode.way], None, rule, text)
+        sign, side = ((1, "above"), (-1, "below"))[episode.way]
+        fine = (check["level"] - check["usual"]) / 50
+        level, typical = sign * check["level"], sign * float(f"{check['usual']:.7g}")
+        value = sign * float(f"{check['value']:.7g}")
+        reads, bound, usual = (wording.amount(x, column, fine) for x in (value, level, typical))
+        text = f"{column.name} has been {side} {bound} for {lasted} and reads {reads}; {past.format('there')}"
+        within = duration(MINUTE_S * check["window"])
+        rule = f"{column.name} usually comes back {('down', 'up')[episode.way]} to {usual} within {within}"
+        return Finding(column.name, [column.name], value, typical, rule, text, limit=level)
+
+    def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
+        own: Flags = self.channels.signal == signal
+        seen = np.fmax(self.history.present, self._held())
+        if lesson == "nothing":
+            self.history.discard(own)
+            self.minutes.values[:, signal] = np.nan
+        elif lesson == "habit":
+            self.history.allow(seen, own)
+        elif lesson == "normal":  # where it stands now, it may stay for any time
+            self.margins[:, own] = np.fmin(self.margins, self.levels - record_of(self.history.maxima).usual)[:, own]
+            self.history.allow(np.fmax(seen, self._latest(int(episode.check["window"])).min(axis=0)), own)
+        self._renew()
+        self.runs[:, own] = 0
+
+    @property
+    def nbytes(self) -> int:
+        return super().nbytes + self.minutes.nbytes + 2 * self.runs.nbytes
+
+    def state(self) -> State:
+        return super().state() | {"minutes": self.minutes.state()}
+
+    def restore(self, state: State) -> None:
+        self.minutes.restore(state["minutes"])
+        super().restore(state)
+
+    def inherit(self, old: Self, sources: Sources) -> None:
+        self.minutes.inherit(old.minutes, sources)
+        super().inherit(old, sources)
+
+
+def _size_of(held: Floats, check: dict[str, float]) -> Floats:
+    return np.maximum((held - check["usual"]) / (check["level"] - check["usual"] + TINY), check["least"])

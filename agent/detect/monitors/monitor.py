@@ -1,0 +1,213 @@
+"""What all monitors share: steps go in, and moves of episodes come out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+
+from agent import config
+from agent.detect.arrays import Columnar, Sources
+from agent.detect.channels import Channels
+from agent.detect.episode import Episode, Episodes, Lesson, Move, Policy
+from agent.detect.verdicts import Finding, Kind
+from agent.models.columns import Column, Flags, Floats
+from agent.models.state import State, schema
+
+Pace = Literal["rows", "minutes", "quarters"]
+
+
+class Setup(NamedTuple):
+    columns: list[Column]
+    channels: Channels
+    settings: config.Stream
+    timezone: str
+
+
+class Steps(NamedTuple):
+    """Rows, minutes or quarter hours."""
+
+    times: Floats  # (n,) epoch seconds
+    ages: Floats  # (n,) the seconds that the stream has been seen for, which no clock step changes
+    values: Floats  # (n, d); for quarter hours (n, c), the share of the time that each channel was active
+    news: Floats  # the same shape: how many readings came; for quarter hours, how many starts
+    doubted: Flags  # (n, d): an earlier monitor has found a fault here
+
+    def part(self, start: int, stop: int) -> "Steps":
+        if stop - start == len(self.times):
+            return self
+        times, ages, values, news, doubted = self
+        return Steps(times[start:stop], ages[start:stop], values[start:stop], news[start:stop], doubted[start:stop])
+
+
+class Evidence(NamedTuple):
+    score: Floats  # (n, d), where 1 is the limit
+    size: Callable[[int], Floats]  # (n,) for a signal with an open episode
+
+
+class Event(NamedTuple):
+    step: int
+    signal: int
+    move: Move
+    episode: Episode
+    finding: Finding | None = None  # unless the episode has ended
+
+
+class Monitor(Columnar, ABC):
+    """Limits change only between blocks of steps, so how the steps are split across calls makes no difference."""
+
+    name: ClassVar[str]  # of its section in a checkpoint
+    kind: ClassVar[Kind]
+    pace: ClassVar[Pace]
+    policy: ClassVar[Policy]
+
+    def __init__(self, setup: Setup) -> None:
+        self.columns, self.channels, self.settings, self.timezone = setup
+        self.watched = np.array([column.watched for column in self.columns])
+        self.armed = np.zeros(len(self.columns), bool)  # the signals that it could raise an alarm for
+        self.episodes = Episodes(len(self.columns), self.policy)
+        self.score = np.nan  # the latest step's largest
+        self.frozen = False
+
+    @abstractmethod
+    def refresh(self) -> None:
+        """Works out the limits, `armed`, and whatever else follows from the saved state."""
+
+    @abstractmethod
+    def room(self, times: Floats) -> int:
+        """How many of these steps belong to the present block; one at least."""
+
+    @abstractmethod
+    def measure(self, steps: Steps) -> Evidence:
+        """Only the steps that are then passed to `take` leave a trace."""
+
+    @abstractmethod
+    def take(self, steps: Steps) -> None: ...
+
+    @abstractmethod
+    def learn(self, time: float) -> None:
+        """Called after each `take` and its moves. It has work to do when that has ended a block."""
+
+    @abstractmethod
+    def accuse(self, signals: list[int], time: float) -> dict[int, Episode]:
+        """These signals are over a limit at the latest step. Returns the episodes to open."""
+
+    @abstractmethod
+    def describe(self, signal: int, episode: Episode, time: float) -> Finding:
+        """The latest step of an open episode, in words."""
+
+    @abstractmethod
+    def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None: ...
+
+    def judge(self, steps: Steps) -> tuple[Floats, list[Event]]:
+        """Each step's largest score, which is NaN while nothing is armed, and what happened."""
+        scores, start = np.full(len(steps.times), np.nan), 0
+        events: list[Event] = []
+        while start < len(scores):
+            part = steps.part(start, start + self.room(steps.times[start:]))
+            score, size = self.measure(part)
+            score[part.doubted] = 0
+            count, moves = self.episodes.follow(part.times, score, size, not self.frozen)
+            if self.armed.any():
+                scores[start : start + count] = np.fmax.reduce(score[:count], axis=1)
+            self.take(part.part(0, count))
+            start, time = start + count, float(part.times[count - 1])
+            if moves:
+                events += self._apply(moves, start - 1, time)
+            self.learn(time)
+        self.score = float(scores[-1])
+        return scores, events
+
+    def _apply(self, moves: dict[int, Move], step: int, time: float) -> list[Event]:
+        events = []
+        if over := [signal for signal, move in moves.items() if move == "raised"]:
+            for signal, episode in self.accuse(over, time).items():
+                self.episodes.begin(signal, episode)
+                events.append(Event(step, signal, "raised", episode, self._finding(signal, time)))
+        for signal, move in moves.items():
+            if move == "worse":
+                events.append(Event(step, signal, move, self.episodes.open[signal], self._finding(signal, time)))
+            elif move == "adopted":
+                events.append(Event(step, signal, move, self.episodes.close(signal)))
+                self.conclude(signal, events[-1].episode, "normal")
+            elif move == "recovered":
+                episode, lesson = self.episodes.recover(signal)
+                self.conclude(signal, episode, "nothing" if self.frozen else lesson)
+                events.append(Event(step, signal, move, episode))
+        return events
+
+    def _finding(self, signal: int, time: float) -> Finding:
+        episode = self.episodes.open[signal]
+        return self.describe(signal, episode, time)._replace(severity=episode.severity, since=episode.since)
+
+    def accept(self) -> None:
+        for signal in list(self.episodes.open):
+            self.conclude(signal, self.episodes.close(signal), "normal")
+
+    def only(self, signal: int) -> Flags:
+        flags: Flags = np.arange(len(self.columns)) == signal
+        return flags
+
+    def state(self) -> State:
+        return super().state() | {"episodes": self.episodes.state(), "score": self.score}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self.episodes.restore(state["episodes"])
+        self.score = state["score"]
+        self.refresh()
+
+    def inherit(self, old: Self, sources: Sources) -> None:
+        """The arrays of a monitor that counts time have channels on their last axis, and the others' have signals."""
+        super().inherit(old, sources if self.pace == "rows" else self.channels.sources(old.channels, sources))
+        self.episodes.inherit(old.episodes, sources)
+        self.score, self.frozen = old.score, old.frozen
+        for signal in [signal for signal in self.episodes.open if not self.channels.counts[signal]]:
+            self.episodes.close(signal)
+        self.refresh()
+
+
+class RowMonitor(Monitor):
+    """A monitor that a set `warmup` arms."""
+
+    pace = "rows"
+    saved = schema("rows", "age_s", "born_row", "born_s", "vouched_until_s")
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.rows, self.age_s = 0, 0.0
+        self.born_row, self.born_s = np.zeros((2, len(self.columns)))  # when each signal joined
+        self.vouched_until_s = np.full(len(self.columns), -np.inf)  # it was being watched when it was upgraded
+        self._warm_row = 0.0  # at which the next signal's `warmup` ends
+
+    @property
+    def life_s(self) -> Floats:
+        return self.age_s - self.born_s
+
+    def vouched(self) -> Flags:
+        """The signals whose normal behaviour is taken to have been seen, whatever their age. `refresh` must ask."""
+        ends = self.born_row + (self.settings.warmup or np.inf)
+        self._warm_row = float(ends[ends > self.rows].min(initial=np.inf))
+        flags: Flags = ends <= self.rows if self.settings.warmup else self.age_s < self.vouched_until_s
+        return flags
+
+    def room(self, times: Floats) -> int:
+        return int(min(len(times), self._warm_row - self.rows))
+
+    def take(self, steps: Steps) -> None:
+        self.rows, self.age_s = self.rows + len(steps.times), float(steps.ages[-1])
+
+    def learn(self, time: float) -> None:
+        if self.rows >= self._warm_row:
+            self.refresh()
+
+    def begin_at(self, rows: int, age_s: float) -> None:
+        """It is new to a stream of this age."""
+        self.rows, self.age_s, self.born_row[:], self.born_s[:] = rows, age_s, rows, age_s
+        self.refresh()
+
+    def inherit(self, old: Self, sources: Sources) -> None:
+        # A signal that joins early warms up with the others. A late one first waits for the model's next updates.
+        if old.rows >= (self.settings.warmup or 0) / 2:
+            self.born_row[:], self.born_s[:] = old.rows + min(old.rows // 4, 512), old.age_s
+        super().inherit(old, sources)

@@ -1,0 +1,177 @@
+"""`stuck`: a signal that normally moves has sent the very same value for far longer than it ever did."""
+
+import numpy as np
+
+from agent.detect import tuning, wording
+from agent.detect.arrays import TINY, filled, tally, when_last
+from agent.detect.episode import Episode, Lesson, Policy
+from agent.detect.limits import History, record_of
+from agent.detect.monitors.monitor import Event, Evidence, RowMonitor, Setup, Steps
+from agent.detect.verdicts import Finding
+from agent.models.columns import Flags, Floats
+from agent.models.state import schema
+from agent.text import duration
+
+BLOCK, LONG_BLOCK, YOUNG_ROWS = 64, 512, 4096
+FULL_SCALE = 99.9, 100.0  # a valve or a hygrometer rests there
+
+
+class Stuck(RowMonitor):
+    """Only new readings count, not values that are held between them."""
+
+    name = kind = "stuck"
+    policy = Policy(1, 1, 0, "major")
+    saved = RowMonitor.saved | schema(
+        "last", "since", "run", "history", "counts", "settled", "range", "mode", "rest", "accepted", "learned_s"
+    )
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        width = len(self.columns)
+        self.last, self.since = np.full((2, width), np.nan)  # the latest reading, and when it first came
+        self.run = np.zeros(width, np.intp)  # how often it has been repeated
+        self.history = History((), width, BLOCK)
+        # The readings, and those that moved, were at the mode and were negative: so far, and as of the last block.
+        self.counts, self.settled = np.zeros((2, 4, width))
+        self.range = np.full((2, 2, width), np.nan)  # lowest and highest, likewise
+        self.mode = np.full(width, np.nan)  # the value that it repeats most
+        self.rest = np.full(width, np.nan)  # that, if it is so common as to be its rest
+        self.accepted = np.full(width, np.nan)  # a value at which it may stand still
+        self.learned_s = 0.0  # the age as of the last block
+        self.freezing: Flags = np.zeros(
+            (0, width), bool
+        )  # for the rows of the last call: it looks like the start of a fault
+        self.refresh()
+
+    def refresh(self) -> None:
+        readings, moves, _, negative = self.settled
+        self.rest_level = np.where(negative <= 0.01 * readings, tuning.AT_REST * self.range[1, 1], -1)
+        vouched, numeric = self.vouched(), [not column.categorical for column in self.columns]
+        ready = (
+            vouched
+            if self.settings.warmup
+            else vouched | (readings >= tuning.STUCK_READINGS) & (self._life_s >= tuning.EARLY_S)
+        )
+        self.armed = ready & self.watched & numeric & (moves >= tuning.FEWEST_MOVES)
+        self.limits, self.suspicious = np.full((2, len(self.columns)), np.inf)
+        self.longest = np.zeros(len(self.columns))
+        if not self.armed.any():
+            return
+        record, moving = record_of(self.history.maxima), (moves + 1) / (readings + 2)
+        self.longest = np.nan_to_num(record.second)
+        # The more of its time a signal is flat, the less a flat stretch means; and least before it has seen a night.
+        young = np.where(vouched, 0, np.minimum(tuning.TIMED_DAYS * tuning.DAY_S / (self._life_s + 1), 20))
+        limits = record.limit(tuning.STUCK_MARGIN, (tuning.STUCK_TIMES - 1) * record.second)
+        limits *= (1 + young * (1 - moving)) / np.sqrt(moving)
+        fewest = np.clip(tuning.STUCK_S * readings / (self._life_s + TINY), tuning.SLOW_REPEATS, tuning.FEWEST_REPEATS)
+        limits = np.fmax(limits, np.maximum(fewest, np.log(tuning.CHANCE) / np.log1p(-moving)))
+        limits = np.fmax(limits / self.settings.sensitivity, 2 * self.history.allowed)
+        self.limits = np.where(self.armed, limits, np.inf)
+        self.suspicious = np.where(self.limits <= tuning.SUSPICIOUS_LIMIT, np.maximum(self.longest + 1, 2), np.inf)
+
+    @property
+    def _life_s(self) -> Floats:
+        return np.maximum(self.learned_s - self.born_s, 0)
+
+    @property
+    def _block(self) -> int:
+        return BLOCK if self.rows <= YOUNG_ROWS else LONG_BLOCK
+
+    def room(self, times: Floats) -> int:
+        block = BLOCK if self.rows < YOUNG_ROWS else LONG_BLOCK
+        return min(super().room(times), block - self.rows % block)
+
+    def judge(self, steps: Steps) -> tuple[Floats, list[Event]]:
+        self.freezing, self._first_row = np.zeros(steps.values.shape, bool), self.rows
+        return super().judge(steps)
+
+    def measure(self, steps: Steps) -> Evidence:
+        known = np.concatenate((self.last[None], steps.values))
+        new = known == known
+        new[1:] &= steps.news > 0
+        known = filled(known, new)
+        self._x, self._new = known[1:], new[1:]
+        self._moved = self._new & (known[1:] != known[:-1])
+        self._runs = tally(self._new & ~self._moved, self._moved, self.run)
+        self._repeats = self._runs * self._weights(self._x) if self._runs.any() else self._runs * 1.0
+        stands = self._x, self.episodes.open
+        return Evidence(
+            self._repeats / self.limits, lambda j: tuning.GROSS * (stands[0][:, j] == stands[1][j].check["value"])
+        )
+
+    def _weights(self, x: Floats) -> Floats:
+        """Repeats at rest are no evidence, and those at an end of the range are little: it may be saturated."""
+        at_rest: Flags = (np.abs(x) <= self.rest_level) | (x == self.rest) | (x == self.accepted)
+        at_rest |= (x >= FULL_SCALE[0]) & (x <= FULL_SCALE[1])
+        at_end = (x == self.range[1, 0]) | (x == self.range[1, 1])
+        return np.where(at_rest, 0, np.where(at_end, 1 / tuning.SATURATED, 1))
+
+    def take(self, steps: Steps) -> None:
+        count, at = len(steps.times), self.rows - self._first_row
+        x, moved, repeats = self._x[:count], self._moved[:count], self._repeats[:count]
+        self.freezing[at : at + count] = repeats >= self.suspicious
+        self.last, self.run, self.since = (
+            x[-1].copy(),
+            self._runs[count - 1].copy(),
+            when_last(moved, steps.times, self.since),
+        )
+        if not self.frozen:
+            new = self._new[:count] & ~self.episodes.flags
+            sorts = new, new & moved, new & (x == self.mode), new & (x < -tuning.AT_REST * self.range[1, 1])
+            counts = np.add.reduce(sorts, axis=1)
+            self.counts += counts
+            self.history.note(np.maximum.reduce(repeats), counts[0])
+            np.fmin(self.range[0, 0], np.fmin.reduce(x), out=self.range[0, 0])
+            np.fmax(self.range[0, 1], np.fmax.reduce(x), out=self.range[0, 1])
+        super().take(steps)
+
+    def learn(self, time: float) -> None:
+        if self.rows % self._block == 0 and not self.frozen:
+            readings, _, at_mode, _ = self.counts
+            rival = (self.last != self.mode) & (self.run > 0) & (at_mode <= self.run + 0.01 * readings)
+            self.mode[rival], at_mode[rival] = self.last[rival], 0
+            # A signal makes neither an end nor a rest by sticking there.
+            np.copyto(self.range[1], self.range[0], where=self.run < 3)
+            rest = np.where(at_mode > tuning.MODAL * readings, self.mode, np.nan)
+            np.copyto(self.rest, rest, where=(self.last != self.mode) | ~self.armed)
+            self.settled[:], self.learned_s = self.counts, self.age_s
+            # A run that may yet prove a fault must not lift its own limit.
+            free = ~self.episodes.flags & ((self.run * self._weights(self.last) <= self.longest) | ~self.armed)
+            self.history.close(free, tuning.LONGEST_ERA_S * readings / (self._life_s + 1))
+            self.refresh()
+        super().learn(time)
+
+    def accuse(self, signals: list[int], time: float) -> dict[int, Episode]:
+        return {
+            j: Episode(
+                float(self.since[j]),
+                time,
+                float(self.life_s[j]),
+                0,
+                {"value": float(self.last[j]), "longest": float(self.longest[j])},
+                tuning.GROSS,
+            )
+            for j in signals
+        }
+
+    def describe(self, signal: int, episode: Episode, time: float) -> Finding:
+        column, value, longest = self.columns[signal], episode.check["value"], int(episode.check["longest"])
+        text = (
+            f"{column.name} has read exactly {wording.amount(value, column, abs(value) / 1e5)} "
+            f"for {duration(time - episode.since)}, {self.run[signal] + 1} readings in a row."
+        )
+        rule = (
+            f"{column.name} normally changes within {longest + 1} readings"
+            if longest
+            else f"{column.name} always moves"
+        )
+        return Finding(column.name, [column.name], value, None, rule, text)
+
+    def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
+        if lesson == "nothing":
+            self.history.discard(self.only(signal))
+            self.counts[2, signal] *= self.mode[signal] != episode.check["value"]
+        elif lesson != "precedent":
+            self.history.allow(self.history.present, self.only(signal))
+            self.accepted[signal] = episode.check["value"] if lesson == "normal" else self.accepted[signal]
+            self.refresh()

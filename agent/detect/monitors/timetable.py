@@ -1,0 +1,188 @@
+"""`pattern` by the clock: something on a timetable does not happen, or happens at a time when it never does.
+
+The rules have the form "IF weekday AND hour THEN running", as FGRI's do. They are judged by days rather than by
+rows, because all the rows of one late morning are a single exception.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from agent.detect import tuning, wording
+from agent.detect.activity import QUARTER_S
+from agent.detect.arrays import TINY, first, median
+from agent.detect.clock import is_weekend, local_s
+from agent.detect.episode import Episode, Lesson, Policy
+from agent.detect.limits import record_of
+from agent.detect.monitors.monitor import Evidence, Monitor, Setup, Steps
+from agent.detect.tuning import DAY_S
+from agent.detect.verdicts import Finding
+from agent.models.columns import Flags, Floats, Ints
+from agent.models.state import schema
+from agent.text import duration
+
+DAY, DAYS = 96, 29  # quarter hours; today and four weeks
+SLACK = round(tuning.CLOCK_SLACK_S / QUARTER_S) - 1
+CORE = 4  # quarter hours in which a run is due; with the slack on both sides, it has been missed
+MISSED, STRAY = range(2)
+STRAY_WINDOW = 24
+
+
+class Timetable(Monitor):
+    name, kind, pace, policy = "timetable", "pattern", "quarters", Policy(1, 1, 0, "major")
+    saved = schema("shares", "faulty", "dates", "today")
+    shared = ("dates",)
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.shares = np.full((DAYS, DAY, len(self.channels)), np.nan, np.float16)  # a ring of days, in local time
+        self.faulty = np.zeros((DAYS, len(self.channels)), bool)
+        self.dates, self.today = np.full(DAYS, -1), 0
+        self.refresh()
+
+    def _days(self, dates: Ints) -> tuple[Floats, Flags]:
+        places = dates % DAYS
+        shares = np.where((self.dates[places] == dates)[:, None, None], self.shares[places], np.nan)
+        return shares.astype(float), self.faulty[places]
+
+    def refresh(self) -> None:
+        """Today's rules, by the quarter at which each is judged: the running that is `due`, and when it `never` is."""
+        self.due, self.never = (
+            np.zeros((DAY, len(self.channels)), np.float32),
+            np.zeros((DAY, len(self.channels)), bool),
+        )
+        self.tolerated = np.full(len(self.channels), np.inf)  # quarter hours of running when it never does
+        dates = np.arange(self.today - DAYS + 1, self.today)
+        if len(self.channels) and np.isin(self.dates, dates).sum() >= tuning.TIMETABLE_DAYS:
+            shares, faulty = self._days(dates)
+            weekend = is_weekend(dates * DAY_S)
+            alike = weekend == is_weekend(self.today * DAY_S)
+            timed = np.flatnonzero(self._is_timed(np.where(faulty[:, None], np.nan, shares), weekend))
+            if len(timed):
+                self._induce(timed, shares[..., timed], faulty[:, None, timed], alike, dates % 7 == self.today % 7)
+        self.armed = self.channels.any(self.tolerated < np.inf)
+
+    def _is_timed(self, shares: Floats, weekend: Flags) -> Flags:
+        """Whether the time of day explains most of the running, beyond always or never running."""
+        profile = np.stack((median(shares[~weekend]), median(shares[weekend])))[weekend * 1]
+        known, running = (shares == shares).sum(axis=(0, 1)), np.nansum(shares, axis=(0, 1))
+        explained = 1 - np.nansum(np.abs(shares - profile), axis=(0, 1)) / (np.minimum(running, known - running) + TINY)
+        enough = (shares == shares).any(axis=1).sum(axis=0) >= tuning.TIMETABLE_DAYS
+        runs = (self.channels.sign > 0) & (running > 0) & (running <= tuning.TIMED_SHARE * known)
+        return np.asarray((explained >= tuning.AGREEMENT) & enough & runs)
+
+    def _induce(self, timed: Ints, shares: Floats, faulty: Flags, alike: Flags, same_weekday: Flags) -> None:
+        def sums(before: int, after: int) -> Floats:
+            series = np.pad(shares.reshape(-1, len(timed)), ((before, max(after, 0)), (0, 0)), constant_values=np.nan)
+            windows = sliding_window_view(series, before + after + 1, axis=0)[: DAY * len(shares)]
+            return np.asarray(windows.sum(axis=-1).reshape(shares.shape))
+
+        core = np.where(faulty, np.nan, sums(SLACK + CORE - 1, -SLACK))
+        for days in alike, same_weekday:
+            record = record_of(-core[days])  # the least running is the largest shortfall
+            least = -np.where(record.eras >= 3 * tuning.LIKE_DAYS, record.second, record.top)
+            sure = (record.limit(tuning.DUE_MARGIN / self.settings.sensitivity, 0) < 0) & (least >= tuning.SHORTEST_DUE)
+            enough = record.eras >= tuning.LIKE_DAYS - (days is same_weekday)
+            self.due[:, timed] = np.where(sure & enough, -record.usual, self.due[:, timed])
+        near = sums(SLACK + 1, SLACK + 1)[alike]
+        seen = ((near > 0) * np.where(faulty[alike], 0.4, 1)).sum(axis=0)  # it takes three alarms to make a precedent
+        self.never[:, timed] = (seen < 1) & ((near == near).sum(axis=0) >= tuning.LIKE_DAYS)
+        daily = np.nansum(shares, axis=(0, 1)) / (shares == shares).sum(axis=(0, 1)) * DAY
+        tolerated = np.clip(tuning.STRAY_SHARE * daily, tuning.SHORTEST_DUE, tuning.LONGEST_STRAY)
+        self.tolerated[timed] = tolerated / self.settings.sensitivity
+
+    def _quarter(self, time: float) -> int:
+        """Of the one that ends at this time, counted in local time."""
+        return int(local_s(time - 1, self.timezone) // QUARTER_S)
+
+    def room(self, times: Floats) -> int:
+        """A block is a stretch of one local day, and the first of a day brings that day's rules."""
+        quarters = np.array([self._quarter(time) for time in times[:DAY].tolist()])
+        today, self._start = divmod(int(quarters[0]), DAY)
+        if today != self.today:
+            self.today, place = today, today % DAYS
+            if self.dates[place] != today:
+                self.dates[place], self.shares[place], self.faulty[place] = today, np.nan, False
+            self.refresh()
+        return first((quarters // DAY != today) | (quarters != quarters[0] + np.arange(len(quarters))))
+
+    def measure(self, steps: Steps) -> Evidence:
+        if not self.armed.any() and not self.episodes.open:
+            return Evidence(np.zeros(steps.doubted.shape), lambda _: np.zeros(len(steps.times)))
+        start, count, back = self._start, len(steps.times), STRAY_WINDOW - 1
+        before = self._days(np.array([self.today - 1, self.today]))[0].reshape(2 * DAY, -1)[
+            DAY + start - back : DAY + start
+        ]
+        shares = np.concatenate((before, steps.values.astype(np.float16)))
+        ran = sliding_window_view(shares, CORE + 2 * SLACK, axis=0).sum(axis=-1)[-count:]
+        stray = np.nan_to_num(shares) * self.never[np.arange(start - back, start + count) % DAY]
+        strayed = sliding_window_view(stray, STRAY_WINDOW, axis=0).sum(axis=-1) * (stray[back:] > 0)
+        missed = (self.due[start : start + count] > 0) & (ran == 0)
+        self._ratios = np.stack((missed * tuning.GROSS, strayed / self.tolerated), axis=1)
+
+        def size(signal: int) -> Floats:
+            episode = self.episodes.open[signal]
+            channel = self.channels.of(signal).start + int(episode.check["place"])
+            share = shares[back:, channel]
+            return np.asarray(
+                tuning.GROSS * (share == 0 if episode.way == MISSED else stray[back:, channel] > 0) + 0 * share
+            )
+
+        return Evidence(self.channels.largest(self._ratios.max(axis=1)), size)
+
+    def take(self, steps: Steps) -> None:
+        place, self._last = self.today % DAYS, len(steps.times) - 1
+        self.shares[place, self._start : self._start + len(steps.times)] = steps.values
+        self.faulty[place] |= (self.episodes.flags | steps.doubted.any(axis=0))[self.channels.signal] | self.frozen
+
+    def learn(self, time: float) -> None:
+        """The rules are induced as each day begins."""
+
+    def accuse(self, signals: list[int], time: float) -> dict[int, Episode]:
+        return {signal: self._episode(signal, time) for signal in signals}
+
+    def _episode(self, signal: int, time: float) -> Episode:
+        own, quarter = self.channels.of(signal), self._start + self._last
+        ratios = self._ratios[self._last, :, own]
+        way, place = map(int, np.unravel_index(ratios.argmax(), ratios.shape))
+        channel = own.start + place
+        self.faulty[self.today % DAYS, own] = True
+        if way == MISSED:
+            begin, end, back = quarter + 1 - SLACK - CORE, quarter + 1 - SLACK, SLACK + CORE
+        else:
+            never = np.roll(self.never[:, channel], -quarter)
+            begin, end = quarter - first(~never[::-1]), quarter + first(~never)
+            back = int(np.ceil(ratios[way, place] * self.tolerated[channel]))
+        check = {"place": place, "begin": begin, "end": end, "due": float(self.due[quarter, channel])}
+        learned_s = float((self.dates >= 0).sum() - 1) * DAY_S
+        return Episode(time - back * QUARTER_S, time, learned_s, way, check, tuning.GROSS)
+
+    def describe(self, signal: int, episode: Episode, time: float) -> Finding:
+        column, check = self.columns[signal], episode.check
+        name, state = column.name, wording.running(column, check["place"])
+        begin, end = (wording.clock_time(check[key] * QUARTER_S) for key in ("begin", "end"))
+        hours = "all day" if check["end"] - check["begin"] >= DAY else f"between {begin} and {end}"
+        days = "at weekends" if is_weekend(local_s(episode.raised_s - 1, self.timezone)) else "on weekdays"
+        rule = f"IF the time is {hours} on a day like this THEN {name} is"
+        if episode.way == MISSED:
+            late = duration(time - episode.since)
+            text = f"{name} has not been {state} as it always is {hours}, and is now {late} overdue."
+            return Finding(
+                name,
+                [name],
+                f"not {state}",
+                state,
+                f"{rule} {state} for about {duration(check['due'] * QUARTER_S)}",
+                text,
+            )
+        text = f"{name} is {state} out of hours; in {wording.span(episode.learned_s)} it never was {hours} {days}."
+        return Finding(name, [name], state, f"not {state}", f"{rule} not {state}", text)
+
+    def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
+        own = self.channels.of(signal)
+        if episode.way == MISSED and episode.seen_s - episode.raised_s < tuning.CLOCK_SLACK_S and not self.frozen:
+            self.faulty[self.today % DAYS, own] = False  # it was only late
+        if lesson in ("habit", "normal"):
+            self.faulty[:, own] = False
+        if lesson == "normal":  # the timetable has changed, and the old days say nothing about the new one
+            self.shares[..., own] = np.nan
+            self.refresh()

@@ -1,0 +1,48 @@
+"""A large residual is a fault only in a situation that has been seen, and only if the signal never read so in it."""
+
+import numpy as np
+
+from agent.detect import tuning
+from agent.detect.arrays import TINY, median, quantiles
+from agent.detect.residual.residuals import Residuals
+from agent.models.columns import Flags
+
+NEIGHBOURS = 10
+
+
+def has_precedent(model: Residuals, signal: int, rows: slice, skipped_rows: float) -> bool | None:
+    """Whether the signal read so before in the situation of the buffer's `rows`; None if that was never seen.
+
+    The situations are the nearest neighbours in TSK's window, but for its latest `skipped_rows`.
+    """
+    inputs = model.predictor.inputs_of(signal)
+    x, y = model.predictor.remembered(inputs, signal, skipped_rows)
+    if not inputs or len(y) < NEIGHBOURS:
+        return False
+    now = model.buffer.values[rows]
+    squares = ((x[:, :, None] - now[:, inputs].T[:, None]) / (model.profile.scale[inputs, None, None] + TINY)) ** 2
+    known = np.add.reduce(squares == squares)
+    distances = np.where(known > 0, np.sqrt(np.nansum(squares, axis=0) / np.maximum(known, 1)), np.inf)  # (N, n)
+    nearest = np.sort(distances, axis=0)[:NEIGHBOURS]
+    if median(nearest[1:2].T)[0] > tuning.FAR:
+        return None
+    low, high = quantiles(np.where(distances <= np.maximum(nearest[-1], tuning.NEAR), y[:, None], np.nan), 0.03, 0.97)
+    beyond = np.maximum(now[:, signal] - high, low - now[:, signal])
+    gap, residual = median(np.stack((beyond, np.abs(model.buffer.residuals[rows, signal])), axis=1))
+    return bool(gap < tuning.UNPRECEDENTED * residual)
+
+
+def is_undetermined(model: Residuals, signal: int) -> bool:
+    """Whether its main input is missing, at rest or saturated, and so says little: rated power goes with any gale."""
+    profile, main = model.profile, model.predictor.main_input(signal, model.buffer)
+    if main is None or not model.predictor.numeric[main]:
+        return False
+    now, low, high = model.buffer.values[model.buffer.end - 1, main], profile.low[main], profile.high[main]
+    return not min(abs(now - low), abs(now - high)) > tuning.PINNED * (high - low)
+
+
+def has_left_its_range(model: Residuals) -> Flags:
+    """(d,) whether each signal's latest value lies well outside all that has been seen."""
+    profile, now = model.profile, model.buffer.values[model.buffer.end - 1]
+    margin = (profile.high - profile.low) / 4
+    return np.asarray((now > profile.high + margin) | (now < profile.low - margin))

@@ -1,0 +1,130 @@
+"""The monitors that count in time: duration, cycle and the timetable."""
+
+import re
+
+import msgpack
+import numpy as np
+import pytest
+
+from agent import config
+from agent.detect import Detector
+from agent.models.columns import Column
+from tests.detect import equipment
+from tests.detect.equipment import DAY, HOUR, MINUTE, Fault, Watch, watch
+from tests.detect.plants import MONDAY_S
+
+
+def test_a_thaw_says_how_warm_for_how_long_and_what_is_usual():
+    (alarm,) = watch(equipment.freezer, 36, [Fault("dead", 35.5 * DAY, DAY)], signals=slice(1))
+    assert alarm.kind == "duration"
+    assert re.fullmatch(
+        r"freezer has been above -1\d\S* °C for \d+ (min|h) and reads -\S+ °C; "
+        r"in 5 weeks it never stayed there for more than \d+ min\.",
+        alarm.text,
+    )
+    assert [finding.severity for finding in alarm.findings][-1] == "critical"
+
+
+def test_a_gate_left_open_is_told_by_its_label():
+    (alarm,) = watch(equipment.gate, 15, [Fault("open", 14 * DAY, 8 * HOUR)], pace_s=None)
+    assert (alarm.kind, alarm.findings[0].observed) == ("duration", "open")
+    assert alarm.text.startswith("gate has been open for ")
+
+
+def test_short_cycling_counts_the_starts():
+    (alarm,) = watch(equipment.freezer, 15, [Fault("short-cycling", 14 * DAY, 8 * HOUR)], pace_s=30)
+    assert alarm.kind == "cycle"
+    assert re.match(r"power has started \d+ times in ", alarm.text)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_share_of_running_that_creeps_up_over_days_is_caught(seed):
+    def compressor(rng, t, faults):
+        share = 0.2 + 0.015 * equipment.wander(rng, t, 6 * HOUR) + 0.04 * np.maximum(t / DAY - 20, 0)
+        return [Column("power", "W")], [(t % HOUR < share * HOUR) * 900.0]
+
+    alarm, *_ = watch(compressor, 30, seed=seed)
+    assert 20 * DAY < alarm.raised_s < 28 * DAY
+    assert (alarm.kind, "% of the time" in alarm.text) == ("cycle", True)
+
+
+@pytest.mark.parametrize("pace_s", [MINUTE, None])
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        (Fault("off", 16 * DAY, 15 * HOUR), "fan has not been running as it always is between "),
+        (Fault("on", 16 * DAY + 23 * HOUR, 5 * HOUR), "fan is running out of hours"),
+        (Fault("on", 19 * DAY + 7 * HOUR, 11 * HOUR), "at weekends"),
+    ],
+)
+def test_a_timetable_is_learned_by_hour_and_weekday(fault, words, pace_s):
+    (alarm,) = watch(equipment.fan, 24, [fault], pace_s=pace_s)
+    assert (alarm.kind, words in alarm.text) == ("pattern", True)
+    assert fault.covers(alarm.raised_s)
+    assert fault.end_s <= alarm.cleared_s < fault.end_s + HOUR
+
+
+def test_fgri_describes_a_timetable_by_the_clock():
+    life = Watch(equipment.fan, 35, pace_s=5 * MINUTE)
+    life.until()
+    texts = [rule["text"] for rule in life.detector.descriptive.rules()]
+    assert all(any(word in text.partition("THEN")[0] for text in texts) for word in ("hour", "weekend"))
+    assert all("THEN fan" in text for text in texts)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_machine_installed_at_midnight_raises_nothing_when_it_first_starts_at_six(seed):
+    def machine(rng, t, faults):
+        speed = (t >= 6 * HOUR) * (1400 + 100 * equipment.wander(rng, t, 5 * MINUTE))
+        heat = np.convolve(speed / 40, np.exp(-np.arange(4000) / 900) / 900)[: len(t)]
+        air = 18 + 0.3 * equipment.wander(rng, t, HOUR)
+        truth = speed, (speed / 1000) ** 3 + 0.02, air + heat, air, speed / 700 + 0.05
+        noises = 3.0 * (speed > 0), 0.005, 0.05, 0.05, 0.01
+        series = [(x + noise * rng.normal(size=len(t))).round(2) for x, noise in zip(truth, noises, strict=True)]
+        return [Column(name) for name in ("speed", "power", "bearing", "air", "vibration")], series
+
+    assert watch(machine, 0.4, seed=seed, pace_s=1) == []
+
+
+def test_time_and_variety_arm_each_check():
+    life, unused = Watch(equipment.freezer, 4), Watch(equipment.kitchen, 4, [Fault("unplugged", 0, 9 * DAY)])
+    life.until(DAY)
+    assert not {"duration", "cycle"} & set(life.detector.armed)
+    assert life.detector.progress == pytest.approx(0.5, abs=0.01)
+    life.until()
+    assert (life.detector.armed["duration"], life.detector.armed["cycle"]) == (["freezer", "power"], ["power"])
+    unused.until()
+    assert unused.detector.armed == {}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_neither_batching_nor_restarts_change_an_alarm_in_time(seed):
+    def site(rng, t, faults):
+        parts = [plant(rng, t, faults) for plant in (equipment.freezer, equipment.gate, equipment.fan)]
+        return [column for part in parts for column in part[0]], [series for part in parts for series in part[1]]
+
+    names = "short-cycling", "open", "off", "dead"
+    faults = [Fault(name, (7 + k) * DAY + 5 * HOUR, 7 * HOUR) for k, name in enumerate(names)]
+    whole, life = (Watch(site, 11, faults, seed, pace_s=110) for _ in range(2))
+    assert {alarm.kind for alarm in whole.until()} >= {"duration", "cycle", "pattern"}
+    rng = np.random.default_rng(seed)
+    for time_s in np.cumsum(rng.choice([110, 900, 3 * HOUR], 300)):
+        if time_s <= life.t[-1]:
+            life.until(time_s)
+        if rng.random() < 0.2:
+            states = msgpack.unpackb(msgpack.packb(life.detector.states()))
+            life.detector = Detector(life.columns, config.Stream(), "UTC")
+            life.detector.restore(states)
+    assert [(a.kind, a.raised_s, a.cleared_s, a.text) for a in life.until()] == [
+        (a.kind, a.raised_s, a.cleared_s, a.text) for a in whole.alarms
+    ]
+
+
+@pytest.mark.parametrize("step_s", [-2 * DAY, -HOUR, 5 * HOUR, 400 * DAY])
+def test_a_clock_that_is_set_raises_nothing_and_the_watch_goes_on(step_s):
+    fault = Fault("dead", 12 * DAY, 8 * HOUR)
+    life = Watch(equipment.freezer, 13, [fault])
+    times = MONDAY_S + life.t + step_s * (life.t > 245 * HOUR)
+    life.values[life.t == 245 * HOUR] = np.nan  # as the aligner says when the clock has jumped
+    changes = life.detector.observe(life.values, life.fresh, times).changes
+    assert fault.covers(life.t[changes[0].row])
