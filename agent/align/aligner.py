@@ -50,7 +50,6 @@ class Aligner:
         self.idle_periods = 0
         self.sampled = Now(-inf, -inf)  # when the last row or sample was made, and the time that it bears
         self._sampled_values = [0.0]  # only whether they are known matters
-        self.shortest_hold_s = SHORTEST_HOLD_S  # of any signal; `note_cadences` keeps it up to date
         self.next_look_s = SHORTEST_HOLD_S  # how soon after a message anything can be due
         self._runs: list[Rows] = []
         self._begin_run()
@@ -63,7 +62,7 @@ class Aligner:
             clock_s = wall_s = at.wall if stamp is None else stamp
         if self.period_s and not retained:
             self._close_periods(clock_s, wall_s, now_s, self.period_s)
-        if wall_s - self.sampled.wall > self.shortest_hold_s:
+        if wall_s - self.sampled.wall > self.next_look_s:
             self._mark_gap(Now(now_s, wall_s))
         wiring = self.roster.wiring(source)
         if wiring.open and not wiring.known.issuperset(readings):
@@ -124,8 +123,7 @@ class Aligner:
 
     def note_cadences(self) -> None:
         holds = (min(signal.cadence.shortest_hold_s, signal.settings.hold or inf) for signal in self.columns)
-        self.shortest_hold_s = min(holds, default=SHORTEST_HOLD_S)
-        self.next_look_s = min(self.shortest_hold_s, SAMPLE_S)
+        self.next_look_s = min(min(holds, default=SHORTEST_HOLD_S), SAMPLE_S)
 
     @property
     def due_s(self) -> float:

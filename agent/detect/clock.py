@@ -11,6 +11,7 @@ from agent.models.columns import Column, Flags, Floats
 
 DAY_S = 86400
 STEP_S = 300  # zones change their offset only at multiples of this
+STEADY_S = 14 * DAY_S  # and never change it back so soon
 COLUMNS = [
     Column("hour"),
     Column("sin(time of day)"),
@@ -27,9 +28,12 @@ def read(times: Floats, timezone: str) -> Floats:
     """(n, 4) for times in epoch seconds, or (1, 4) if that serves them all."""
     steps = times // STEP_S
     if (steps == steps[0]).all():
-        return _reading(float(steps[0]), timezone)[None]
-    distinct, which = np.unique(steps, return_inverse=True)
-    return np.array([_reading(step, timezone) for step in distinct.tolist()])[which]
+        return _reading(float(steps[0]), timezone)
+    first, last = float(steps.min()) * STEP_S, float(steps.max()) * STEP_S
+    offset_s = local_s(first, timezone) - first
+    if last - first < STEADY_S and local_s(last, timezone) - last == offset_s:
+        return _readings(steps * STEP_S + offset_s)
+    return _readings(np.array([local_s(step * STEP_S, timezone) for step in steps.tolist()]))
 
 
 def usable(span_s: float) -> Flags:
@@ -39,9 +43,12 @@ def usable(span_s: float) -> Flags:
 
 @lru_cache(maxsize=8)
 def _reading(step: float, timezone: str) -> Floats:
-    local = datetime.fromtimestamp(min(max(step * STEP_S, 0), 2**36), ZoneInfo(timezone))
-    hour = local.hour + local.minute / 60
-    return np.array([hour, np.sin(hour * np.pi / 12), np.cos(hour * np.pi / 12), local.weekday() >= 5])
+    return _readings(np.array([local_s(step * STEP_S, timezone)]))
+
+
+def _readings(local: Floats) -> Floats:
+    hour = local % DAY_S / 3600
+    return np.column_stack((hour, np.sin(hour * np.pi / 12), np.cos(hour * np.pi / 12), is_weekend(local)))
 
 
 def local_s(wall_s: float, timezone: str) -> float:

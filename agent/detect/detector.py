@@ -193,7 +193,8 @@ class Detector:
 
     def _changes(self, batch: Batch, rows: Ints) -> list[Change]:
         """The monitors' events in order of time, as changes of the alarms."""
-        incidents, changes = self.incidents, []
+        incidents = self.incidents
+        changes: list[Change] = []
 
         def note(kind: Kind | None, sample: int, reason: str = "") -> None:
             if kind:
@@ -222,9 +223,9 @@ class Detector:
             release(sample)
             monitor, time = MONITORS[place], float(batch.times[sample])
             key = [monitor.name, self.columns[event.signal].name]
-            if event.finding:
+            if event.finding and (event.is_gross or not incidents.is_adopted(key, time)):
                 note(incidents.report(monitor.kind, key, event.finding, time, event.episode.way), sample)
-            else:
+            elif not event.finding:
                 note(incidents.end(key, time, event.episode, event.move == "recovered"), sample, event.move)
         release(len(batch.times))
         return changes

@@ -21,6 +21,7 @@ from agent.detect.verdicts import SEVERITIES, Severity
 from agent.models.columns import Floats
 from agent.models.state import State, schema
 
+IDLE = -1.0  # as a size: the equipment rests, so a lasting fault cannot show, nor can its repair
 Move = Literal["raised", "worse", "recovered", "adopted"]
 # What an episode teaches when it ends:
 Lesson = Literal[
@@ -67,6 +68,8 @@ class Episode:
         return self.seen_s - self.since <= min(tuning.BRIEF_S, tuning.BRIEF_SHARE * self.learned_s)
 
     def follow(self, time: float, size: float, policy: Policy, patience: float) -> Move | None:
+        if size == IDLE and self.is_gross and not self.is_brief and time - self.seen_s < tuning.IDLE_S:
+            return None
         self.steps += 1
         if size < tuning.CALM:
             self.calm += 1

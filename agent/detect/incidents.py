@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass, field
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agent.detect import tuning
 from agent.detect.episode import Episode
@@ -39,6 +39,7 @@ class Incidents(Stateful):
         self.repaired_s = self.settled_s = -inf
         self.repaired: list[list[str | int]] = []
         self.waiting: list[Waiting] = []
+        self.adopted: dict[str, list[Any]] = {}  # for each signal, the monitor that last adopted a change, and when
 
     @property
     def findings(self) -> dict[Kind, Finding]:
@@ -47,6 +48,11 @@ class Incidents(Stateful):
     @property
     def due_s(self) -> float:
         return self.settled_s if self.waiting else inf
+
+    def is_adopted(self, key: Key, time: float) -> bool:
+        """Whether another monitor has just adopted a change in this signal, which this one has yet to adopt."""
+        monitor, adopted_s = self.adopted.get(key[1], (key[0], time))
+        return bool(monitor != key[0] and 0 <= time - adopted_s < tuning.ADOPTED_S)
 
     def report(self, kind: Kind, key: Key, finding: Finding, time: float, way: int | None = None) -> Kind | None:
         """An episode has begun or grown worse. Returns the kind of the alarm that this raises or changes, if any."""
@@ -78,6 +84,8 @@ class Incidents(Stateful):
         self.waiting = [each for each in self.waiting if each.key != key]
         if (host := self._host(key)) is None:
             return None
+        if not recovered:
+            self.adopted[key[1]] = [key[0], time]
         incident = self.open[host]
         incident.episodes.remove(key)
         if recovered and episode.is_gross and not episode.is_brief:
@@ -106,6 +114,7 @@ class Incidents(Stateful):
             "open": {kind: asdict(each) | {"finding": each.finding._asdict()} for kind, each in self.open.items()},
             "waiting": [[kind, key, finding._asdict()] for kind, key, finding in self.waiting],
             "settling": [self.repaired_s, self.settled_s, self.repaired],
+            "adopted": self.adopted,
         }
 
     def restore(self, state: State) -> None:
@@ -114,3 +123,4 @@ class Incidents(Stateful):
         }
         self.waiting = [Waiting(kind, key, Finding(**finding)) for kind, key, finding in state["waiting"]]
         self.repaired_s, self.settled_s, self.repaired = state["settling"]
+        self.adopted = state["adopted"]

@@ -7,6 +7,7 @@ MINUTE_S, HOUR_S, DAY_S = 60.0, 3600.0, 86400.0
 HICCUP_S = MINUTE_S  # a long-serving sensor may lose its Wi-Fi for this long,
 HICCUP_SHARE = 0.05  # but for no more than this share of its life, so that a trial on the bench answers at once
 REBOOT_S = 3 * MINUTE_S  # the grace after an offline notice: a firmware update, or a restart of Zigbee2MQTT on a Pi
+LONGEST_GRACE_S = 8 * MINUTE_S  # a slow sensor has missed nothing until its next report is due
 BAD_READINGS = 4.0  # times its usual wait, for a sensor that still talks: failed reads come in bursts
 BAD_READING_S = 10 * MINUTE_S  # the same for a sensor that has no cadence
 MISSED_REPORT = 0.4  # of its wait: it has missed a report, which counts towards an outage
@@ -37,10 +38,12 @@ SIZE_STEPS = 200  # over which an episode's size is averaged
 BRIEF_S, BRIEF_SHARE = 40 * MINUTE_S, 0.02  # a defrost is shorter; and of the life so far, for a fast young stream
 HABIT_DAYS_OF = 3, 4  # an episode that has come on three days of four is a routine, and stops alarming
 LULL_TIMES, LULL_S = 3, 4 * HOUR_S  # a fault that is back within so many times its length, and so soon, comes and goes
+IDLE_S = 18 * HOUR_S  # a fault stays raised through a night of rest, until the equipment has run well
 ADOPTION_LIVES = (
     2.5  # a mild change is adopted after a day, or sooner once it has lasted so many times the life so far,
 )
 ADOPTION_POWER = 3  # times its size to this power, so that only the mildest go quickly
+ADOPTED_S = 3 * DAY_S  # for so long after an adoption, what other monitors find mild in that signal is the same change
 MAJOR_S, CRITICAL_S = 15 * MINUTE_S, 2 * HOUR_S  # a gross fault's time from its onset, and from its alarm
 MILD_MAJOR_S = 6 * HOUR_S
 AFTERMATH_S = 30 * MINUTE_S  # what begins this soon after a repair may be the plant catching up,
@@ -69,7 +72,7 @@ TOP_WINDOW, TOP_DAYS = 64, 8  # even one precedent counts if it was so brief, or
 SHORTER_WINDOWS = (
     4  # any other counts only as far as it would have passed so many windows down, in a quarter of the time
 )
-TIME_MARGINS = 1.5, 2.0  # times the window: where the longest runs are all alike, and where they vary widely
+TIME_MARGINS = 1.35, 2.0  # times the window: where the longest runs are all alike, and where they vary widely
 TIME_SLACK = 5  # minutes more
 LONGEST_REST = 256  # minutes; what rests for longer is used by people, and may rest for a holiday
 EVEN_PACE = 1.5  # the longest gap over the mean one, up to which a signal is sampled, and unknown in between
@@ -84,7 +87,7 @@ SHARE_WINDOW = 96  # quarter hours; over less than a day, people and weather swi
 FULL_SHARE = 0.95  # a run or a rest without end is for `duration`
 SHARE_STARTS = 2  # a day; with fewer there is no cycle to speak of
 GROSS_CYCLE = 4.0  # times the usual starts or share: gross, however wide the limit
-SHARE_PATIENCE = 3.0  # times longer before a share is adopted: it takes a day to measure, and may be creeping on
+SHARE_PATIENCE = 2.0  # times longer before a share is adopted: it takes a day to measure, and may be creeping on
 RECENT_QUARTERS = 16  # over which a recovery must show
 
 # Timetable
@@ -134,10 +137,7 @@ UNVOUCHED = 1.5  # times wider without a set `warmup`, which is the user's word 
 WHITE = (4.7, 5.3, 7.2, 4.7), (2.1, 2.3, 4.6, 2.1), (1.15, 1.7, 3.1, 1.15)
 RESTLESS = 0.6  # standard deviations times the stream's wander: a slight flaw is no news where little is steady
 SMALLEST_JUMP = 1.5  # standard deviations: a signal may be smooth for weeks, and then a window is opened
-BROKEN, BROKEN_TIMES = (
-    0.9,
-    3.5,
-)  # standard deviations, and times the usual era: so far off for long, a relation is broken
+BROKEN, BROKEN_TIMES = (1.3, 0.72), 3.5  # standard deviations by window, and usual eras: a tight relation is broken
 SLIGHT = 0.4  # standard deviations: a smaller offset counts half, however tight a mature relation is
 ALLOWANCE = 1.3  # times what was accepted
 UNSTEADY = 30.0  # how many times sooner a young stream adopts the change of a signal that wanders anyway

@@ -61,6 +61,10 @@ class Stream:
         return self.detector.rows if self.detector else 0
 
     @property
+    def age_s(self) -> float:
+        return self.detector.age_s if self.detector else 0.0
+
+    @property
     def findings(self) -> dict[str, Finding]:
         return dict(self.detector.findings.items()) if self.detector else {}
 

@@ -51,7 +51,7 @@ def sections(stored: Json, names: list[str]) -> Json:
         "age_s": age_s,
         "last_s": now.get("seen_s", nan),
         "has_warmed_up": rows >= stored["default_warmup"],
-        "incidents": {"open": incidents, "waiting": [], "settling": [-inf, -inf, []]},
+        "incidents": {"open": incidents, "waiting": [], "settling": [-inf, -inf, []], "adopted": {}},
     }
     return states
 

@@ -111,6 +111,18 @@ def pump(rng, t, faults):
     return columns, [(speed + 5 * noise[2]).round(), flow.round(2), pressure.round(3)]
 
 
+def shifts(rng, t, faults):
+    """A pump that runs from 06:00 to 18:00. Fault: clogged."""
+    columns, series = pump(rng, t, faults)
+    return columns, [each * (t % DAY // (6 * HOUR) % 3 > 0) for each in series]
+
+
+def meter(rng, t, faults):
+    """A total that only ever rises, and a battery that slowly runs down."""
+    total = np.cumsum(np.diff(t, prepend=0) / HOUR * (0.1 + 2 * uses(rng, t, 6, (10, 60))))
+    return [Column("energy", "kWh"), Column("battery", "%")], [total.round(1), (100 - t / (3 * DAY)).round()]
+
+
 @dataclass
 class Alarm:
     """Its times count from the start of the plant's life."""

@@ -86,6 +86,18 @@ def test_a_machine_installed_at_midnight_raises_nothing_when_it_first_starts_at_
     assert watch(machine, 0.4, seed=seed, pace_s=1) == []
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_a_fault_stays_raised_through_the_nights_in_which_its_machine_rests(seed):
+    fault = Fault("clogged", 10.5 * DAY, 3 * DAY)
+    (alarm,) = watch(equipment.shifts, 15, [fault], seed)
+    assert alarm.raised_s < fault.start_s + HOUR
+    assert fault.end_s < alarm.cleared_s < fault.end_s + HOUR
+
+
+def test_a_total_and_a_battery_are_no_creeping_faults():
+    assert watch(equipment.meter, 70, pace_s=10 * MINUTE) == []
+
+
 def test_time_and_variety_arm_each_check():
     life, unused = Watch(equipment.freezer, 4), Watch(equipment.kitchen, 4, [Fault("unplugged", 0, 9 * DAY)])
     life.until(DAY)

@@ -6,7 +6,7 @@ import numpy as np
 
 from agent.detect import tuning, wording
 from agent.detect.arrays import TINY, Sources, average, median
-from agent.detect.episode import Episode, Lesson, Policy
+from agent.detect.episode import IDLE, Episode, Lesson, Policy
 from agent.detect.limits import History, record_of
 from agent.detect.monitors.monitor import Event, Evidence, RowMonitor, Setup, Steps
 from agent.detect.residual.buffer import BLOCK, PAST
@@ -77,7 +77,9 @@ class Deviation(RowMonitor):
 
     def judge(self, steps: Steps) -> tuple[Floats, list[Event]]:
         (self.expected, self.band), self._first_row = np.empty((2, *steps.values.shape)), self.rows
-        return super().judge(steps)
+        verdicts = super().judge(steps)
+        self._statistics = self._ratios = self._breaches = np.zeros(0)  # in a fleet, these would add up to megabytes
+        return verdicts
 
     def measure(self, steps: Steps) -> Evidence:
         buffer = self.model.buffer
@@ -118,7 +120,11 @@ class Deviation(RowMonitor):
             slight = np.where(self.mature[signal] & (deviations < tuning.SLIGHT), 0.5, 1)
             size = np.where(size >= 1, np.maximum(np.maximum(size * slight, 1), tuning.GROSS * deviations), size)
         typical = (check["total"] + np.nancumsum(now)) / (check["rows"] + np.cumsum(now == now))
-        return np.asarray(size * (now >= tuning.DROP * typical) + 0 * now)
+        # It reads zero, as it should, where zero is the end of its range.
+        rest = tuning.AT_REST * profile.high[signal]
+        level = np.maximum(np.abs(self.model.buffer.values[rows, signal]), np.abs(self._compared.expected[:, signal]))
+        size = size * (now >= tuning.DROP * typical) + 0 * now
+        return np.where((level < rest) & (profile.low[signal] > -rest) & (size < tuning.CALM), IDLE, size)
 
     def _offsets(self, signal: int, rows: slice) -> Floats:
         """From where the check that fired expects the signal."""
@@ -168,6 +174,7 @@ class Deviation(RowMonitor):
             closed = self.history.close(~self.episodes.flags, longest)
             # Limits are of no use yet early in the warm-up, and a fleet has many of those.
             is_near = self.rows + 2 * BLOCK >= (self.settings.warmup or tuning.EARLY_ROWS // 2)
+            is_near &= bool(self.settings.warmup) or self.age_s >= tuning.EARLY_S / 2
             if (closed and is_near) or self._is_early():
                 self._set_limits()
             self.refresh()

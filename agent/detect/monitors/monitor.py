@@ -51,6 +51,7 @@ class Event(NamedTuple):
     move: Move
     episode: Episode
     finding: Finding | None = None  # unless the episode has ended
+    is_gross: bool = False  # at this step; the episode itself moves on
 
 
 class Monitor(Columnar, ABC):
@@ -123,10 +124,10 @@ class Monitor(Columnar, ABC):
         if over := [signal for signal, move in moves.items() if move == "raised"]:
             for signal, episode in self.accuse(over, time).items():
                 self.episodes.begin(signal, episode)
-                events.append(Event(step, signal, "raised", episode, self._finding(signal, time)))
+                events.append(self._event(step, signal, "raised", time))
         for signal, move in moves.items():
             if move == "worse":
-                events.append(Event(step, signal, move, self.episodes.open[signal], self._finding(signal, time)))
+                events.append(self._event(step, signal, move, time))
             elif move == "adopted":
                 events.append(Event(step, signal, move, self.episodes.close(signal)))
                 self.conclude(signal, events[-1].episode, "normal")
@@ -136,9 +137,10 @@ class Monitor(Columnar, ABC):
                 events.append(Event(step, signal, move, episode))
         return events
 
-    def _finding(self, signal: int, time: float) -> Finding:
+    def _event(self, step: int, signal: int, move: Move, time: float) -> Event:
         episode = self.episodes.open[signal]
-        return self.describe(signal, episode, time)._replace(severity=episode.severity, since=episode.since)
+        finding = self.describe(signal, episode, time)._replace(severity=episode.severity, since=episode.since)
+        return Event(step, signal, move, episode, finding, episode.is_gross)
 
     def accept(self) -> None:
         for signal in list(self.episodes.open):

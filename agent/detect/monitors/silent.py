@@ -82,7 +82,8 @@ def allowed_s(signal: Signal) -> float:
     """How long the signal may be quiet."""
     cadence, hold_s = signal.cadence, signal.settings.hold or 0.0
     if is_offline(signal):
-        return max(tuning.REBOOT_S, hold_s)
+        usual_s = cadence.span_s / max(cadence.gaps, 1) if cadence.hold_s() < inf else 0.0
+        return max(tuning.REBOOT_S, hold_s, min(usual_s, tuning.LONGEST_GRACE_S))
     return max(cadence.hold_s(), hold_s, min(tuning.HICCUP_SHARE * cadence.span_s, tuning.HICCUP_S))
 
 

@@ -100,10 +100,11 @@ class Stuck(RowMonitor):
         )
 
     def _weights(self, x: Floats) -> Floats:
-        """Repeats at rest are no evidence, and those at an end of the range are little: it may be saturated."""
+        """Repeats at rest are no evidence. They are little where it may be saturated, or a two-way flow at rest."""
         at_rest: Flags = (np.abs(x) <= self.rest_level) | (x == self.rest) | (x == self.accepted)
         at_rest |= (x >= FULL_SCALE[0]) & (x <= FULL_SCALE[1])
-        at_end = (x == self.range[1, 0]) | (x == self.range[1, 1])
+        low, high = self.range[1]
+        at_end = (x == low) | (x == high) | (np.abs(x) <= tuning.AT_REST * np.minimum(high, -low))
         return np.where(at_rest, 0, np.where(at_end, 1 / tuning.SATURATED, 1))
 
     def take(self, steps: Steps) -> None:
