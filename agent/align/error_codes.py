@@ -3,7 +3,7 @@
 # DS18B20 libraries give −127 °C for no probe. The others are loggers' conventions, and the ends of registers.
 SURE_CODES = frozenset(
     {-127.0, -196.6, -273.15, -999.0, -999.9, -9999.0, -99999.0, 9999.0, 99999.0}
-    | {end / scale for end in (-32768, 32767, 65535) for scale in (1, 10, 100)}
+    | {round(end / scale, digits) for end in (-32768, 32767, 65535) for scale in (1, 10, 100) for digits in (1, 2)}
     | {-(2.0**31), 2.0**31 - 1, 2.0**32 - 1}
 )
 # Ordinary values of many signals, too. A DS18B20 reads 85 °C (185 °F) until its first conversion.

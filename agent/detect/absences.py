@@ -38,8 +38,14 @@ class Absences:
             first_night = len(days) == 1 and any(end - start >= NIGHT_S for start, end in seen.values())
             if (len(set(seen.values())) > 1 or first_night) and len(seen) >= tuning.HABIT_SHARE * len(group):
                 return min(end + day * DAY_S for day, (_, end) in seen.items()) + CLOCK_SLACK_S - self.now_s
-        # What is off at night is taken to be off at weekends too, until one has shown otherwise.
-        if weekend and self.keeps_hours and all(day in away for day in weekly):
+        # On some days people go home early.
+        early_s = tuning.EARLY_LEAVE_S
+        nights = [start for start, end in self.spans if end - start >= NIGHT_S]
+        soon = [day for day in alike if any(0 < start + day * DAY_S - self.now_s < early_s for start in nights)]
+        if self.keeps_hours and 2 * len(soon) > len(alike):
+            return early_s - CLOCK_SLACK_S
+        # What is off at night is taken to be off at weekends too, until two have shown otherwise.
+        if weekend and self.keeps_hours and sum(day not in away for day in weekly) < 2:
             return CLOCK_SLACK_S
         return 0.0
 

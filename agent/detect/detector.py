@@ -9,7 +9,7 @@ from agent.detect import tuning
 from agent.detect.activity import Activity, Switches
 from agent.detect.arrays import Sources, first
 from agent.detect.channels import Channels
-from agent.detect.incidents import Incidents
+from agent.detect.incidents import Incidents, Report
 from agent.detect.monitors.cycle import Cycle
 from agent.detect.monitors.deviation import Deviation
 from agent.detect.monitors.duration import BLOCK, Duration
@@ -214,7 +214,7 @@ class Detector:
         def release(before: int) -> None:
             if incidents.waiting and (sample := first(batch.times[:before] >= incidents.due_s)) < before:
                 for waiting in incidents.waiting:
-                    note(incidents.report(*waiting, float(batch.times[sample])), sample)
+                    note(incidents.report(waiting, float(batch.times[sample])), sample)
 
         for kind in [kind for kind, incident in incidents.open.items() if not incident.episodes]:
             del incidents.open[kind]
@@ -224,7 +224,8 @@ class Detector:
             monitor, time = MONITORS[place], float(batch.times[sample])
             key = [monitor.name, self.columns[event.signal].name]
             if event.finding and (event.is_gross or not incidents.is_adopted(key, time)):
-                note(incidents.report(monitor.kind, key, event.finding, time, event.episode.way), sample)
+                report = Report(monitor.kind, key, event.finding, event.episode.way, event.is_gross)
+                note(incidents.report(report, time), sample)
             elif not event.finding:
                 note(incidents.end(key, time, event.episode, event.move == "recovered"), sample, event.move)
         release(len(batch.times))

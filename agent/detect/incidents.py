@@ -24,10 +24,14 @@ class Incident:
     ended: list[list[str | int]] = field(default_factory=list)  # its gross episodes, each as its key and its way
 
 
-class Waiting(NamedTuple):
+class Report(NamedTuple):
+    """An episode has begun or grown worse."""
+
     kind: Kind
     key: Key
     finding: Finding
+    way: int
+    is_gross: bool
 
 
 class Incidents(Stateful):
@@ -38,7 +42,7 @@ class Incidents(Stateful):
         # A repair often overshoots, as when a compressor catches up. So what begins with it must outlast the settling.
         self.repaired_s = self.settled_s = -inf
         self.repaired: list[list[str | int]] = []
-        self.waiting: list[Waiting] = []
+        self.waiting: list[Report] = []
         self.adopted: dict[str, list[Any]] = {}  # for each signal, the monitor that last adopted a change, and when
 
     @property
@@ -54,14 +58,15 @@ class Incidents(Stateful):
         monitor, adopted_s = self.adopted.get(key[1], (key[0], time))
         return bool(monitor != key[0] and 0 <= time - adopted_s < tuning.ADOPTED_S)
 
-    def report(self, kind: Kind, key: Key, finding: Finding, time: float, way: int | None = None) -> Kind | None:
-        """An episode has begun or grown worse. Returns the kind of the alarm that this raises or changes, if any."""
+    def report(self, report: Report, time: float) -> Kind | None:
+        """Returns the kind of the alarm that this raises or changes, if any."""
+        kind, key, finding, way, _ = report
         self.waiting = [each for each in self.waiting if each.key != key]
-        host = self._host(key) or self._explaining(kind, finding)
+        host = self._host(key) or self._explaining(report)
         if host is None:
             is_relapse = [*key, way] in self.repaired
             if time < self.settled_s and not is_relapse and finding.since <= self.repaired_s + tuning.AFTERMATH_S:
-                self.waiting.append(Waiting(kind, key, finding))
+                self.waiting.append(report)
                 return None
             self.open[kind] = Incident(finding, time, key, [key])
             return kind
@@ -102,17 +107,18 @@ class Incidents(Stateful):
     def _host(self, key: Key) -> Kind | None:
         return next((host for host, incident in self.open.items() if key in incident.episodes), None)
 
-    def _explaining(self, kind: Kind, finding: Finding) -> Kind | None:
-        """An alarm about the same signal, or one that this had begun before. A later, separate fault is news."""
+    def _explaining(self, report: Report) -> Kind | None:
+        """An alarm about the same signal, or one that this had begun before. A later fault is news if it is gross."""
+        kind, _, finding, _, is_gross = report
         for host, incident in self.open.items():
-            if finding.signal in incident.finding.signals or finding.since <= incident.raised_s:
+            if finding.signal in incident.finding.signals or finding.since <= incident.raised_s or not is_gross:
                 return host
         return kind if kind in self.open else None
 
     def state(self) -> State:
         return {
             "open": {kind: asdict(each) | {"finding": each.finding._asdict()} for kind, each in self.open.items()},
-            "waiting": [[kind, key, finding._asdict()] for kind, key, finding in self.waiting],
+            "waiting": [each._asdict() | {"finding": each.finding._asdict()} for each in self.waiting],
             "settling": [self.repaired_s, self.settled_s, self.repaired],
             "adopted": self.adopted,
         }
@@ -121,6 +127,6 @@ class Incidents(Stateful):
         self.open = {
             kind: Incident(**each | {"finding": Finding(**each["finding"])}) for kind, each in state["open"].items()
         }
-        self.waiting = [Waiting(kind, key, Finding(**finding)) for kind, key, finding in state["waiting"]]
+        self.waiting = [Report(**each | {"finding": Finding(**each["finding"])}) for each in state["waiting"]]
         self.repaired_s, self.settled_s, self.repaired = state["settling"]
         self.adopted = state["adopted"]

@@ -25,6 +25,7 @@ class Record(NamedTuple):
     top: Floats
     spread: Floats
     eras: Ints
+    bulk: Floats  # the range of their middle half
 
     def limit(self, margin: float | Floats, floor: float | Floats) -> Floats:
         """second + max(margin · (1 + few / eras) · spread, floor)"""
@@ -39,7 +40,9 @@ def record_of(maxima: NDArray[np.floating[Any]]) -> Record:
     eras = np.arange(len(maxima)).reshape(-1, *[1] * usual.ndim)
     near_top = np.abs(eras - (maxima == top).argmax(axis=0)) <= tuning.NEIGHBOURS
     second = np.fmax(np.fmax.reduce(np.where(near_top, np.nan, maxima)), usual)
-    return Record(usual, second, top, np.maximum(second - usual, high - low), np.add.reduce(maxima == maxima))
+    return Record(
+        usual, second, top, np.maximum(second - usual, high - low), np.add.reduce(maxima == maxima), high - low
+    )
 
 
 def youth(days: Floats) -> Floats:

@@ -1,6 +1,35 @@
-"""Every empirical constant of detection, with its reason."""
+"""Every empirical constant of detection, with its reason. docs/detection.md says which data they were chosen on."""
 
 MINUTE_S, HOUR_S, DAY_S = 60.0, 3600.0, 86400.0
+WEEK_S = 7 * DAY_S
+
+# Limits
+
+FEW_ERAS = 8.0  # a margin is doubled at this many eras, as so few have shown little of the tail
+NEIGHBOURS = 1  # eras on either side of the largest that may hold the same fault
+LONGEST_ERA_S = 2 * DAY_S  # so that limits follow the last two months, and with them the season
+FEWEST_ERAS = 6  # in which a signal must have moved before its ways are taken as known
+YOUNG_DAYS = 5.0  # margins in time are doubled at this age, as a weekend may be yet to come
+CREEP_S, CREEP_ERAS = WEEK_S, 14  # a creep lifts its own limit, so the eras before the last week set one too,
+CREEP_MARGINS = 3.0, 1.2  # so much wider for a level and for a cycle; at 1.6 for a level, autumn raised alarms
+AT_REST = 0.05  # of the largest reading: standby power and a sensor's zero offset lie below it
+
+# Episodes
+
+CALM = 0.6  # of the limit: the hysteresis
+GROSS = 2.0  # times the limit
+SIZE_STEPS = 200  # over which an episode's size is averaged
+BRIEF_S, BRIEF_SHARE = 40 * MINUTE_S, 0.02  # a defrost is shorter; and of the life so far, for a fast young stream
+HABIT_DAYS_OF = 3, 4  # an episode that has come on three days of four is a routine, and stops alarming
+LULL_TIMES, LULL_S = 3, 4 * HOUR_S  # a fault that is back within so many times its length, and so soon, comes and goes
+IDLE_S = 18 * HOUR_S  # a fault stays raised through a night of rest, until the equipment has run well
+ADOPTION_LIVES = 2.5  # a young stream adopts a mild change once it has lasted so many times the life so far,
+ADOPTION_POWER = 3  # times its size to this power, so that only the mildest go quickly
+ADOPTED_S = 3 * DAY_S  # for so long after an adoption, what other monitors find mild in that signal is the same change
+MAJOR_S, CRITICAL_S = 15 * MINUTE_S, 2 * HOUR_S  # a gross fault's time from its onset, and from its alarm
+MILD_MAJOR_S = 6 * HOUR_S  # a mild one that outlasts a shift
+AFTERMATH_S = 30 * MINUTE_S  # what begins this soon after a repair may be the plant catching up,
+SETTLING_S = 12 * HOUR_S  # which takes no longer than the fault did, nor than this
 
 # Silence
 
@@ -12,45 +41,18 @@ BAD_READINGS = 4.0  # times its usual wait, for a sensor that still talks: faile
 BAD_READING_S = 10 * MINUTE_S  # the same for a sensor that has no cadence
 MISSED_REPORT = 0.4  # of its wait: it has missed a report, which counts towards an outage
 TOGETHER = 0.9  # of its wait: a device's topics come a moment apart, and are named in one alarm
-OUTAGE_STREAMS = 3
+OUTAGE_STREAMS = 3  # two may share a plug
 CLOCK_SLACK_S = 75 * MINUTE_S  # how much earlier or later a habit may come; more than a change to summer time
 HABIT_DAYS, HABIT_SHARE = 14, 0.25  # of like days: a machine that is often off at this hour is not expected
+EARLY_LEAVE_S = 3 * HOUR_S  # a machine that is off each night may stop so much earlier, as on a Friday
 NIGHT_S = 4 * HOUR_S  # an absence at least this long may be a night
 RECURRING_ABSENCES = 3  # within a week; two may be unrelated outages
 SETTLED_S = 2 * HOUR_S  # a device that has been heard for less has not come to rest, but is being tried out
-AT_REST = 0.05  # of the largest reading: standby power and a sensor's zero offset lie below it
-
-# Limits
-
-FEW_ERAS = 8.0  # a margin is doubled at this many eras, as so few have shown little of the tail
-NEIGHBOURS = 1  # eras on either side of the largest that may hold the same fault
-LONGEST_ERA_S = 2 * DAY_S  # so that limits follow the last two months, and with them the season
-FEWEST_ERAS = 6  # in which a signal must have moved before its ways are taken as known
-YOUNG_DAYS = 5.0  # margins in time are doubled at this age, as a weekend may be yet to come
-CREEP_S, CREEP_ERAS = 7 * DAY_S, 14  # a creep lifts its own limit, so the eras before the last week set one too,
-CREEP_MARGINS = 1.6, 1.2  # which is so much wider for a level, and for a cycle, as weather moves both
-
-# Episodes
-
-CALM = 0.6  # of the limit: the hysteresis
-GROSS = 2.0  # times the limit
-SIZE_STEPS = 200  # over which an episode's size is averaged
-BRIEF_S, BRIEF_SHARE = 40 * MINUTE_S, 0.02  # a defrost is shorter; and of the life so far, for a fast young stream
-HABIT_DAYS_OF = 3, 4  # an episode that has come on three days of four is a routine, and stops alarming
-LULL_TIMES, LULL_S = 3, 4 * HOUR_S  # a fault that is back within so many times its length, and so soon, comes and goes
-IDLE_S = 18 * HOUR_S  # a fault stays raised through a night of rest, until the equipment has run well
-ADOPTION_LIVES = (
-    2.5  # a mild change is adopted after a day, or sooner once it has lasted so many times the life so far,
-)
-ADOPTION_POWER = 3  # times its size to this power, so that only the mildest go quickly
-ADOPTED_S = 3 * DAY_S  # for so long after an adoption, what other monitors find mild in that signal is the same change
-MAJOR_S, CRITICAL_S = 15 * MINUTE_S, 2 * HOUR_S  # a gross fault's time from its onset, and from its alarm
-MILD_MAJOR_S = 6 * HOUR_S
-AFTERMATH_S = 30 * MINUTE_S  # what begins this soon after a repair may be the plant catching up,
-SETTLING_S = 12 * HOUR_S  # which takes no longer than the fault did, nor than this
 
 # Time and activity
 
+TIMED_DAYS = 2.0  # nothing is judged in time before a day has come round twice
+WINDOWS_SEEN = 14  # a window must fit into the life so far this often, or its record is chance
 BRIDGE_S = 10 * MINUTE_S  # a failed read or a reboot does not end a run
 OFF_THE_FLOOR = 0.02  # of the range: above it, equipment is not at rest
 STANDBY = 0.25  # of the running level; a signal that rests higher is no switch, but a temperature or a speed
@@ -60,50 +62,52 @@ SWITCHING_BLOCKS = 12  # three days of not switching cleanly end a signal's stan
 
 # Duration
 
-TIMED_DAYS = 2.0  # nothing is judged in time before a day has come round twice
-FLAT_DAYS = 14.0  # before a state that has never changed is expected to stay so
-WINDOWS_SEEN = 14  # a window must fit into the life so far this often
+FLAT_DAYS = 14.0  # before a state that has never changed is expected to stay so: two weekends
 ACTIVE = 0.25  # of the usual range: an era with less saw the equipment idle
-DURATION_MARGIN = 2.0
-LEVEL_MARGIN = 0.3  # of the usual range, at least
+DURATION_MARGIN = 2.0  # spreads; with less, warm spells and busy evenings raise alarms
+LEVEL_MARGIN = 0.3  # of the usual range, at least, for a thermostat whose eras are all alike
 REST_MARGIN = 0.012  # the same from rest, where a leak is small beside the usual draw
 BREVITY = 2.0  # short windows catch doors and glitches, so margins widen by this over the root of their readings
 TOP_WINDOW, TOP_DAYS = 64, 8  # even one precedent counts if it was so brief, or if it may be the first week's weekend
-SHORTER_WINDOWS = (
-    4  # any other counts only as far as it would have passed so many windows down, in a quarter of the time
-)
-TIME_MARGINS = 1.35, 2.0  # times the window: where the longest runs are all alike, and where they vary widely
-TIME_SLACK = 5  # minutes more
+SHORTER = 0.25  # any other may have been a fault, and counts as far as it would have passed in this share of the time
+HEAVY_TAIL = 0.4, 6.0  # of the record's distance, and times the bulk: beyond both, a long excursion is always news,
+TAIL_DAYS = 28.0  # once the tail has had time to show
+SUSPECT = 0.1  # of the time allowed: a run this long is not learned until it has ended
+TIME_MARGINS = 1.35, 1.8  # times the window: where the longest runs are all alike, and where they vary widely
+TIME_SLACK = 5  # minutes more, for a sensor's lag
+NEAR_MISS = 1.4  # times the wait for its alarm: a run that ends by itself so soon is a precedent, and no fault
 LONGEST_REST = 256  # minutes; what rests for longer is used by people, and may rest for a holiday
 EVEN_PACE = 1.5  # the longest gap over the mean one, up to which a signal is sampled, and unknown in between
 LONGEST_HEARTBEAT = 125  # minutes; a signal with longer pauses reports only its changes
 
 # Cycle
 
-CYCLE_MARGIN = 2.0
+CYCLE_MARGIN = 2.0  # spreads, as for a level
 STARTS_TIMES, STARTS_MORE = 3.0, 4  # at least, beyond the record: a party trebles the uses of a door
-SHARE_ODDS, SHARE_MORE = 1.6, 0.08  # at least, in the odds of running and in the share itself
+SPARE_MORE, MANY_STARTS = 0.4, 10  # for each start of the record beyond so many: short parts are no short-cycling
+SHARE_ODDS, SHARE_MORE = 1.6, 0.08  # at least, in the odds of running and in the share itself: a hot day does less
 SHARE_WINDOW = 96  # quarter hours; over less than a day, people and weather swing the share too much
 FULL_SHARE = 0.95  # a run or a rest without end is for `duration`
 SHARE_STARTS = 2  # a day; with fewer there is no cycle to speak of
+SHARE_PATIENCE = 3.0  # times longer before a share is adopted: it takes a day to measure, and may be creeping on
 GROSS_CYCLE = 4.0  # times the usual starts or share: gross, however wide the limit
-SHARE_PATIENCE = 2.0  # times longer before a share is adopted: it takes a day to measure, and may be creeping on
 RECENT_QUARTERS = 16  # over which a recovery must show
 
 # Timetable
 
 AGREEMENT = 0.6  # how much of its running the time of day must explain; timers reach 0.8, thermostats and people 0.3
-TIMETABLE_DAYS = 7
+TIMETABLE_DAYS = 7  # so that a weekend has been seen
 LIKE_DAYS = 4  # the fewest that a rule stands on
 TIMED_SHARE = 0.7  # what runs for more of the time than this keeps no timetable, but rests now and then
-DUE_MARGIN = 1.0
+DUE_MARGIN = 1.0  # spreads by which the least running must lie above none
 SHORTEST_DUE = 0.5  # quarter hours of running; a shorter habit is a kettle
 STRAY_SHARE, LONGEST_STRAY = 0.25, 8  # of a day's running, and in quarter hours: less may be overtime
+DEAD_OF_NIGHT, NIGHT_STRAY = 12, 2  # quarter hours: so far from any running, so much of it is no overtime
 
 # Stuck
 
 STUCK_READINGS, FEWEST_MOVES = 200, 20  # before a signal counts as one that moves
-STUCK_MARGIN, STUCK_TIMES = 1.0, 2.5
+STUCK_MARGIN, STUCK_TIMES = 1.0, 2.5  # spreads, and times the record at least: a calm night doubles a flat stretch
 CHANCE = 1e-9  # of so many repeats, if each were independent
 FEWEST_REPEATS, SLOW_REPEATS, STUCK_S = 14.5, 5, 2.5 * HOUR_S  # loggers hiccup; but a slow sensor may wait no longer
 SATURATED = 4.0  # times longer at an end of its range
@@ -113,23 +117,28 @@ SUSPICIOUS_LIMIT = 60  # readings; where `stuck` will speak this soon, `deviatio
 # Pattern
 
 BROKEN_RATE = 0.25  # what the test weighs a rule's own miss rate against
-FEWEST_MISSES = 10
+FEWEST_MISSES = 10  # two signals that switch together may be read a few rows apart
 SLOW_MISSES = 2.0  # times the rows for which its signals stay put, as such misses are far from independent
-PATTERN_MARGIN = 2.0
+PATTERN_MARGIN = 2.0  # spreads
 
-# Deviation
+# Deviation: when it watches, and what it learns
 
 EARLY_S, EARLY_ROWS = 10 * MINUTE_S, 600  # before a tight relation is watched
-MATURE_S = 7 * DAY_S
+MATURE_S = WEEK_S  # after which most modes have been seen
 UNTRAINED_ROWS = 24  # the first residuals say more about the model than about the signal
 RANGE_ROWS = 256  # before which the range seen means little
 RELATED = 0.2  # the mean error, of the signal's own mean swing, up to which the others explain it
 ROBUST, OUTLIER = 0.4, 5.0  # up to the first such share, a row so many mean errors off teaches nothing
-DEVIATION_MARGIN, DEVIATION_FLOOR = 1.5, 1.0
-VIEW_MARGINS = 1.0, 1.1, 0.7, 2.5  # level, change, jitter, own
+PRECEDENT = 1.2  # times the record: the most that a lasting, mild episode leaves in the history
+ALLOWANCE = 1.3  # times what was accepted, as the next time it will not be exactly the same
+UNSTEADY = 30.0  # how many times sooner a young stream adopts the change of a signal that wanders anyway
+
+# Deviation: its limits. These trade caught faults for false alarms on the public benchmarks.
+
+DEVIATION_MARGIN, DEVIATION_FLOOR = 1.5, 1.0  # spreads, and times the record at least
+VIEW_MARGINS = 1.0, 1.1, 0.7, 2.5  # level, change, jitter, own: noise is steady, and a signal's own level is not
 TOP_MARGIN, TOP_CAP = 1.3, 2.0  # over the very largest era, which counts up to so many times the second
 GROSS_STEP, GROSS_STEP_TIMES = 2.4, 1.4  # standard deviations, and times the record: always news, however eras vary
-PRECEDENT = 1.2  # times the record: the most that a lasting, mild episode leaves in the history
 FEW_ROWS, WANDER_ROWS = 80.0, 4500.0  # at which limits are doubled: for white noise, and for what stays on one side
 WANDER_POWER, OWN_WANDER = 1.5, 3.0  # slight wander costs little; a signal's own level wanders longer than its residual
 UNVOUCHED = 1.5  # times wider without a set `warmup`, which is the user's word that all modes have been seen
@@ -139,10 +148,11 @@ RESTLESS = 0.6  # standard deviations times the stream's wander: a slight flaw i
 SMALLEST_JUMP = 1.5  # standard deviations: a signal may be smooth for weeks, and then a window is opened
 BROKEN, BROKEN_TIMES = (1.3, 0.72), 3.5  # standard deviations by window, and usual eras: a tight relation is broken
 SLIGHT = 0.4  # standard deviations: a smaller offset counts half, however tight a mature relation is
-ALLOWANCE = 1.3  # times what was accepted
-UNSTEADY = 30.0  # how many times sooner a young stream adopts the change of a signal that wanders anyway
 DROP = 0.25  # a fault that has fallen to this share of its size is over, though the long windows still hold it
-MOST_SUSPECTS = 8
+
+# Deviation: who is at fault, and whether anyone is
+
+MOST_SUSPECTS = 8  # more would not fit into a message
 LEAST_SUSPICION = 0.15  # a sensor with a wide limit may be at fault long before its own score says so
 MOVED_WEIGHT, JUMPED_WEIGHT, FLAT_WEIGHT = 2.0, 0.75, 2.0  # in fault isolation, as log-likelihoods
 RIVAL = 0.25  # another signal that explains all but this share as well is named too

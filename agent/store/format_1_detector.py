@@ -88,6 +88,7 @@ def _deviation(old: Json, names: list[str]) -> tuple[Json, dict[int, Json]]:
         offset = float(np.nan_to_num(trail["residuals"][trail["end"] - 3 : trail["end"], signal]).mean())
         limit = float(normal["base_limits"][1, 0, signal] * episode["tightness"][signal])
         check = {"window": 1, "view": 0, "limit": limit, "baseline": 0, "total": abs(offset), "rows": 1, "breach": 1}
+        check["rest"] = 0
         size, steps = min(max(abs(offset) / limit, 1), 8), episode["age"]
         episodes[signal] = {"way": int(np.sign(offset)), "check": check, "size": size, "steps": steps}
     return state, episodes

@@ -54,6 +54,7 @@ class Cycle(Monitor):
     def _limits(self, record: Record, wider: Floats) -> Floats:
         running = self.channels.is_running(self.usual[SHARE])
         floor, share = (tuning.STARTS_TIMES - 1) * record.second + tuning.STARTS_MORE, record.second[SHARE]
+        floor[SPARE] += tuning.SPARE_MORE * np.maximum(record.second[STARTS] - tuning.MANY_STARTS, 0)
         floor[SHARE] = tuning.SHARE_ODDS * share / (1 + (tuning.SHARE_ODDS - 1) * share) - share + tuning.SHARE_MORE
         floor[SHARE] = np.where(running, floor[SHARE], np.maximum(floor[SHARE], (1 - share) / 2))  # half the running
         limits = np.fmax(record.limit(tuning.CYCLE_MARGIN * wider, floor * wider), self.history.allowed + floor / 2)
@@ -87,10 +88,11 @@ class Cycle(Monitor):
             idle = self._statistics[:, SHARE, -2, channel] == 0  # or else half a day of rest
             briefer = starts * check["run"] / (HOUR * share + TINY)
             return np.where(share > 0, (briefer > 2) * briefer / 2.5, np.where(idle, 0, np.nan))
-        recent = int(min(check["window"], tuning.RECENT_QUARTERS))
-        value = self._statistics[:, int(check["statistic"]), WINDOWS.searchsorted(recent), channel]
-        value = value * (1 if check["statistic"] == SHARE else check["window"] / recent)
-        size = (value - check["usual"]) / (check["limit"] - check["usual"] + TINY)
+        windows = np.array((min(check["window"], tuning.RECENT_QUARTERS), check["window"]))
+        values = self._statistics[:, int(check["statistic"]), WINDOWS.searchsorted(windows), channel]
+        values = values * (1 if check["statistic"] == SHARE else check["window"] / windows)
+        value, (size, whole) = values[:, 0], (values.T - check["usual"]) / (check["limit"] - check["usual"] + TINY)
+        size = np.where(size > tuning.CALM / 2, np.maximum(size, np.minimum(whole, 1)), size)  # a cool night is no cure
         gross = tuning.GROSS * value / (tuning.GROSS_CYCLE * check["usual"] + TINY)
         return np.asarray(np.where(size >= 1, np.maximum(size, gross), size))
 

@@ -67,9 +67,8 @@ class Deviation(RowMonitor):
         varied = (self.history.maxima[:, MEDIUM, JITTER] > 0).sum(axis=0) >= tuning.FEWEST_ERAS
         self.mature = (self.life_s >= tuning.MATURE_S) & (profile.rows >= tuning.RANGE_ROWS / 2)
         early = (self.life_s >= tuning.EARLY_S) & (self.rows - self.born_row >= tuning.EARLY_ROWS)
-        self.is_armed = (
-            varied & (self.mature | early) & profile.is_explained(tuning.RELATED) & (not self.settings.warmup)
-        )
+        related = (self.mature | early) & profile.is_explained(tuning.RELATED)
+        self.is_armed = varied & related & (not self.settings.warmup)
         self.limits = thresholds(self.history, profile, self.is_vouched, self.mature, self.settings.sensitivity)
 
     def room(self, times: Floats) -> int:
@@ -120,11 +119,9 @@ class Deviation(RowMonitor):
             slight = np.where(self.mature[signal] & (deviations < tuning.SLIGHT), 0.5, 1)
             size = np.where(size >= 1, np.maximum(np.maximum(size * slight, 1), tuning.GROSS * deviations), size)
         typical = (check["total"] + np.nancumsum(now)) / (check["rows"] + np.cumsum(now == now))
-        # It reads zero, as it should, where zero is the end of its range.
-        rest = tuning.AT_REST * profile.high[signal]
-        level = np.maximum(np.abs(self.model.buffer.values[rows, signal]), np.abs(self._compared.expected[:, signal]))
         size = size * (now >= tuning.DROP * typical) + 0 * now
-        return np.where((level < rest) & (profile.low[signal] > -rest) & (size < tuning.CALM), IDLE, size)
+        level = np.maximum(np.abs(self.model.buffer.values[rows, signal]), np.abs(self._compared.expected[:, signal]))
+        return np.where((level < check["rest"]) & (size < tuning.CALM), IDLE, size)
 
     def _offsets(self, signal: int, rows: slice) -> Floats:
         """From where the check that fired expects the signal."""
@@ -257,7 +254,13 @@ class Deviation(RowMonitor):
             "total": sizes[:span].sum(),
             "rows": span,
         }
-        check = {key: float(value) for key, value in check.items()} | {"breach": float(ratios.max() > 1)}
+        # A fault that shows while it should run cannot show while it rests. Later suspects are only its effects.
+        rest = tuning.AT_REST * profile.high[signal]
+        runs = profile.low[signal] > -rest and self._compared.expected[self._last, signal] > rest
+        runs &= not self.episodes.open
+        check = {
+            key: float(value) for key, value in (check | {"breach": ratios.max() > 1, "rest": rest * runs}).items()
+        }
         way = 0 if view == JITTER else int(np.sign(average(series[-span:, None] - baseline)[0]))
         steadiness = float(1 / (1 + tuning.UNSTEADY * profile.wander[signal]))
         return Episode(

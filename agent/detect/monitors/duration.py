@@ -19,8 +19,9 @@ from agent.models.columns import Flags, Floats
 from agent.models.state import State, schema
 from agent.text import duration
 
-WINDOWS = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 360, 512, 720])  # minutes
-BEYOND = np.append(WINDOWS, 1024.0)  # by the number of windows that a run has filled: a length that it did not reach
+WINDOWS = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 40, 50, 64, 80, 100, 128, 160, 200, 256, 360, 512, 720])
+BEYOND = np.append(WINDOWS, 1024.0)  # by the number of windows that a run has filled: minutes that it did not reach
+LONG = WINDOWS > tuning.LONGEST_REST
 BLOCK = 360  # minutes
 KEPT = BLOCK + int(WINDOWS[-1])
 
@@ -86,8 +87,12 @@ class Duration(Monitor):
             ready = (active >= tuning.FEWEST_ERAS) | (channels.is_state & (days >= tuning.FLAT_DAYS))
             ready = ready & (days >= tuning.TIMED_DAYS) & (record.eras >= tuning.FEWEST_ERAS)
             ready &= history.age >= tuning.WINDOWS_SEEN * WINDOWS[:, None]
-            rests = np.where(channels.is_state, record.usual[WINDOWS.searchsorted(120)] > 0, channels.sign < 0)
-            ready &= ~rests | (WINDOWS[:, None] <= tuning.LONGEST_REST)
+            stops = (channels.sign < 0) & (
+                np.abs(record.second[WINDOWS.searchsorted(32)])
+                <= tuning.STANDBY * np.abs(record.usual[1, channels.opposite])
+            )
+            rests = np.where(channels.is_state, record.usual[WINDOWS.searchsorted(120)] > 0, stops)
+            ready &= ~rests | ~LONG[:, None]
             self.levels, self.allowed = np.where(ready & (levels == levels), levels, np.inf), self._times(levels, young)
         self.armed = channels.any((self.levels < np.inf).any(axis=0))
 
@@ -108,12 +113,14 @@ class Duration(Monitor):
         wider = young * (1 + tuning.BREVITY / np.sqrt(readings)) / keen
         floor = np.where(at_rest, tuning.REST_MARGIN, tuning.LEVEL_MARGIN) * span
         levels = record.limit(tuning.DURATION_MARGIN * wider, floor * np.where(at_rest, 1 / keen, wider))
+        # A few deep dips widen the spread, yet a still deeper one that lasts far outside the bulk of the eras is news.
+        beyond, bulks = (each * young / keen for each in tuning.HEAVY_TAIL)
+        far = np.maximum(record.second + beyond * (record.second - record.usual), record.usual + bulks * record.bulk)
+        np.minimum(levels, far, out=levels, where=LONG[:, None] & ~at_rest & (days >= tuning.TAIL_DAYS))
         # A new level moves the record. It is no sign that the signal wanders, and must not widen the margin too.
         levels = np.fmin(levels, np.fmax(record.second, self.history.allowed) + self.margins)
         counts = (WINDOWS[:, None] <= tuning.TOP_WINDOW) | (days <= tuning.TOP_DAYS)
-        passed = np.where(channels.is_state, record.second, levels)[
-            np.maximum(np.arange(len(WINDOWS)) - tuning.SHORTER_WINDOWS, 0)
-        ]
+        passed = np.where(channels.is_state, record.second, levels)[WINDOWS.searchsorted(WINDOWS * tuning.SHORTER)]
         seen = np.fmax(self.history.allowed, np.where(counts, record.top, np.minimum(record.top, passed)))
         levels = np.fmax(levels, seen + floor)
         step = 10 ** np.floor(np.log10(np.fmax(levels - record.usual, TINY) / 10))  # so that a level is a round number
@@ -160,7 +167,7 @@ class Duration(Monitor):
         series = np.concatenate((self._latest(window - 1)[:, channel], x[:, channel]))
         held = np.lib.stride_tricks.sliding_window_view(series, window).min(axis=1)
         now = _size_of(x[:, channel], episode.check | {"least": 0})
-        back = np.where(now <= 1, now, np.nan)
+        back = np.where(now <= (tuning.CALM if episode.check["least"] else 1), now, np.nan)
         size = np.where(held > episode.check["level"], _size_of(held, episode.check), back)
         return np.where(score > 1, np.fmax(size, episode.size), size)
 
@@ -181,7 +188,10 @@ class Duration(Monitor):
         held = self._held()
         self.history.note(held, BLOCK * (held[0] == held[0]))
         self.minutes.end_block()
-        self.history.close(~self.episodes.flags[self.channels.signal], tuning.LONGEST_ERA_S / MINUTE_S)
+        # A long run that may yet prove a fault must not lift its own limit.
+        is_running = (self.runs >= tuning.SUSPECT * self.allowed)[LONG].any(axis=0)
+        in_doubt = self.episodes.flags | self.channels.any(is_running)
+        self.history.close(~in_doubt[self.channels.signal], tuning.LONGEST_ERA_S / MINUTE_S)
         self._renew()
 
     def _held(self) -> Floats:
@@ -252,7 +262,8 @@ class Duration(Monitor):
     def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
         own: Flags = self.channels.signal == signal
         seen = np.fmax(self.history.present, self._held())
-        if lesson == "nothing":
+        is_near_miss = episode.seen_s - episode.since < tuning.NEAR_MISS * (episode.raised_s - episode.since)
+        if lesson == "nothing" and not (is_near_miss and episode.check["least"]):
             self.history.discard(own)
             self.minutes.values[:, signal] = np.nan
         elif lesson == "habit":

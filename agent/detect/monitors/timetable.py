@@ -46,20 +46,18 @@ class Timetable(Monitor):
 
     def refresh(self) -> None:
         """Today's rules, by the quarter at which each is judged: the running that is `due`, and when it `never` is."""
-        self.due, self.never = (
-            np.zeros((DAY, len(self.channels)), np.float32),
-            np.zeros((DAY, len(self.channels)), bool),
-        )
-        self.tolerated = np.full(len(self.channels), np.inf)  # quarter hours of running when it never does
+        self.due = np.zeros((DAY, len(self.channels)), np.float32)
+        self.never = np.zeros_like(self.due)  # what a quarter hour of running counts there, where 1 is the limit
+        is_timed = np.zeros(len(self.channels), bool)
         dates = np.arange(self.today - DAYS + 1, self.today)
         if len(self.channels) and np.isin(self.dates, dates).sum() >= tuning.TIMETABLE_DAYS:
             shares, faulty = self._days(dates)
             weekend = is_weekend(dates * DAY_S)
             alike = weekend == is_weekend(self.today * DAY_S)
-            timed = np.flatnonzero(self._is_timed(np.where(faulty[:, None], np.nan, shares), weekend))
-            if len(timed):
+            is_timed = self._is_timed(np.where(faulty[:, None], np.nan, shares), weekend)
+            if len(timed := np.flatnonzero(is_timed)):
                 self._induce(timed, shares[..., timed], faulty[:, None, timed], alike, dates % 7 == self.today % 7)
-        self.armed = self.channels.any(self.tolerated < np.inf)
+        self.armed = self.channels.any(is_timed)
 
     def _is_timed(self, shares: Floats, weekend: Flags) -> Flags:
         """Whether the time of day explains most of the running, beyond always or never running."""
@@ -67,7 +65,8 @@ class Timetable(Monitor):
         known, running = (shares == shares).sum(axis=(0, 1)), np.nansum(shares, axis=(0, 1))
         explained = 1 - np.nansum(np.abs(shares - profile), axis=(0, 1)) / (np.minimum(running, known - running) + TINY)
         enough = (shares == shares).any(axis=1).sum(axis=0) >= tuning.TIMETABLE_DAYS
-        runs = (self.channels.sign > 0) & (running > 0) & (running <= tuning.TIMED_SHARE * known)
+        most = np.where(self.channels.is_state, 0.5, tuning.TIMED_SHARE)  # the state that it is mostly in is its rest
+        runs = (self.channels.sign > 0) & (running > 0) & (running <= most * known)
         return np.asarray((explained >= tuning.AGREEMENT) & enough & runs)
 
     def _induce(self, timed: Ints, shares: Floats, faulty: Flags, alike: Flags, same_weekday: Flags) -> None:
@@ -84,11 +83,13 @@ class Timetable(Monitor):
             enough = record.eras >= tuning.LIKE_DAYS - (days is same_weekday)
             self.due[:, timed] = np.where(sure & enough, -record.usual, self.due[:, timed])
         near = sums(SLACK + 1, SLACK + 1)[alike]
-        seen = ((near > 0) * np.where(faulty[alike], 0.4, 1)).sum(axis=0)  # it takes three alarms to make a precedent
-        self.never[:, timed] = (seen < 1) & ((near == near).sum(axis=0) >= tuning.LIKE_DAYS)
+        seen = ((near > 0) * np.where(faulty[alike], 0.5, 1)).sum(axis=0)  # it takes two alarms to make a precedent
+        never = (seen < 1) & ((near == near).sum(axis=0) >= tuning.LIKE_DAYS)
         daily = np.nansum(shares, axis=(0, 1)) / (shares == shares).sum(axis=(0, 1)) * DAY
         tolerated = np.clip(tuning.STRAY_SHARE * daily, tuning.SHORTEST_DUE, tuning.LONGEST_STRAY)
-        self.tolerated[timed] = tolerated / self.settings.sensitivity
+        is_dead = ~((sums(tuning.DEAD_OF_NIGHT, tuning.DEAD_OF_NIGHT) > 0) & ~faulty).any(axis=0)
+        tolerated = np.where(is_dead, np.minimum(tolerated, tuning.NIGHT_STRAY), tolerated)
+        self.never[:, timed] = never * self.settings.sensitivity / tolerated
 
     def _quarter(self, time: float) -> int:
         """Of the one that ends at this time, counted in local time."""
@@ -117,7 +118,7 @@ class Timetable(Monitor):
         stray = np.nan_to_num(shares) * self.never[np.arange(start - back, start + count) % DAY]
         strayed = sliding_window_view(stray, STRAY_WINDOW, axis=0).sum(axis=-1) * (stray[back:] > 0)
         missed = (self.due[start : start + count] > 0) & (ran == 0)
-        self._ratios = np.stack((missed * tuning.GROSS, strayed / self.tolerated), axis=1)
+        self._ratios = np.stack((missed * tuning.GROSS, strayed), axis=1)
 
         def size(signal: int) -> Floats:
             episode = self.episodes.open[signal]
@@ -149,9 +150,9 @@ class Timetable(Monitor):
         if way == MISSED:
             begin, end, back = quarter + 1 - SLACK - CORE, quarter + 1 - SLACK, SLACK + CORE
         else:
-            never = np.roll(self.never[:, channel], -quarter)
+            never = np.roll(self.never[:, channel] > 0, -quarter)
             begin, end = quarter - first(~never[::-1]), quarter + first(~never)
-            back = int(np.ceil(ratios[way, place] * self.tolerated[channel]))
+            back = int(np.ceil(ratios[way, place] / self.never[quarter, channel]))
         check = {"place": place, "begin": begin, "end": end, "due": float(self.due[quarter, channel])}
         learned_s = float((self.dates >= 0).sum() - 1) * DAY_S
         return Episode(time - back * QUARTER_S, time, learned_s, way, check, tuning.GROSS)
