@@ -22,7 +22,7 @@ class Absences:
 
     def tolerated_s(self) -> float:
         """How long a device may be away that comes and goes at no set time."""
-        recent = (end - start for start, end in self.spans if self.now_s - end < 7 * DAY_S)
+        recent = (end - start for start, end in self.spans if self.now_s - end < tuning.WEEK_S)
         lengths = sorted(length for length in recent if length < NIGHT_S or not self.keeps_hours)
         return 2 * lengths[-tuning.RECURRING_ABSENCES] if len(lengths) >= tuning.RECURRING_ABSENCES else 0.0
 

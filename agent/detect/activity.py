@@ -28,10 +28,10 @@ class Switches(Columnar):
 
     def calibrate(self, minutes: Floats, sound: Flags) -> None:
         """From the latest minutes (n, d) of the signals that are `sound`."""
-        rest, top = quantiles(minutes, 0.02, 1 - 2 / len(minutes))
+        rest, top = quantiles(minutes, tuning.REST_QUANTILE, 1 - 2 / len(minutes))
         running = median(np.where(minutes > rest + tuning.OFF_THE_FLOOR * (top - rest), minutes, np.nan))
         position = (minutes - rest) / (running - rest)
-        resting, below_half, known = ((position < share).sum(axis=0) for share in (0.1, 0.5, np.inf))
+        resting, below_half, known = ((position < share).sum(axis=0) for share in (tuning.RESTING, 0.5, np.inf))
         switches = below_half - resting < tuning.BETWEEN * np.minimum(resting, known - below_half)
         switches &= sound & ~self.is_state & (np.abs(rest) <= tuning.STANDBY * running)
         strays = sound & ~switches & (top > self.on) & (rest < self.off)

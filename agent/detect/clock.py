@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from agent.detect.tuning import DAY_S
 from agent.models.columns import Column, Flags, Floats
 
-DAY_S = 86400
 STEP_S = 300  # zones change their offset only at multiples of this
 STEADY_S = 14 * DAY_S  # and never change it back so soon
 COLUMNS = [

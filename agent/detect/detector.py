@@ -28,6 +28,7 @@ from agent.models.state import State
 MONITORS = Stuck, Duration, Cycle, Timetable, Deviation, Pattern
 LARGEST = 1e30  # beyond it a reading is a fault code, and its square would overflow
 LONGEST_STEP_S = 3 * tuning.HOUR_S  # that a stream's age grows by between two samples
+LOOK_AHEAD = 4096  # samples, so that the work of finding the end of a block does not grow with the batch
 WARMUP_S = tuning.TIMED_DAYS * tuning.DAY_S
 BASES = {"deviation": "tsk", "pattern": "fgri", "cycle": "time", "timetable": "time"}  # sections that a monitor needs
 
@@ -154,7 +155,7 @@ class Detector:
     def _count_time(self, batch: Batch, values: Floats, fresh: Flags) -> None:
         sound, start = np.where(batch.doubted, np.nan, values) if batch.doubted.any() else values, 0
         while start < len(values):
-            ahead = slice(start, start + 4096)
+            ahead = slice(start, start + LOOK_AHEAD)
             trace = self.timeline.extend(batch.times[ahead], sound[ahead], fresh[ahead], BLOCK * MINUTE_S)
             span, steps, samples = slice(start, start + len(trace.times) - 1), None, np.zeros(0, np.intp)
             if trace.passes(MINUTE_S):

@@ -26,7 +26,7 @@ Move = Literal["raised", "worse", "recovered", "adopted"]
 # What an episode teaches when it ends:
 Lesson = Literal[
     "nothing",  # it was gross and lasting: a fault
-    "precedent",  # it was brief or mild: it counts as one era of the history
+    "one era",  # it was brief or mild: it counts as one era of the history
     "habit",  # it keeps coming back and ending by itself: as much again raises nothing
     "normal",  # it was adopted or accepted: it may go on
 ]
@@ -39,6 +39,7 @@ class Policy(NamedTuple):
     longest: int
     share: float
     worst: Severity
+    swings: bool = False  # a fault that comes back the other way may be the same one
 
 
 @dataclass
@@ -51,7 +52,7 @@ class Episode:
     size: float = 1.0  # the mean, over the steps that were not calm
     others: list[str] = field(default_factory=list)  # signals that may as well be at fault
     steadiness: float = 1.0  # less for a signal whose levels have never lasted
-    patience: float = 1.0  # multiplies the wait for adoption
+    delay: float = 1.0  # multiplies the wait for adoption
     steps: int = 0
     calm: int = 0  # steps of late
     lull: int = 0  # the longest calm that did not last
@@ -67,7 +68,7 @@ class Episode:
         """Like a kettle or a defrost, it took little time, and a small part of the signal's life."""
         return self.seen_s - self.since <= min(tuning.BRIEF_S, tuning.BRIEF_SHARE * self.learned_s)
 
-    def follow(self, time: float, size: float, policy: Policy, patience: float) -> Move | None:
+    def follow(self, time: float, size: float, policy: Policy, delay: float) -> Move | None:
         if size == IDLE and self.is_gross and not self.is_brief and time - self.seen_s < tuning.IDLE_S:
             return None
         self.steps += 1
@@ -75,14 +76,16 @@ class Episode:
             self.calm += 1
             off_delay = min(max(policy.share * self.steps, policy.shortest), policy.longest)
             longest_lull = max(2 * policy.longest, tuning.LULL_S * self.steps / max(time - self.raised_s, 1e-9))
-            return "recovered" if self.calm >= max(off_delay, min(1.5 * self.lull, longest_lull)) else None
+            return (
+                "recovered" if self.calm >= max(off_delay, min(tuning.LULL_MARGIN * self.lull, longest_lull)) else None
+            )
         self.lull, self.calm, self.seen_s = max(self.lull, self.calm), 0, time
-        self.size += (min(size, 4 * tuning.GROSS) - self.size) / min(self.steps, tuning.SIZE_STEPS)
+        self.size += (min(size, tuning.LARGEST_SIZE) - self.size) / min(self.steps, tuning.SIZE_STEPS)
         size = max(self.size, 1)
         wait_s = tuning.DAY_S * size
         if self.learned_s < tuning.MATURE_S - tuning.DAY_S:
             wait_s = min(wait_s, tuning.ADOPTION_LIVES * self.learned_s * self.steadiness * size**tuning.ADOPTION_POWER)
-        if not self.is_gross and time - self.raised_s >= wait_s * patience * self.patience:
+        if not self.is_gross and time - self.raised_s >= wait_s * delay * self.delay:
             return "adopted"
         return "worse" if self.escalate(time, policy.worst) else None
 
@@ -124,11 +127,11 @@ class Episodes(Columnar):
         last = min(first(np.logical_or.reduce(over, axis=1)), len(times) - 1)
         moves: dict[int, Move] = {}
         sizes = {signal: size(signal).tolist() for signal in self.open}
-        patience = len(self.open) if may_adopt else inf  # a change in several signals is less surely mild
+        delay = len(self.open) if may_adopt else inf  # a change in several signals is less surely mild
         for step, time in enumerate(times[: last + 1].tolist() if self.open else ()):
             for signal, episode in self.open.items():
                 value = sizes[signal][step]
-                if value == value and (move := episode.follow(time, value, self.policy, patience)):
+                if value == value and (move := episode.follow(time, value, self.policy, delay)):
                     moves[signal] = move
             if moves:
                 last = step
@@ -146,7 +149,8 @@ class Episodes(Columnar):
     def begin(self, signal: int, episode: Episode) -> None:
         # A fault that is back so soon comes and goes, so this time the calm must last longer.
         away_s = episode.since - self.seen_s[signal]
-        if self.calm[signal] < inf and away_s < min(tuning.LULL_TIMES * self.lasted_s[signal], tuning.LULL_S):
+        is_like = self.calm[signal] < inf and (self.policy.swings or episode.way == self.way[signal])
+        if is_like and away_s < min(tuning.LULL_TIMES * self.lasted_s[signal], tuning.LULL_S):
             episode.lull = int(self.calm[signal])
         episode.seen_s = episode.raised_s
         episode.escalate(episode.raised_s, self.policy.worst)
@@ -165,7 +169,7 @@ class Episodes(Columnar):
         is_habit = (episode.is_brief and self.was_brief[signal]) or day - days[-1] < tuning.HABIT_DAYS_OF[1]
         self.calm[signal], self.was_brief[signal] = episode.calm, episode.is_brief
         self.seen_s[signal], self.lasted_s[signal] = episode.seen_s, episode.seen_s - episode.since
-        return episode, "habit" if is_habit else "nothing" if episode.is_gross and not episode.is_brief else "precedent"
+        return episode, "habit" if is_habit else "nothing" if episode.is_gross and not episode.is_brief else "one era"
 
     def state(self) -> State:
         return super().state() | {"open": [[signal, asdict(episode)] for signal, episode in self.open.items()]}

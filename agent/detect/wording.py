@@ -1,10 +1,9 @@
 """Values and times, in words that stand alone on a phone."""
 
+from agent.detect.tuning import WEEK_S
 from agent.models.columns import Column
 from agent.models.wording import digits_for, number
 from agent.text import duration
-
-WEEK_S = 7 * 86400
 
 
 def amount(value: float, column: Column, resolution: float = 0) -> str:

@@ -72,18 +72,24 @@ def test_fgri_describes_a_timetable_by_the_clock():
     assert all("THEN fan" in text for text in texts)
 
 
+@pytest.mark.parametrize(("idle_days", "pace_s"), [(0, 1), (2, 30), (3, 60), (5, 60)])
 @pytest.mark.parametrize("seed", range(3))
-def test_a_machine_installed_at_midnight_raises_nothing_when_it_first_starts_at_six(seed):
+def test_a_machine_installed_at_midnight_raises_nothing_when_it_first_starts_at_six(seed, idle_days, pace_s):
     def machine(rng, t, faults):
-        speed = (t >= 6 * HOUR) * (1400 + 100 * equipment.wander(rng, t, 5 * MINUTE))
-        heat = np.convolve(speed / 40, np.exp(-np.arange(4000) / 900) / 900)[: len(t)]
+        speed = (
+            (t >= idle_days * DAY)
+            * (t % DAY >= 6 * HOUR)
+            * (t % DAY < 15 * HOUR)
+            * (1400 + 100 * equipment.wander(rng, t, 5 * MINUTE))
+        )
+        heat = np.convolve(speed / 40, np.exp(-np.arange(0, 4000, pace_s) / 900) * pace_s / 900)[: len(t)]
         air = 18 + 0.3 * equipment.wander(rng, t, HOUR)
         truth = speed, (speed / 1000) ** 3 + 0.02, air + heat, air, speed / 700 + 0.05
         noises = 3.0 * (speed > 0), 0.005, 0.05, 0.05, 0.01
         series = [(x + noise * rng.normal(size=len(t))).round(2) for x, noise in zip(truth, noises, strict=True)]
         return [Column(name) for name in ("speed", "power", "bearing", "air", "vibration")], series
 
-    assert watch(machine, 0.4, seed=seed, pace_s=1) == []
+    assert watch(machine, 0.4 + 2 * idle_days, seed=seed, pace_s=pace_s) == []
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -92,6 +98,19 @@ def test_a_fault_stays_raised_through_the_nights_in_which_its_machine_rests(seed
     (alarm,) = watch(equipment.shifts, 15, [fault], seed)
     assert alarm.raised_s < fault.start_s + HOUR
     assert fault.end_s < alarm.cleared_s < fault.end_s + HOUR
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_earlier_dips_do_not_hide_a_deeper_one_that_lasts(seed):
+    def machine(rng, t, faults):
+        dips = sum(35 * np.exp(-(((t / DAY - day) / 0.5) ** 4)) for day in (5, 17, 31))
+        degrees = 90 + 1.5 * equipment.wander(rng, t, 3 * HOUR) - dips - 65 * equipment.during(faults, "cold", t)
+        return [Column("machine")], [degrees.round(1)]
+
+    fault = Fault("cold", 40.3 * DAY, 2 * DAY)
+    alarm = watch(machine, 44, [fault], seed, 5 * MINUTE)[-1]
+    assert fault.start_s < alarm.raised_s < fault.start_s + 1.5 * DAY
+    assert alarm.cleared_s >= fault.end_s
 
 
 def test_a_total_and_a_battery_are_no_creeping_faults():

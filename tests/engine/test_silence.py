@@ -409,6 +409,18 @@ def test_office_hours_are_learned_by_the_clock_and_a_missed_morning_is_noticed()
     assert missed - 16 * 24 == pytest.approx(8.3, abs=0.7)
 
 
+def test_a_machine_that_keeps_hours_may_go_home_early_but_not_fail_at_noon():
+    rig = Rig(TWO)
+    work(rig, 3)
+    before = len(rig.records)
+    work(rig, 4, hours=(7, 14.8), off=range(3))
+    work(rig, 5, off=range(4))
+    assert len(rig.records) == before
+    work(rig, 8, hours=(7, 11), off=range(7))
+    rig.wait(HOUR_S)
+    assert [record["event"] for record in rig.records[before:]] == ["raised"]
+
+
 def test_an_inverter_is_quiet_from_its_first_night_and_missed_on_the_morning_it_fails():
     (missed,) = work(Rig(TWO), 12, off=[10], reading=lambda share: 1 + 900 * math.sin(share * math.pi))
     assert missed - 10 * 24 == pytest.approx(8.3, abs=0.7)

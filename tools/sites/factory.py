@@ -1,7 +1,5 @@
 """Eight summer weeks of the MQTT traffic of a small factory, healthy or with sixteen faults.
 
-This site is a blind test: whoever tunes the detector should neither read it nor look at its traffic.
-
 The factory machines and coats metal parts on weekdays. The seed picks the weather, the order book, overtime, the bank
 holiday, the devices' settings and the time of each fault.
 """

@@ -23,7 +23,7 @@ MEMORY = 30 * DAY
 
 class Cycle(Monitor):
     name = kind = "cycle"
-    pace, policy = "quarters", Policy(2, 4, 0.25, "major")
+    pace, policy = "quarters", Policy(*tuning.CYCLE_OFF_DELAY, "major")
     saved = schema("quarters", "history", "totals")
 
     def __init__(self, setup: Setup) -> None:
@@ -73,8 +73,12 @@ class Cycle(Monitor):
         sums = np.cumsum(np.concatenate((np.where(known, quarters, 0), known), axis=1), axis=0, dtype=float)
         ends = np.arange(DAY, len(sums))[:, None]
         shares, starts, doubt, count = np.moveaxis(sums[ends] - sums[ends - WINDOWS], 2, 0).round(4)
-        self._statistics = np.stack((shares / np.maximum(count, 1), starts, starts - 2 * shares / self.run), axis=1)
-        self._statistics[np.broadcast_to((count < 0.75 * WINDOWS[:, None])[:, None], self._statistics.shape)] = np.nan
+        self._statistics = np.stack(
+            (shares / np.maximum(count, 1), starts, starts - tuning.BRIEFER[0] * shares / self.run), axis=1
+        )
+        self._statistics[
+            np.broadcast_to((count < tuning.COVERAGE * WINDOWS[:, None])[:, None], self._statistics.shape)
+        ] = np.nan
         # A fault that another monitor has seen is no evidence here, however long the window holds it.
         self._sound = np.where(doubt[:, None] > 0, np.nan, self._statistics)
         return Evidence(self.channels.largest(np.fmax.reduce(self._sound / self.limits, axis=(1, 2))), self._size)
@@ -87,7 +91,9 @@ class Cycle(Monitor):
             share, starts, _ = self._statistics[:, :, WINDOWS.searchsorted(HOUR), channel].T
             idle = self._statistics[:, SHARE, -2, channel] == 0  # or else half a day of rest
             briefer = starts * check["run"] / (HOUR * share + TINY)
-            return np.where(share > 0, (briefer > 2) * briefer / 2.5, np.where(idle, 0, np.nan))
+            return np.where(
+                share > 0, (briefer > tuning.BRIEFER[0]) * briefer / tuning.BRIEFER[1], np.where(idle, 0, np.nan)
+            )
         windows = np.array((min(check["window"], tuning.RECENT_QUARTERS), check["window"]))
         values = self._statistics[:, int(check["statistic"]), WINDOWS.searchsorted(windows), channel]
         values = values * (1 if check["statistic"] == SHARE else check["window"] / windows)
@@ -123,7 +129,7 @@ class Cycle(Monitor):
         share, starts, spare = self._statistics[self._last, :, window, channel]
         limit = self.limits[statistic, window, channel] + (starts - spare) * (statistic == SPARE)
         check = {
-            "statistic": statistic if statistic == SHARE else SPARE if spare > starts / 5 else STARTS,
+            "statistic": statistic if statistic == SHARE else SPARE if spare > tuning.MOSTLY_BRIEF * starts else STARTS,
             "window": quarters,
             "limit": limit,
             "usual": self.usual[SHARE, channel] if statistic == SHARE else self.usual[STARTS, channel] * quarters,
@@ -132,8 +138,8 @@ class Cycle(Monitor):
             "starts": starts,
         }
         learned_s = float(self.history.age[channel] * QUARTER_S)
-        check, patience = {k: float(v) for k, v in check.items()}, tuning.SHARE_PATIENCE if statistic == SHARE else 1.0
-        return Episode(time - QUARTER_S * quarters, time, learned_s, place, check, patience=patience)
+        check, delay = {k: float(v) for k, v in check.items()}, tuning.SHARE_DELAY if statistic == SHARE else 1.0
+        return Episode(time - QUARTER_S * quarters, time, learned_s, place, check, delay=delay)
 
     def describe(self, signal: int, episode: Episode, time: float) -> Finding:
         """By the window that raised the alarm."""
@@ -160,7 +166,7 @@ class Cycle(Monitor):
         own = self.channels.signal == signal
         if lesson == "nothing":
             self.history.discard(own)
-        elif lesson != "precedent":
+        elif lesson != "one era":
             present = self.history.present.copy()
             if lesson == "normal":  # the pace of the window that fired may go on, and so fill the longer ones
                 window = int(WINDOWS.searchsorted(episode.check["window"]))

@@ -11,7 +11,7 @@ from agent.detect.limits import History, record_of
 from agent.detect.monitors.monitor import Event, Evidence, RowMonitor, Setup, Steps
 from agent.detect.residual.buffer import BLOCK, PAST
 from agent.detect.residual.isolation import isolate
-from agent.detect.residual.novelty import has_left_its_range, has_precedent, is_undetermined
+from agent.detect.residual.novelty import has_left_its_range, is_undetermined, was_seen
 from agent.detect.residual.predictor import Predictor
 from agent.detect.residual.residuals import Residuals
 from agent.detect.residual.statistics import (
@@ -37,7 +37,7 @@ from agent.models.state import schema
 
 class Deviation(RowMonitor):
     name = kind = "deviation"
-    policy = Policy(3, 24, 0.1, "critical")
+    policy = Policy(*tuning.DEVIATION_OFF_DELAY, "critical", swings=True)
     saved = RowMonitor.saved | schema(
         "model", "history", "largest", "limits", "is_armed", "mature", "is_vouched", "has_been_armed"
     )
@@ -213,10 +213,10 @@ class Deviation(RowMonitor):
         """A young stream has modes yet to show. An older one leaves out its last day, which may hold a slow fault."""
         is_complete = bool(self.is_vouched[signal])  # then a situation that was never seen is itself a fault
         if self.mature[signal]:
-            seen = has_precedent(self.model, signal, rows, tuning.DAY_S * self.rows / self.age_s)
+            seen = was_seen(self.model, signal, rows, tuning.DAY_S * self.rows / self.age_s)
             return not is_complete if seen is None else seen
         others = has_left_its_range(self.model) & ~self.only(signal) & ~self.episodes.flags
-        return not is_complete and (bool(others.any()) or has_precedent(self.model, signal, rows, 0) is not False)
+        return not is_complete and (bool(others.any()) or was_seen(self.model, signal, rows, 0) is not False)
 
     def _follows_back(self, suspect: int, rows: slice) -> bool:
         """Shifts the model if these rows only take a signal back to a level that was once normal."""
@@ -298,9 +298,9 @@ class Deviation(RowMonitor):
         own, buffer = self.only(signal), self.model.buffer
         if lesson == "nothing":
             self.history.present[..., signal] = np.nan
-        elif lesson == "precedent" and not episode.is_brief:
+        elif lesson == "one era" and not episode.is_brief:
             present = self.history.present[..., signal]
-            np.minimum(present, tuning.PRECEDENT * record_of(self.history.maxima).second[..., signal], out=present)
+            np.minimum(present, tuning.MILD_TRACE * record_of(self.history.maxima).second[..., signal], out=present)
         elif lesson == "habit":
             self.history.allow(self.history.present, own)
         elif lesson == "normal":

@@ -21,6 +21,7 @@ from agent.text import duration
 
 WINDOWS = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 40, 50, 64, 80, 100, 128, 160, 200, 256, 360, 512, 720])
 BEYOND = np.append(WINDOWS, 1024.0)  # by the number of windows that a run has filled: minutes that it did not reach
+INRUSH = 1  # the window that a motor's inrush does not fill
 LONG = WINDOWS > tuning.LONGEST_REST
 BLOCK = 360  # minutes
 KEPT = BLOCK + int(WINDOWS[-1])
@@ -50,14 +51,16 @@ class Minutes(Columnar):
     def end_block(self) -> None:
         known = (self.values[-BLOCK:] == self.values[-BLOCK:]).sum(axis=0)
         spacing = np.array((self.longest, known / np.maximum(self.heard, 1)))
-        settled = np.where(self.spacing == self.spacing, self.spacing + (spacing - self.spacing) / 8, spacing)
+        settled = np.where(
+            self.spacing == self.spacing, self.spacing + (spacing - self.spacing) / tuning.SPACING_BLOCKS, spacing
+        )
         np.copyto(self.spacing, settled, where=known > 0)
         self.longest[:] = self.heard[:] = 0
 
 
 class Duration(Monitor):
     name = kind = "duration"
-    pace, policy = "minutes", Policy(3, 15, 0.25, "critical")
+    pace, policy = "minutes", Policy(*tuning.DURATION_OFF_DELAY, "critical")
     saved = schema("history", "runs", "margins")
 
     def __init__(self, setup: Setup) -> None:
@@ -72,42 +75,50 @@ class Duration(Monitor):
         """Each check is a level, and the minutes for which a channel may stay above it."""
         history, channels = self.history, self.channels
         self.levels, self.allowed = np.full((2, *self.runs.shape), np.inf)
+        self.in_use = np.full(len(channels), np.inf)  # above it, young equipment that has mostly idled is at work
         days = history.age * MINUTE_S / DAY_S
         if (days >= tuning.TIMED_DAYS).any():
             self.margins[:, history.allowed_eras <= 0] = np.nan
             record = record_of(history.maxima)
-            span, active = self._spans()
-            young = youth(np.where(active > 0, np.minimum(days, active), days))
+            high, low = record.second[INRUSH], -record.second[INRUSH, channels.opposite]
+            idles = ~channels.is_state & (channels.sign > 0) & (low >= -high) & (days <= tuning.TOP_DAYS)
+            self.in_use[idles] = tuning.FIRST_USE * high[idles]
+
+            span, active, moved = self._spans()
+            # Equipment that is seldom used is only as old as its uses. A temperature lives all the time.
+            is_used = channels.is_state | (np.minimum(np.abs(high), np.abs(low)) <= tuning.STANDBY * (high - low))
+            young = youth(np.where(is_used & (active > 0), np.minimum(days, active), days))
             levels = self._levels(record, span, young, days)
             older = record_of(history.before(tuning.CREEP_S / MINUTE_S))
             if (is_known := (older.eras >= tuning.CREEP_ERAS) & (WINDOWS[:, None] >= tuning.LONGEST_REST)).any():
-                np.fmin(
-                    levels, self._levels(older, span, young * tuning.CREEP_MARGINS[0], days), levels, where=is_known
-                )
-            ready = (active >= tuning.FEWEST_ERAS) | (channels.is_state & (days >= tuning.FLAT_DAYS))
-            ready = ready & (days >= tuning.TIMED_DAYS) & (record.eras >= tuning.FEWEST_ERAS)
-            ready &= history.age >= tuning.WINDOWS_SEEN * WINDOWS[:, None]
-            stops = (channels.sign < 0) & (
-                np.abs(record.second[WINDOWS.searchsorted(32)])
-                <= tuning.STANDBY * np.abs(record.usual[1, channels.opposite])
-            )
-            rests = np.where(channels.is_state, record.usual[WINDOWS.searchsorted(120)] > 0, stops)
-            ready &= ~rests | ~LONG[:, None]
-            self.levels, self.allowed = np.where(ready & (levels == levels), levels, np.inf), self._times(levels, young)
+                wider = young * tuning.CREEP_MARGINS[0]
+                np.fmin(levels, self._levels(older, span, wider, days), out=levels, where=is_known)
+            ready = self._ready(record, moved, days) & (levels == levels)
+            self.levels, self.allowed = np.where(ready, levels, np.inf), self._times(levels, young)
         self.armed = channels.any((self.levels < np.inf).any(axis=0))
 
-    def _spans(self) -> tuple[Floats, Floats]:
-        """Each channel's usual range in an era in which it is active, and the number of those eras."""
-        highs = self.history.maxima[:, 1].astype(float)  # held for three minutes, which leaves out an inrush
+    def _ready(self, record: Record, moved: Floats, days: Floats) -> Flags:
+        """The checks that time and variety have armed. A long rest is never judged."""
+        channels = self.channels
+        varied = (moved >= tuning.FEWEST_ERAS) | (channels.is_state & (days >= tuning.FLAT_DAYS))
+        seen = (record.eras >= tuning.FEWEST_ERAS) & (self.history.age >= tuning.WINDOWS_SEEN * WINDOWS[:, None])
+        low, high = record.second[WINDOWS.searchsorted(tuning.STOP_WINDOW)], record.usual[INRUSH, channels.opposite]
+        stops = (channels.sign < 0) & (np.abs(low) <= tuning.STANDBY * np.abs(high))
+        rests = np.where(channels.is_state, record.usual[WINDOWS.searchsorted(tuning.REST_WINDOW)] > 0, stops)
+        return np.asarray(varied & (days >= tuning.TIMED_DAYS) & seen & ~(rests & LONG[:, None]))
+
+    def _spans(self) -> tuple[Floats, Floats, Floats]:
+        """Each channel's usual range when it is active, the number of such eras, and of those in which it moved."""
+        highs = self.history.maxima[:, INRUSH].astype(float)
         spans = np.where(self.channels.is_state, highs, highs + highs[:, self.channels.opposite])
         active = (spans >= tuning.ACTIVE * record_of(spans).second) & (spans > 0)
-        return quantiles(np.where(active, spans, np.nan), 0.75)[0], active.sum(axis=0)
+        return quantiles(np.where(active, spans, np.nan), 0.75)[0], active.sum(axis=0), (spans > 0).sum(axis=0)
 
     def _levels(self, record: Record, span: Floats, young: Floats, days: Floats) -> Floats:
         channels, keen = self.channels, self.settings.sensitivity
         near_zero = self._near_zero(record)
         at_rest = (channels.sign > 0) & (np.abs(record.usual) <= near_zero)
-        at_rest &= record.usual[1, channels.opposite] <= near_zero
+        at_rest &= record.usual[INRUSH, channels.opposite] <= near_zero
         longest, mean = self.minutes.spacing[:, channels.signal]
         readings = np.maximum(WINDOWS[:, None] / np.where(longest <= tuning.EVEN_PACE * mean, mean, 1), 1)
         wider = young * (1 + tuning.BREVITY / np.sqrt(readings)) / keen
@@ -128,7 +139,7 @@ class Duration(Monitor):
         return np.where(channels.is_state, in_state, np.ceil(levels / step) * step)
 
     def _near_zero(self, record: Record) -> Floats:
-        highs = np.abs(record.usual[1])
+        highs = np.abs(record.usual[INRUSH])
         return np.asarray(tuning.AT_REST * np.fmax(highs, highs[self.channels.opposite]))
 
     def _times(self, levels: Floats, young: Floats) -> Floats:
@@ -152,7 +163,7 @@ class Duration(Monitor):
         x = self.channels.read(steps.values.astype(np.float32).astype(float))
         # Most checks are never approached, so only the others are counted.
         self._near = _, channel = np.nonzero(np.fmax.reduce(x) > self.levels)
-        above = x[:, channel] > self.levels[self._near]
+        above = (x[:, channel] > self.levels[self._near]) & ~(x > self.in_use).any(axis=1, keepdims=True)
         self._runs = tally(above, ~above, self.runs[self._near])
         ratios, signals = self._runs / self.allowed[self._near], self.channels.signal[channel]
         score = np.zeros(steps.values.shape)
@@ -223,12 +234,14 @@ class Duration(Monitor):
         switched = (
             self.channels.is_state[channel] or min(abs(usual), abs(latest[-1])) <= self._near_zero(record)[channel]
         )
+        # Nor is going further than the rare, deep dips that made the limit so wide.
+        is_extreme = record.second[window, channel] - usual > tuning.HEAVY_TAIL[1] / 2 * record.bulk[window, channel]
         check = {
             "window": WINDOWS[window],
             "level": level,
             "usual": usual,
             "value": latest[-1],
-            "least": tuning.GROSS * switched,
+            "least": tuning.GROSS * (switched or (is_extreme and WINDOWS[window] >= tuning.LONGEST_REST)),
             "longest": BEYOND[(record.top[:, channel] > level).sum()],
         }
         check = {key: float(value) for key, value in check.items()}

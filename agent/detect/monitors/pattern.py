@@ -27,7 +27,7 @@ YOUNG_ROWS, LONG_BLOCK = 4096, 512  # after which the rules are taken over less 
 
 class Pattern(RowMonitor):
     name = kind = "pattern"
-    policy = Policy(12, 12, 0, "major")
+    policy = Policy(*tuning.PATTERN_OFF_DELAY, "major")
     saved = RowMonitor.saved | schema("rules", "level", "misses", "tries", "since", "limits", "history", "unsettled")
     shared = ("level", "misses", "tries", "since", "limits", "unsettled")
 
@@ -108,7 +108,9 @@ class Pattern(RowMonitor):
         """A rule that nearly always fails is grossly broken."""
         check = self.episodes.open[signal].check
         applies, broken = (part[:, int(check["rule"])] for part in self._checked)
-        return np.where(applies, broken * max(1, 1.25 * tuning.GROSS * check["misses"] / check["tries"]), np.nan)
+        return np.where(
+            applies, broken * max(1, tuning.GROSS * check["misses"] / check["tries"] / tuning.GROSS_MISSES), np.nan
+        )
 
     def take(self, steps: Steps) -> None:
         count, peaks = len(steps.times), np.zeros(len(self.columns))
@@ -169,7 +171,7 @@ class Pattern(RowMonitor):
         own = self.heads == signal
         if lesson == "nothing":
             self.history.discard(self.only(signal))
-        elif lesson != "precedent":
+        elif lesson != "one era":
             for k in np.flatnonzero(own & (self.level > 1) | (np.arange(len(own)) == episode.check["rule"])).tolist():
                 head, *others = signals = [self.columns[j].name for j in self._signals(k)]
                 pairs = (sorted((head, other)) for other in others or signals)

@@ -45,7 +45,7 @@ class Stuck(RowMonitor):
 
     def refresh(self) -> None:
         readings, moves, _, negative = self.settled
-        self.rest_level = np.where(negative <= 0.01 * readings, tuning.AT_REST * self.range[1, 1], -1)
+        self.rest_level = np.where(negative <= tuning.RARELY * readings, tuning.AT_REST * self.range[1, 1], -1)
         vouched, numeric = self.vouched(), [not column.categorical for column in self.columns]
         ready = (
             vouched
@@ -60,7 +60,9 @@ class Stuck(RowMonitor):
         record, moving = record_of(self.history.maxima), (moves + 1) / (readings + 2)
         self.longest = np.nan_to_num(record.second)
         # The more of its time a signal is flat, the less a flat stretch means; and least before it has seen a night.
-        young = np.where(vouched, 0, np.minimum(tuning.TIMED_DAYS * tuning.DAY_S / (self._life_s + 1), 20))
+        young = np.where(
+            vouched, 0, np.minimum(tuning.TIMED_DAYS * tuning.DAY_S / (self._life_s + 1), tuning.STUCK_YOUTH)
+        )
         limits = record.limit(tuning.STUCK_MARGIN, (tuning.STUCK_TIMES - 1) * record.second)
         limits *= (1 + young * (1 - moving)) / np.sqrt(moving)
         fewest = np.clip(tuning.STUCK_S * readings / (self._life_s + TINY), tuning.SLOW_REPEATS, tuning.FEWEST_REPEATS)
@@ -129,10 +131,10 @@ class Stuck(RowMonitor):
     def learn(self, time: float) -> None:
         if self.rows % self._block == 0 and not self.frozen:
             readings, _, at_mode, _ = self.counts
-            rival = (self.last != self.mode) & (self.run > 0) & (at_mode <= self.run + 0.01 * readings)
+            rival = (self.last != self.mode) & (self.run > 0) & (at_mode <= self.run + tuning.RARELY * readings)
             self.mode[rival], at_mode[rival] = self.last[rival], 0
             # A signal makes neither an end nor a rest by sticking there.
-            np.copyto(self.range[1], self.range[0], where=self.run < 3)
+            np.copyto(self.range[1], self.range[0], where=self.run < tuning.MOVING_RUN)
             rest = np.where(at_mode > tuning.MODAL * readings, self.mode, np.nan)
             np.copyto(self.rest, rest, where=(self.last != self.mode) | ~self.armed)
             self.settled[:], self.learned_s = self.counts, self.age_s
@@ -172,7 +174,7 @@ class Stuck(RowMonitor):
         if lesson == "nothing":
             self.history.discard(self.only(signal))
             self.counts[2, signal] *= self.mode[signal] != episode.check["value"]
-        elif lesson != "precedent":
+        elif lesson != "one era":
             self.history.allow(self.history.present, self.only(signal))
             self.accepted[signal] = episode.check["value"] if lesson == "normal" else self.accepted[signal]
             self.refresh()

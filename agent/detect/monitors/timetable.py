@@ -78,12 +78,12 @@ class Timetable(Monitor):
         core = np.where(faulty, np.nan, sums(SLACK + CORE - 1, -SLACK))
         for days in alike, same_weekday:
             record = record_of(-core[days])  # the least running is the largest shortfall
-            least = -np.where(record.eras >= 3 * tuning.LIKE_DAYS, record.second, record.top)
+            least = -np.where(record.eras >= tuning.MANY_DAYS, record.second, record.top)
             sure = (record.limit(tuning.DUE_MARGIN / self.settings.sensitivity, 0) < 0) & (least >= tuning.SHORTEST_DUE)
             enough = record.eras >= tuning.LIKE_DAYS - (days is same_weekday)
             self.due[:, timed] = np.where(sure & enough, -record.usual, self.due[:, timed])
         near = sums(SLACK + 1, SLACK + 1)[alike]
-        seen = ((near > 0) * np.where(faulty[alike], 0.5, 1)).sum(axis=0)  # it takes two alarms to make a precedent
+        seen = ((near > 0) * np.where(faulty[alike], 0.5, 1)).sum(axis=0)  # a day in alarm counts half
         never = (seen < 1) & ((near == near).sum(axis=0) >= tuning.LIKE_DAYS)
         daily = np.nansum(shares, axis=(0, 1)) / (shares == shares).sum(axis=(0, 1)) * DAY
         tolerated = np.clip(tuning.STRAY_SHARE * daily, tuning.SHORTEST_DUE, tuning.LONGEST_STRAY)
@@ -175,7 +175,8 @@ class Timetable(Monitor):
                 f"{rule} {state} for about {duration(check['due'] * QUARTER_S)}",
                 text,
             )
-        text = f"{name} is {state} out of hours; in {wording.span(episode.learned_s)} it never was {hours} {days}."
+        when = days if hours == "all day" else f"{hours} {days}"
+        text = f"{name} is {state} out of hours; in {wording.span(episode.learned_s)} it never was {when}."
         return Finding(name, [name], state, f"not {state}", f"{rule} not {state}", text)
 
     def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:

@@ -25,8 +25,8 @@ def isolate(model: Residuals, rows: slice, scores: Floats) -> tuple[int, list[in
     conduct = (
         tuning.MOVED_WEIGHT * _surprise(moved, profile.scale)
         + tuning.JUMPED_WEIGHT * _surprise(steps, profile.step)
-        + tuning.FLAT_WEIGHT * ((steps[2:] == 0).all(axis=0) & (profile.step > 0.05 * profile.scale))
-        + np.log(scores + 0.1)
+        + tuning.FLAT_WEIGHT * ((steps[2:] == 0).all(axis=0) & (profile.step > tuning.LIVELY * profile.scale))
+        + np.log(scores + tuning.BASE_SCORE)
     )
 
     loudest, surprise = int(scores.argmax()), _surprise(residuals, profile.usual_spread)
@@ -36,7 +36,7 @@ def isolate(model: Residuals, rows: slice, scores: Floats) -> tuple[int, list[in
         without = doubted | (np.arange(len(doubted)) == signal)
         left = values - predictor.predict_without(without, baseline, buffer, rows).mean - baseline
         # A signal that is well within its limits must at least account for the one that is not.
-        accounts = _size(left)[loudest] <= 0.75 * _size(residuals)[loudest]
+        accounts = _size(left)[loudest] <= tuning.ACCOUNTS * _size(residuals)[loudest]
         if signal == loudest or scores[signal] >= tuning.CALM or accounts:
             unexplained[signal] = float(_surprise(left, profile.usual_spread)[~without].sum())
     suspect = max(unexplained, key=lambda signal: conduct[signal] - unexplained[signal])

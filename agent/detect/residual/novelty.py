@@ -10,7 +10,7 @@ from agent.models.columns import Flags
 NEIGHBOURS = 10
 
 
-def has_precedent(model: Residuals, signal: int, rows: slice, skipped_rows: float) -> bool | None:
+def was_seen(model: Residuals, signal: int, rows: slice, skipped_rows: float) -> bool | None:
     """Whether the signal read so before in the situation of the buffer's `rows`; None if that was never seen.
 
     The situations are the nearest neighbours in TSK's window, but for its latest `skipped_rows`.
@@ -26,10 +26,11 @@ def has_precedent(model: Residuals, signal: int, rows: slice, skipped_rows: floa
     nearest = np.sort(distances, axis=0)[:NEIGHBOURS]
     if median(nearest[1:2].T)[0] > tuning.FAR:
         return None
-    low, high = quantiles(np.where(distances <= np.maximum(nearest[-1], tuning.NEAR), y[:, None], np.nan), 0.03, 0.97)
+    neighbours = np.where(distances <= np.maximum(nearest[-1], tuning.NEAR), y[:, None], np.nan)
+    low, high = quantiles(neighbours, tuning.STRAYS, 1 - tuning.STRAYS)
     beyond = np.maximum(now[:, signal] - high, low - now[:, signal])
     gap, residual = median(np.stack((beyond, np.abs(model.buffer.residuals[rows, signal])), axis=1))
-    return bool(gap < tuning.UNPRECEDENTED * residual)
+    return bool(gap < tuning.UNSEEN * residual)
 
 
 def is_undetermined(model: Residuals, signal: int) -> bool:
@@ -44,5 +45,5 @@ def is_undetermined(model: Residuals, signal: int) -> bool:
 def has_left_its_range(model: Residuals) -> Flags:
     """(d,) whether each signal's latest value lies well outside all that has been seen."""
     profile, now = model.profile, model.buffer.values[model.buffer.end - 1]
-    margin = (profile.high - profile.low) / 4
+    margin = tuning.NEW_REGION * (profile.high - profile.low)
     return np.asarray((now > profile.high + margin) | (now < profile.low - margin))

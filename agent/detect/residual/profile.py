@@ -64,9 +64,12 @@ class Profile(Columnar):
             average(residuals**2),
         )
         self.moments += weight * (np.array(block) - self.moments)
-        # The wider errors for want of an input are slow to become usual.
         gaps = np.isnan(values).any() & (self.usual_spread > 0)
-        np.copyto(self.usual_spread, np.where(gaps, np.minimum(spread, 1.02 * self.usual_spread), spread), where=use)
+        np.copyto(
+            self.usual_spread,
+            np.where(gaps, np.minimum(spread, tuning.SPREAD_GROWTH * self.usual_spread), spread),
+            where=use,
+        )
         before = self.baseline[:2].copy()
         self.settle(values[-BASELINE_ROWS:], residuals[-BASELINE_ROWS:], use)
         np.minimum(self.bounds[0], before, out=self.bounds[0], where=use & (self.rows > count))

@@ -25,7 +25,8 @@ def thresholds(history: History, profile: Profile, vouched: Flags, mature: Flags
 
     # Never news: what noise does by chance, a slight flaw where little is steady, and one step of a coarse sensor.
     restless = wander.sum() / max(np.count_nonzero(wander), 1)
-    step = np.where(profile.resolution > 0, 1.2 * profile.resolution, 0.05 * np.abs(profile.usual_value)) + 1e-9
+    steps, share = tuning.COARSE
+    step = np.where(profile.resolution > 0, steps * profile.resolution, share * np.abs(profile.usual_value)) + 1e-9
     white = np.array(tuning.WHITE)[:, :, None] * np.array((*[profile.noise] * 3, profile.step))
     for floor in white, tuning.RESTLESS * restless * scale, step / np.sqrt(WINDOWS)[:, None, None]:
         limits = np.maximum(limits, floor)
