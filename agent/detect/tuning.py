@@ -126,6 +126,7 @@ MODAL = 0.1  # of its readings: a value that it holds so much is its rest
 RARELY = 0.01  # of its readings: so few negative ones are noise around zero, and so few repeats make no mode
 STUCK_YOUTH = 20.0  # at most so many times longer for a flat signal that has not seen a night
 MOVING_RUN = 3  # repeats, below which a signal is still moving, and its range may grow
+ONE_STEP, SETTLES = 1.5, 5.0  # times its resolution, for rounding; and times the run that ended with one such step
 SUSPICIOUS_LIMIT = 60  # readings; where `stuck` will speak this soon, `deviation` waits for it
 
 # Pattern

@@ -105,6 +105,8 @@ def _stuck(old: Json, names: list[str]) -> tuple[Json, dict[int, Json]]:
         "counts": counts,
         "settled": counts,
         "range": np.array((stuck["range"], stuck["ends"])),
+        "resolution": np.tile(np.fmin(old["normal"]["profile"]["resolution"], inf), (2, 1)),
+        "prior": np.zeros(width),
         "learned_s": old["age_s"],
     }
     checks = {j: {"value": float(stuck["last"][j]), "longest": float(working[j])} for j in _ranked(stuck["rank"])}

@@ -49,3 +49,11 @@ def test_a_stuck_signal_that_is_accepted_may_rest():
     assert story(feed(watcher, values[:1100]).changes) == [("stuck", ["air"])]
     watcher.accept()
     assert not feed(watcher, values[1100:]).changes
+
+
+def test_a_coarse_sensor_on_something_that_cools_overnight_is_not_stuck():
+    hours = np.arange(4 * 720) / 30 % 24
+    working = 60 + 8 * np.sin(hours * 9) * (hours < 9)
+    degrees = np.where(hours < 9, working, 17 + 43 * np.exp(-(hours - 9) / 0.4) + 6 * np.exp(-(hours - 9) / 7))
+    changes = feed(detector([Column("oil")], warmup=None), degrees.round()[:, None], period_s=120).changes
+    assert changes == []

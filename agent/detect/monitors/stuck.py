@@ -21,9 +21,8 @@ class Stuck(RowMonitor):
 
     name = kind = "stuck"
     policy = Policy(1, 1, 0, "major")
-    saved = RowMonitor.saved | schema(
-        "last", "since", "run", "history", "counts", "settled", "range", "mode", "rest", "accepted", "learned_s"
-    )
+    saved = RowMonitor.saved | schema("last", "since", "run", "prior", "history", "counts", "settled", "learned_s")
+    saved |= schema("range", "resolution", "mode", "rest", "accepted")
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -37,6 +36,8 @@ class Stuck(RowMonitor):
         self.mode = np.full(width, np.nan)  # the value that it repeats most
         self.rest = np.full(width, np.nan)  # that, if it is so common as to be its rest
         self.accepted = np.full(width, np.nan)  # a value at which it may stand still
+        self.resolution = np.full((2, width), np.inf)  # its smallest step: so far, and as of the last block
+        self.prior = np.zeros(width)  # the run before this one, if a single step lay between them
         self.learned_s = 0.0  # the age as of the last block
         self.freezing: Flags = np.zeros(
             (0, width), bool
@@ -93,12 +94,19 @@ class Stuck(RowMonitor):
         new[1:] &= steps.news > 0
         known = filled(known, new)
         self._x, self._new = known[1:], new[1:]
-        self._moved = self._new & (known[1:] != known[:-1])
+        self._steps = np.abs(known[1:] - known[:-1])
+        self._moved = self._new & (self._steps != 0)
         self._runs = tally(self._new & ~self._moved, self._moved, self.run)
-        self._repeats = self._runs * self._weights(self._x) if self._runs.any() else self._runs * 1.0
+        self._repeats, self._prior = self._runs * 1.0, np.zeros(self._runs.shape)
+        if self._runs.any() or self.run.any() or self.prior.any():
+            self._repeats *= self._weights(self._x)
+            # A coarse sensor on something that is settling stays longer at each step than at the last.
+            ended = np.vstack((self.run, self._runs[:-1])) * (self._steps < tuning.ONE_STEP * self.resolution[1])
+            self._prior = filled(np.vstack((self.prior, ended)), np.vstack((self.run >= 0, self._moved)))[1:]
         stands = self._x, self.episodes.open
         return Evidence(
-            self._repeats / self.limits, lambda j: tuning.GROSS * (stands[0][:, j] == stands[1][j].check["value"])
+            self._repeats / np.maximum(self.limits, tuning.SETTLES * self._prior),
+            lambda j: tuning.GROSS * (stands[0][:, j] == stands[1][j].check["value"]),
         )
 
     def _weights(self, x: Floats) -> Floats:
@@ -112,6 +120,7 @@ class Stuck(RowMonitor):
     def take(self, steps: Steps) -> None:
         count, at = len(steps.times), self.rows - self._first_row
         x, moved, repeats = self._x[:count], self._moved[:count], self._repeats[:count]
+        self.prior = self._prior[count - 1].copy()
         self.freezing[at : at + count] = repeats >= self.suspicious
         self.last, self.run, self.since = (
             x[-1].copy(),
@@ -123,6 +132,8 @@ class Stuck(RowMonitor):
             sorts = new, new & moved, new & (x == self.mode), new & (x < -tuning.AT_REST * self.range[1, 1])
             counts = np.add.reduce(sorts, axis=1)
             self.counts += counts
+            smallest = np.fmin.reduce(self._steps[:count], where=moved, initial=np.inf)
+            np.fmin(self.resolution[0], smallest, out=self.resolution[0])
             self.history.note(np.maximum.reduce(repeats), counts[0])
             np.fmin(self.range[0, 0], np.fmin.reduce(x), out=self.range[0, 0])
             np.fmax(self.range[0, 1], np.fmax.reduce(x), out=self.range[0, 1])
@@ -137,7 +148,7 @@ class Stuck(RowMonitor):
             np.copyto(self.range[1], self.range[0], where=self.run < tuning.MOVING_RUN)
             rest = np.where(at_mode > tuning.MODAL * readings, self.mode, np.nan)
             np.copyto(self.rest, rest, where=(self.last != self.mode) | ~self.armed)
-            self.settled[:], self.learned_s = self.counts, self.age_s
+            self.settled[:], self.learned_s, self.resolution[1] = self.counts, self.age_s, self.resolution[0]
             # A run that may yet prove a fault must not lift its own limit.
             free = ~self.episodes.flags & ((self.run * self._weights(self.last) <= self.longest) | ~self.armed)
             self.history.close(free, tuning.LONGEST_ERA_S * readings / (self._life_s + 1))
