@@ -127,6 +127,10 @@ class Cadence(Stateful):
         return self.quiet_s(now_s) > 1.5 * self.usual_s > 0 or self.counted_from_s > self.heard_s or bool(self.cause)
 
     @property
+    def mean_gap_s(self) -> float:
+        return self.span_s / max(self.gaps, 1)
+
+    @property
     def is_sleeper(self) -> bool:
         return self.sleeps >= SLEEPS
 

@@ -47,7 +47,7 @@ class Batch:
         faulty, before, start = monitor.episodes.flags.copy(), monitor.score, span.start
         if steps is not None:
             scores, events = monitor.judge(steps)
-            if len(samples) < span.stop - start or monitor.pace != "rows":
+            if len(samples) < span.stop - start or not isinstance(monitor, RowMonitor):
                 scores = np.append(before, scores)[samples.searchsorted(np.arange(start, span.stop), "right")]
             np.fmax(self.score[span], scores, out=self.score[span])
             for event in events:

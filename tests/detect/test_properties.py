@@ -116,6 +116,18 @@ def test_4_adding_a_signal_never_hides_a_fault(name, added):
     assert caught(watch(wider, 10, [fault], seed=5), fault)
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+def test_4_the_first_use_of_another_signal_does_not_interrupt_a_fault(seed):
+    fault = Fault("hot", 6 * DAY, 12 * HOUR)
+
+    def with_heater(rng, t, faults):
+        columns, series = equipment.room(rng, t, faults)
+        watts = 2 + 0.1 * equipment.wander(rng, t, HOUR) + 900 * (t > fault.start_s + 2 * MINUTE)
+        return [*columns, Column("heater", "W")], [*series, watts.round(2)]
+
+    assert caught(watch(with_heater, 7, [fault], seed), fault)
+
+
 @pytest.mark.parametrize("code", [-127, 65535, -999.9])
 @pytest.mark.parametrize("first_row", [20, 1000])
 def test_5_error_codes_teach_nothing_and_a_lasting_one_is_one_silent_alarm_that_names_it(code, first_row):

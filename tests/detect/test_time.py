@@ -61,7 +61,13 @@ def test_a_timetable_is_learned_by_hour_and_weekday(fault, words, pace_s):
     (alarm,) = watch(equipment.fan, 24, [fault], pace_s=pace_s)
     assert (alarm.kind, words in alarm.text) == ("pattern", True)
     assert fault.covers(alarm.raised_s)
-    assert fault.end_s <= alarm.cleared_s < fault.end_s + HOUR
+    assert fault.end_s <= alarm.cleared_s <= fault.end_s + 75 * MINUTE
+
+
+def test_running_out_of_hours_with_pauses_is_one_alarm():
+    runs = [Fault("on", 16 * DAY + 23 * HOUR + k * 70 * MINUTE, 35 * MINUTE) for k in range(5)]
+    (alarm,) = watch(equipment.fan, 18, runs)
+    assert alarm.cleared_s > runs[-1].end_s
 
 
 def test_fgri_describes_a_timetable_by_the_clock():

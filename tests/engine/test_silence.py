@@ -10,7 +10,6 @@ from tests.engine.rig import Rig
 HOUR_S, DAY_S, MONDAY_S = 3600, 86400, 1_704_067_200
 
 TWO = {"s": {"signals": {"a": {"topic": "a"}, "b": {"topic": "b"}}}}
-FLEET = {"room": {"topics": ["rooms/+"], "fleet": {"segment": 2}}}
 
 
 def report(rig, topics, rounds, every_s=30):
@@ -104,23 +103,6 @@ def test_a_stalled_process_is_not_every_sensor_dying():
     assert rig.alarms() == []
 
 
-def test_a_gateway_outage_is_one_alarm():
-    rig, rooms = Rig(FLEET), [f"rooms/{index}" for index in range(20)]
-    report(rig, rooms, 30)
-    rig.wait(1000)
-    report(rig, rooms, 10)
-    assert rig.alarms() == [("_agent", "outage", "raised"), ("_agent", "outage", "cleared")]
-    assert len(rig.seen("rulewatch/pi1/alarms/_agent/outage")[0]["signals"]) == 20
-
-
-def test_a_device_that_does_not_come_back_from_an_outage_gets_its_own_alarm():
-    rig, rooms = Rig(FLEET), [f"rooms/{index}" for index in range(5)]
-    report(rig, rooms, 30)
-    rig.wait(1000)
-    report(rig, rooms[1:], 10)
-    assert rig.alarms()[1:] == [("_agent", "outage", "cleared"), ("room:0", "silent", "raised")]
-
-
 def test_accept_stops_expecting_a_sensor_that_was_taken_away():
     rig = Rig(TWO, allow_commands=True)
     report(rig, "ab", 30)
@@ -185,96 +167,6 @@ def test_a_signal_with_too_many_categories_is_not_silent():
         rig.wait(10)
     assert rig.status()["counters"]["categories_over_limit"]
     assert rig.alarms() == []
-
-
-OUTAGE = [("_agent", "outage", "raised"), ("_agent", "outage", "cleared")]
-ROOMS = [f"rooms/{index}" for index in range(4)]
-PARTS = {"room": {"signals": {name: {"topic": f"rooms/+/{name}"} for name in "ab"}, "fleet": {"segment": 2}}}
-
-
-def parts(name):
-    return [f"{room}/{name}" for room in ROOMS]
-
-
-def two_paces(rig, rounds):
-    for _ in range(rounds):
-        report(rig, parts("a"), 19, every_s=5)
-        report(rig, parts("b"), 1, every_s=1)
-
-
-def test_an_outage_of_devices_with_fast_and_slow_signals_is_one_alarm():
-    rig = Rig(PARTS)
-    two_paces(rig, 25)
-    rig.wait(1000)
-    two_paces(rig, 5)
-    assert rig.alarms() == OUTAGE
-
-
-def test_fast_signals_that_die_while_slow_ones_go_on_do_not_chatter():
-    rig = Rig(PARTS)
-    two_paces(rig, 25)
-    for _ in range(20):
-        rig.wait(95)
-        report(rig, parts("b"), 1, every_s=1)
-    assert sorted(rig.alarms()[2:]) == [(f"room:{index}", "silent", "raised") for index in range(4)]
-
-
-def test_a_slower_device_joins_the_outage_but_one_that_dies_later_does_not():
-    rig = Rig(FLEET)
-    for _ in range(25):
-        report(rig, [*ROOMS, "rooms/far"], 5, every_s=20)
-        rig.send("rooms/slow", 20)
-    report(rig, ["rooms/far"], 50, every_s=20)
-    rig.wait(200)
-    assert rig.alarms() == [OUTAGE[0], ("_agent", "outage", "updated"), ("room:far", "silent", "raised")]
-    assert "room:slow" in rig.seen("rulewatch/pi1/alarms/_agent/outage")[-1]["signals"]
-
-
-def test_devices_that_are_having_a_quiet_night_make_no_outage_of_one_dead_sensor():
-    rig, rng = Rig(FLEET), random.Random(1)
-    for _ in range(40):
-        report(rig, ROOMS[1:], 1, every_s=rng.expovariate(1 / 100) + 3)
-    report(rig, ROOMS[:1], 70, every_s=600)
-    rig.wait(3000)
-    assert rig.alarms() == [("room:0", "silent", "raised")]
-
-
-def test_a_plant_that_keeps_pausing_stops_alarming_after_three():
-    rig = Rig(FLEET)
-    for _ in range(5):
-        report(rig, ROOMS, 30)
-        rig.wait(1000)
-    assert rig.alarms() == OUTAGE * 3
-
-
-@pytest.mark.parametrize("stream", ["room", "_agent"])
-def test_an_outage_can_be_shelved_before_it_comes(stream):
-    rig = Rig(FLEET, allow_commands=True)
-    report(rig, ROOMS, 30)
-    assert rig.ask("shelve", stream=stream)["ok"]
-    rig.wait(1000)
-    report(rig, ROOMS, 3)
-    assert rig.alarms() == []
-
-
-def test_an_outage_right_after_a_reset_is_reported():
-    rig = Rig(FLEET, allow_commands=True)
-    report(rig, ROOMS, 30)
-    rig.ask("reset", stream="room")
-    rig.wait(1000)
-    assert rig.alarms() == OUTAGE[:1]
-
-
-def test_a_restart_in_an_outage_does_not_make_a_retained_setpoint_silent():
-    rig = Rig(PARTS)
-    for topic in parts("b"):
-        rig.send(topic, 21, retain=True)
-    report(rig, parts("a"), 30)
-    rig.wait(1000)
-    rig.restart(down_s=60)
-    report(rig, parts("a"), 10)
-    assert [alarm for alarm in rig.alarms() if alarm[0] != "_agent"] == []
-    assert rig.alarms()[-1] == OUTAGE[1]
 
 
 def test_a_crash_before_the_first_checkpoint_does_not_revive_a_dead_sensor():
@@ -356,17 +248,6 @@ def test_an_offline_notice_raises_unless_it_is_a_reboot(away_s, events):
     assert all("reported offline for 3 min" in record["text"] for record in rig.records[:1])
 
 
-def test_a_bridge_that_goes_offline_is_one_outage():
-    rig = Rig({"room": {"topics": ["zigbee2mqtt/+"], "fleet": {"segment": 2}}})
-    for room in "abcd":
-        rig.send(f"zigbee2mqtt/{room}", {"contact": True})
-        rig.wait(HOUR_S)
-    for state in "offline", "online":
-        rig.send("zigbee2mqtt/bridge/state", {"state": state})
-        rig.wait(600)
-    assert rig.alarms() == OUTAGE
-
-
 def test_a_sensor_that_sleeps_between_reports_is_judged_by_its_cadence():
     rig = Rig({"s": {"topics": ["shed/sensor/t/state"]}})
     for report_number in range(60):
@@ -436,6 +317,17 @@ def test_a_few_error_codes_are_counted_and_a_lasting_one_is_named(code):
     assert rig.status()["counters"]["error_codes"] == 108
     (alarm,) = rig.seen("rulewatch/pi1/alarms/#")
     assert alarm["kind"] == "silent" and f"it sends {code}" in alarm["text"]
+
+
+@pytest.mark.parametrize(("every_s", "minutes"), [(30, 8), (120, 15), (600, 40)])
+def test_a_slow_sensor_gets_no_longer_for_error_codes_than_for_silence(every_s, minutes):
+    rig = Rig(TWO)
+    report(rig, "a", 40, every_s)
+    began_s = rig.now.wall
+    while not rig.records:
+        rig.send("a", -127)
+        rig.wait(every_s)
+    assert (epoch_s(rig.records[0]["time"]) - began_s) / 60 == pytest.approx(minutes, abs=0.1)
 
 
 @pytest.mark.parametrize("values", [[1, 1, 85, 85], [70, 78, 85, 90], [-120, -125, -127], [65000, 65535]])

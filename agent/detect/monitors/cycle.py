@@ -4,26 +4,26 @@ import numpy as np
 
 from agent.detect import tuning, wording
 from agent.detect.activity import QUARTER_S
-from agent.detect.arrays import TINY, first
+from agent.detect.arrays import TINY
 from agent.detect.episode import Episode, Lesson, Policy
 from agent.detect.limits import History, Record, record_of, youth
-from agent.detect.monitors.monitor import Evidence, Monitor, Setup, Steps
+from agent.detect.monitors.monitor import Evidence, Setup, Steps, TimeMonitor
 from agent.detect.tuning import DAY_S
 from agent.detect.verdicts import Finding
 from agent.models.columns import Floats
 from agent.models.state import schema
 from agent.text import duration
 
-# SPARE counts the starts beyond twice as many as the running time usually takes.
+# SPARE counts the starts beyond twice as many as the running time usually takes, and beyond the usual number.
 SHARE, STARTS, SPARE = range(3)
 WINDOWS = np.array([1, 2, 4, 8, 16, 32, 48, 96])  # quarter hours
 HOUR, DAY, BLOCK = 4, 96, 24
 MEMORY = 30 * DAY
 
 
-class Cycle(Monitor):
+class Cycle(TimeMonitor):
     name = kind = "cycle"
-    pace, policy = "quarters", Policy(*tuning.CYCLE_OFF_DELAY, "major")
+    step_s, block, policy = QUARTER_S, BLOCK, Policy(*tuning.CYCLE_OFF_DELAY, "major")
     saved = schema("quarters", "history", "totals")
 
     def __init__(self, setup: Setup) -> None:
@@ -63,9 +63,6 @@ class Cycle(Monitor):
         limits[STARTS:, :, ~running] = np.inf  # a rest's start is a run's end
         return np.asarray(limits)
 
-    def room(self, times: Floats) -> int:
-        return min(first(times // QUARTER_S % BLOCK == 0) + 1, len(times))
-
     def measure(self, steps: Steps) -> Evidence:
         new = np.stack((steps.values, steps.news, steps.doubted[:, self.channels.signal]), axis=1)
         self._quarters = quarters = np.concatenate((self.quarters, new.astype(np.float32)))
@@ -73,12 +70,9 @@ class Cycle(Monitor):
         sums = np.cumsum(np.concatenate((np.where(known, quarters, 0), known), axis=1), axis=0, dtype=float)
         ends = np.arange(DAY, len(sums))[:, None]
         shares, starts, doubt, count = np.moveaxis(sums[ends] - sums[ends - WINDOWS], 2, 0).round(4)
-        self._statistics = np.stack(
-            (shares / np.maximum(count, 1), starts, starts - tuning.BRIEFER[0] * shares / self.run), axis=1
-        )
-        self._statistics[
-            np.broadcast_to((count < tuning.COVERAGE * WINDOWS[:, None])[:, None], self._statistics.shape)
-        ] = np.nan
+        ordinary = np.maximum(tuning.BRIEFER[0] * shares / self.run, tuning.BUSY_DAY * self.usual[STARTS] * count)
+        statistics = np.stack((shares / np.maximum(count, 1), starts, starts - ordinary), axis=1)
+        self._statistics = np.where((count < tuning.COVERAGE * WINDOWS[:, None])[:, None], np.nan, statistics)
         # A fault that another monitor has seen is no evidence here, however long the window holds it.
         self._sound = np.where(doubt[:, None] > 0, np.nan, self._statistics)
         return Evidence(self.channels.largest(np.fmax.reduce(self._sound / self.limits, axis=(1, 2))), self._size)
@@ -118,10 +112,7 @@ class Cycle(Monitor):
         self.history.close(free, tuning.LONGEST_ERA_S / QUARTER_S)
         self.refresh()
 
-    def accuse(self, signals: list[int], time: float) -> dict[int, Episode]:
-        return {signal: self._episode(signal, time) for signal in signals}
-
-    def _episode(self, signal: int, time: float) -> Episode:
+    def episode(self, signal: int, time: float) -> Episode:
         own = self.channels.of(signal)
         ratios = (self._sound[self._last] / self.limits)[..., own]
         statistic, window, place = map(int, np.unravel_index(np.nanargmax(ratios), ratios.shape))

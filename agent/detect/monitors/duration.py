@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 
 from agent.detect import tuning, wording
-from agent.detect.arrays import TINY, Columnar, Sources, first, quantiles, tally
+from agent.detect.arrays import TINY, Columnar, Sources, quantiles, tally
 from agent.detect.episode import Episode, Lesson, Policy
 from agent.detect.limits import History, Record, record_of, youth
-from agent.detect.monitors.monitor import Evidence, Monitor, Setup, Steps
+from agent.detect.monitors.monitor import Evidence, Setup, Steps, TimeMonitor
 from agent.detect.tuning import DAY_S, MINUTE_S
 from agent.detect.verdicts import Finding
 from agent.models.columns import Flags, Floats
@@ -58,9 +58,9 @@ class Minutes(Columnar):
         self.longest[:] = self.heard[:] = 0
 
 
-class Duration(Monitor):
+class Duration(TimeMonitor):
     name = kind = "duration"
-    pace, policy = "minutes", Policy(*tuning.DURATION_OFF_DELAY, "critical")
+    step_s, block, policy = MINUTE_S, BLOCK, Policy(*tuning.DURATION_OFF_DELAY, "critical")
     saved = schema("history", "runs", "margins")
 
     def __init__(self, setup: Setup) -> None:
@@ -156,15 +156,15 @@ class Duration(Monitor):
         spacing = self.minutes.spacing.sum(axis=0)[self.channels.signal]
         return np.asarray(np.ceil(np.fmax(minutes, np.where(spacing <= tuning.LONGEST_HEARTBEAT, spacing + 1, 1))))
 
-    def room(self, times: Floats) -> int:
-        return min(first(times // MINUTE_S % BLOCK == 0) + 1, len(times))
-
     def measure(self, steps: Steps) -> Evidence:
         x = self.channels.read(steps.values.astype(np.float32).astype(float))
         # Most checks are never approached, so only the others are counted.
         self._near = _, channel = np.nonzero(np.fmax.reduce(x) > self.levels)
-        above = (x[:, channel] > self.levels[self._near]) & ~(x > self.in_use).any(axis=1, keepdims=True)
-        self._runs = tally(above, ~above, self.runs[self._near])
+        above, runs = x[:, channel] > self.levels[self._near], self.runs[self._near]
+        # First use explains what begins with it, and not a run that was already under way.
+        if (in_use := (x > self.in_use).any(axis=1, keepdims=True)).any():
+            above = tally(above & ~in_use, ~above, runs) > 0
+        self._runs = tally(above, ~above, runs)
         ratios, signals = self._runs / self.allowed[self._near], self.channels.signal[channel]
         score = np.zeros(steps.values.shape)
         for signal in set(signals.tolist()):
@@ -221,10 +221,7 @@ class Duration(Monitor):
         moved = _, channel = np.nonzero((before != self.levels) & (self._latest(1)[0] > self.levels))
         self.runs[moved] = (np.minimum.accumulate(self._latest()[::-1, channel]) > self.levels[moved]).sum(axis=0)
 
-    def accuse(self, signals: list[int], time: float) -> dict[int, Episode]:
-        return {signal: self._episode(signal, time) for signal in signals}
-
-    def _episode(self, signal: int, time: float) -> Episode:
+    def episode(self, signal: int, time: float) -> Episode:
         own, record = self.channels.of(signal), record_of(self.history.maxima)
         ratios = self.runs[:, own] / self.allowed[:, own]
         window, place = map(int, np.unravel_index(ratios.argmax(), ratios.shape))

@@ -2,19 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar, Literal, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from agent import config
-from agent.detect.arrays import Columnar, Sources
+from agent.detect.arrays import Columnar, Sources, first
 from agent.detect.channels import Channels
 from agent.detect.episode import Episode, Episodes, Lesson, Move, Policy
 from agent.detect.verdicts import Finding, Kind
 from agent.models.columns import Column, Flags, Floats
 from agent.models.state import State, schema
-
-Pace = Literal["rows", "minutes", "quarters"]
 
 
 class Setup(NamedTuple):
@@ -59,7 +57,6 @@ class Monitor(Columnar, ABC):
 
     name: ClassVar[str]  # of its section in a checkpoint
     kind: ClassVar[Kind]
-    pace: ClassVar[Pace]
     policy: ClassVar[Policy]
 
     def __init__(self, setup: Setup) -> None:
@@ -160,19 +157,40 @@ class Monitor(Columnar, ABC):
         self.refresh()
 
     def inherit(self, old: Self, sources: Sources) -> None:
-        """The arrays of a monitor that counts time have channels on their last axis, and the others' have signals."""
-        super().inherit(old, sources if self.pace == "rows" else self.channels.sources(old.channels, sources))
+        super().inherit(old, self._array_sources(old, sources))
         self.episodes.inherit(old.episodes, sources)
         self.score, self.frozen = old.score, old.frozen
         for signal in [signal for signal in self.episodes.open if not self.channels.counts[signal]]:
             self.episodes.close(signal)
         self.refresh()
 
+    def _array_sources(self, old: Self, sources: Sources) -> Sources:
+        return sources
+
+
+class TimeMonitor(Monitor):
+    """A monitor whose steps are minutes or quarter hours. Its arrays have channels on their last axis."""
+
+    step_s: ClassVar[float]
+    block: ClassVar[int]  # steps
+
+    @abstractmethod
+    def episode(self, signal: int, time: float) -> Episode:
+        """Of a signal that is over a limit at the latest step."""
+
+    def accuse(self, signals: list[int], time: float) -> dict[int, Episode]:
+        return {signal: self.episode(signal, time) for signal in signals}
+
+    def room(self, times: Floats) -> int:
+        return min(first(times // self.step_s % self.block == 0) + 1, len(times))
+
+    def _array_sources(self, old: Self, sources: Sources) -> Sources:
+        return self.channels.sources(old.channels, sources)
+
 
 class RowMonitor(Monitor):
     """A monitor that a set `warmup` arms."""
 
-    pace = "rows"
     saved = schema("rows", "age_s", "born_row", "born_s", "vouched_until_s")
 
     def __init__(self, setup: Setup) -> None:

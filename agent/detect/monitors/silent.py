@@ -51,7 +51,8 @@ class Silent:
         if is_offline(signal):
             since_s = max(cadence.ended_s, self.forgiven_s) if cadence.reports else inf
         elif cadence.cause not in ("", OFFLINE) and (cadence.reports or cadence.cause != NO_VALUE):
-            since_s, wait_s = cadence.ended_s, tuning.BAD_READINGS * wait_s if wait_s < inf else tuning.BAD_READING_S
+            burst_s = min(tuning.BAD_READINGS * wait_s, tuning.BAD_READING_S)
+            since_s, wait_s = cadence.ended_s, max(burst_s, wait_s if wait_s < inf else 0)
         due_s = since_s + share * wait_s
         if due_s > now.mono or not cadence.reports:
             return due_s
@@ -66,7 +67,7 @@ class Silent:
         missing = [signal for signal in signals if signal.name in self.missing]
         first = min(missing, key=_went_s)
         cadence, names = first.cadence, [signal.name for signal in missing]
-        quiet_s, usual_s = now.mono - _went_s(first), cadence.span_s / max(cadence.gaps, 1)
+        quiet_s, usual_s = now.mono - _went_s(first), cadence.mean_gap_s
         who = f"any of its {len(names)} signals" if 1 < len(names) == len(signals) else listing(names)
         text = f"no usable reading from {who} for {duration(quiet_s)}"
         if cadence.cause == OFFLINE:
@@ -82,7 +83,7 @@ def allowed_s(signal: Signal) -> float:
     """How long the signal may be quiet."""
     cadence, hold_s = signal.cadence, signal.settings.hold or 0.0
     if is_offline(signal):
-        usual_s = cadence.span_s / max(cadence.gaps, 1) if cadence.hold_s() < inf else 0.0
+        usual_s = cadence.mean_gap_s if cadence.hold_s() < inf else 0.0
         return max(tuning.REBOOT_S, hold_s, min(usual_s, tuning.LONGEST_GRACE_S))
     return max(cadence.hold_s(), hold_s, min(tuning.HICCUP_SHARE * cadence.span_s, tuning.HICCUP_S))
 

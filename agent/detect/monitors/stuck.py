@@ -103,11 +103,8 @@ class Stuck(RowMonitor):
             # A coarse sensor on something that is settling stays longer at each step than at the last.
             ended = np.vstack((self.run, self._runs[:-1])) * (self._steps < tuning.ONE_STEP * self.resolution[1])
             self._prior = filled(np.vstack((self.prior, ended)), np.vstack((self.run >= 0, self._moved)))[1:]
-        stands = self._x, self.episodes.open
-        return Evidence(
-            self._repeats / np.maximum(self.limits, tuning.SETTLES * self._prior),
-            lambda j: tuning.GROSS * (stands[0][:, j] == stands[1][j].check["value"]),
-        )
+        score = self._repeats / np.maximum(self.limits, tuning.SETTLES * self._prior)
+        return Evidence(score, lambda j: tuning.GROSS * (self._x[:, j] == self.episodes.open[j].check["value"]))
 
     def _weights(self, x: Floats) -> Floats:
         """Repeats at rest are no evidence. They are little where it may be saturated, or a two-way flow at rest."""

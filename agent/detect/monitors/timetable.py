@@ -13,7 +13,7 @@ from agent.detect.arrays import TINY, first, median
 from agent.detect.clock import is_weekend, local_s
 from agent.detect.episode import Episode, Lesson, Policy
 from agent.detect.limits import record_of
-from agent.detect.monitors.monitor import Evidence, Monitor, Setup, Steps
+from agent.detect.monitors.monitor import Evidence, Setup, Steps, TimeMonitor
 from agent.detect.tuning import DAY_S
 from agent.detect.verdicts import Finding
 from agent.models.columns import Flags, Floats, Ints
@@ -27,8 +27,8 @@ MISSED, STRAY = range(2)
 STRAY_WINDOW = 24
 
 
-class Timetable(Monitor):
-    name, kind, pace, policy = "timetable", "pattern", "quarters", Policy(1, 1, 0, "major")
+class Timetable(TimeMonitor):
+    name, kind, policy = "timetable", "pattern", Policy(1, 1, 0, "major")
     saved = schema("shares", "faulty", "dates", "today")
     shared = ("dates",)
 
@@ -124,9 +124,9 @@ class Timetable(Monitor):
             episode = self.episodes.open[signal]
             channel = self.channels.of(signal).start + int(episode.check["place"])
             share = shares[back:, channel]
-            return np.asarray(
-                tuning.GROSS * (share == 0 if episode.way == MISSED else stray[back:, channel] > 0) + 0 * share
-            )
+            # What runs out of hours may pause, as it does in hours.
+            lately = sliding_window_view(stray[:, channel], CORE).any(axis=-1)[-count:]
+            return np.asarray(tuning.GROSS * (share == 0 if episode.way == MISSED else lately) + 0 * share)
 
         return Evidence(self.channels.largest(self._ratios.max(axis=1)), size)
 
@@ -138,10 +138,7 @@ class Timetable(Monitor):
     def learn(self, time: float) -> None:
         """The rules are induced as each day begins."""
 
-    def accuse(self, signals: list[int], time: float) -> dict[int, Episode]:
-        return {signal: self._episode(signal, time) for signal in signals}
-
-    def _episode(self, signal: int, time: float) -> Episode:
+    def episode(self, signal: int, time: float) -> Episode:
         own, quarter = self.channels.of(signal), self._start + self._last
         ratios = self._ratios[self._last, :, own]
         way, place = map(int, np.unravel_index(ratios.argmax(), ratios.shape))

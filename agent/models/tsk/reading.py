@@ -13,6 +13,7 @@ from agent.models.wording import digits_for, number
 
 Json = dict[str, Any]
 LABELS = ("very low", "low", "medium", "high", "very high")
+MOST_TERMS = 5  # in a text
 ROWS = 1024
 
 
@@ -28,18 +29,16 @@ class _End(NamedTuple):
         return _signed(number(self.middle, digits_for(self.middle, self.width / 10)))
 
 
-def describe(
-    rules: RuleBase, window: Window, t: int, which: Ints, columns: list[Column], target: Column, terms: int = 5
-) -> list[Json]:
-    """The rules `which` of target t. The numbers are exact; the text rounds them, and keeps `terms` at most."""
+def describe(rules: RuleBase, window: Window, t: int, which: Ints, columns: list[Column], target: Column) -> list[Json]:
+    """The rules `which` of target t. The numbers are exact; the text rounds them, and keeps few terms."""
     own = rules.take(np.array([t]))
     step = 1 + window.learned // ROWS
     x, trust = window.x[:, : window.learned : step], window.trust[t, : window.learned : step]
     seen = own.evaluate(Inference(own.premises), x, True)
     described = []
     for rule in which:
-        literals = [_literal(own.premises, code, columns, x) for code in own.premises.literals[0, rule] if code > FALSE]
-        then, sum_text = _consequent(own, rule, seen.terms[0], seen.firing[0, rule] * trust, columns, terms)
+        literals = _literals(own.premises, rule, columns, x)
+        then, sum_text = _consequent(own, rule, seen.terms[0], seen.firing[0, rule] * trust, columns, MOST_TERMS)
         body = " AND ".join(_phrases(literals))
         text = f"{target.name} ≈ {sum_text}"
         described.append(
@@ -56,7 +55,7 @@ def describe(
 
 def premise(rules: RuleBase, window: Window, t: int, rule: int, columns: list[Column]) -> str:
     own, x = rules.premises.take(np.array([t])), window.x[:, : window.learned : 1 + window.learned // ROWS]
-    return " AND ".join(_phrases([_literal(own, code, columns, x) for code in own.literals[0, rule] if code > FALSE]))
+    return " AND ".join(_phrases(_literals(own, rule, columns, x)))
 
 
 def formula(terms: list[tuple[Column, float, float]], result: float, resolution: float) -> str:
@@ -71,6 +70,10 @@ def formula(terms: list[tuple[Column, float, float]], result: float, resolution:
         parts.append(number(result, digits_for(result, resolution)))
     signed = [f"− {part[1:]}" if part.startswith("-") else f"+ {part}" for part in parts[1:]]
     return " ".join([_signed(parts[0]), *signed])
+
+
+def _literals(premises: Premises, rule: int, columns: list[Column], x: Floats) -> list[Json]:
+    return [_literal(premises, code, columns, x) for code in premises.literals[0, rule] if code > FALSE]
 
 
 def _literal(premises: Premises, code: int, columns: list[Column], x: Floats) -> Json:
