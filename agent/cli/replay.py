@@ -3,7 +3,9 @@
 import argparse
 import gc
 from collections.abc import Iterable
+from math import inf
 from pathlib import Path
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
 from msgspec.structs import replace
@@ -29,7 +31,7 @@ from agent.replay.rows import RowWriter
 from agent.replay.sources import CaptureSource, Source, TableSource, is_capture
 from agent.replay.table import open_table
 from agent.replay.table.fields import named
-from agent.report.trace import Traces
+from agent.report.spool import Spool
 from agent.store.folder import claim
 from agent.text import fits_any
 
@@ -68,10 +70,10 @@ def run(args: argparse.Namespace) -> None:
     outputs = {f"--{name}": path for name in ("rows", "alarms", "snapshot", "report") if (path := getattr(args, name))}
     check_outputs(outputs, {"the input": args.file} | ({"the config": args.config} if config else {}))
     state_folder = _free_state_folder(config, args.force) if args.save_state else None
-    rows, traces = RowWriter(args.rows) if args.rows else None, Traces() if args.report else None
+    rows, spool = RowWriter(args.rows) if args.rows else None, Spool(args.report) if args.report else None
     records = RecordWriter(args.alarms) if args.alarms else None
     source, replay = _play(
-        args, config, [kept.add for kept in (rows, traces) if kept], records.add if records else None
+        args, config, [kept.add for kept in (rows, spool) if kept], records.add if records else None
     )
 
     snapshot, notes = replay.engine.snapshot(), source.notes() + notes_on(replay)
@@ -86,8 +88,8 @@ def run(args: argparse.Namespace) -> None:
         contents[args.alarms] = records.lines()
     if args.snapshot:
         contents[args.snapshot] = msgspec.json.format(encode(snapshot)).decode(), "\n"
-    if traces:
-        contents[args.report] = [_page(snapshot | {"title": args.file.name, "notes": notes}, replay, traces, source)]
+    if spool:
+        contents[args.report] = [_page(snapshot | {"title": args.file.name, "notes": notes}, replay, spool, source)]
     write_all(contents)
     if state_folder:
         if isinstance(source, TableSource):
@@ -141,25 +143,35 @@ def _table(args: argparse.Namespace, config: Config | None) -> TableSource:
     options = table_options(args, config.timezone, config.decimal_mark) if config else table_options(args)
     table = open_table(args.file, options)
     if config is None:
-        return TableSource(table, wiring.alone(args.file.stem, table.fields, options.timezone))
+        return TableSource(table, wiring.alone(args.file, table.fields, options.timezone))
     # Saved models are of use only under the device's true name.
     device = args.device or (None if args.save_state else wiring.ANY_DEVICE)
     return TableSource(table, wiring.into(config, table.fields, device), UNKNOWN_SPACING_S if args.save_state else None)
 
 
 def _capture(args: argparse.Namespace, config: Config | None) -> CaptureSource:
-    config = config or _drafted(args.file)
+    if args.timezone and config and args.save_state and args.timezone != config.timezone:
+        raise UsageError(f"the daemon's models go by the config's timezone, {config.timezone}; leave out --timezone")
+    zone = _zone(args.timezone or (config.timezone if config else "UTC"))
+    config = config or _drafted(args.file, zone)
     streams = {name: _without(stream, args.ignore) for name, stream in config.streams.items()}
-    return CaptureSource(args.file, replace(config, streams=streams))
+    return CaptureSource(args.file, replace(config, streams=streams, timezone=zone.key))
 
 
-def _drafted(capture: Path) -> Config:
+def _zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise UsageError(f"{name!r} is not a time zone; write it like Europe/Berlin") from None
+
+
+def _drafted(capture: Path, zone: ZoneInfo) -> Config:
     """The streams that `scan` would draft."""
     from agent.scan.plan import plan
     from agent.scan.survey import Survey
 
     survey = Survey(None)
-    for message in read_capture(capture):
+    for message in read_capture(capture, zone):
         survey.add(message)
     return Config(id="replay", streams={name: planned.stream for name, planned in plan(survey).streams.items()})
 
@@ -175,16 +187,21 @@ def _tuned(stream: Stream, args: argparse.Namespace, timed: bool) -> Stream:
     return replace(stream, warmup=warmup, sensitivity=args.sensitivity or stream.sensitivity)
 
 
-def _page(snapshot: Json, replay: Replay, traces: Traces, source: Source) -> str:
+def _page(snapshot: Json, replay: Replay, spool: Spool, source: Source) -> str:
     from agent.report.page import render_page  # Jinja2 is slow to import
 
-    alarms = replay.episodes
-    streams = {name: stream | traces.as_json(name) for name, stream in snapshot["streams"].items()}
+    engine, alarms = replay.engine, replay.episodes
+    streams = {
+        name: engine.describe(engine.streams[name], recent=True) | {"recent": None, "span": spool.spans.get(name)}
+        for name in snapshot["streams"]
+    }
     if alarms.counts[AGENT]:  # such as a gateway outage
         streams[AGENT] = {"rows": 0, "descriptive": [], "predictive": {}}
     for name, stream in streams.items():
-        stream.update(alarms=alarms.records(name), alarm_count=alarms.counts[name], timed=source.timed)
-    return render_page(snapshot | {"streams": streams, "timezone": source.config.timezone})
+        stream.update(alarms=alarms.records(name), alarm_count=alarms.counts[name])
+        stream.update(warmed_up_s=replay.warmed_up_s.get(name, inf))
+    clock = {"timezone": source.config.timezone, "timed": source.timed, "end_s": replay.now.wall}
+    return render_page(snapshot | clock | {"streams": streams}, spool.read)
 
 
 def _sensitivity(text: str) -> float:

@@ -78,4 +78,7 @@ def _show_episode(episode: Episode, timed: bool) -> None:
         plain(ending),
         sep="  ",
     )
-    stdout.print(Padding(plain(first["text"]), (0, 0, 1, 2), expand=False))
+    stdout.print(Padding(plain(first["text"]), (0, 0, 0, 2), expand=False))
+    if first["rule"]:
+        stdout.print(Padding(plain(f"Rule: {first['rule']}", "dim"), (0, 0, 0, 2), expand=False))
+    stdout.print()

@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 import time
+from math import inf
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -48,15 +49,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     earlier = args.diff and narrowed(read_snapshot(args.diff), args.stream, args.signal)
-    snapshot = _from_agent(args) if args.state is None else _from_state(args)
+    snapshot, status = _from_agent(args) if args.state is None else _from_state(args)
     refuse_unknown(snapshot, args.stream, args.signal)
     snapshot = narrowed(snapshot, args.stream, args.signal)
     if args.html:
-        from agent.report import write_page
-
-        config = load(args.config) if args.config else None
-        write_page(args.html, snapshot | {"timezone": config.timezone if config else "UTC"})
-        print(f"Wrote {args.html}", file=sys.stderr)
+        _write_page(args, snapshot, status)
     result = compare(earlier, snapshot) if earlier else snapshot
     if args.json:
         print_json(result)
@@ -66,8 +63,20 @@ def run(args: argparse.Namespace) -> None:
         (show_changes if earlier else show_rules)(result, args.limit)
 
 
-def _from_agent(args: argparse.Namespace) -> Json:
-    """Page by page, so that no message outgrows a broker's limit."""
+def _write_page(args: argparse.Namespace, snapshot: Json, status: Json) -> None:
+    from agent.report import write_page
+
+    warming = {name for name, stream in status["streams"].items() if stream["progress"] < 1}
+    streams = {
+        name: stream | {"warmed_up_s": inf if name in warming else 0} for name, stream in snapshot["streams"].items()
+    }
+    timezone = load(args.config).timezone if args.config else "UTC"
+    write_page(args.html, {"id": status["id"], "timezone": timezone, "streams": streams})
+    print(f"Wrote {args.html}", file=sys.stderr)
+
+
+def _from_agent(args: argparse.Namespace) -> tuple[Json, Json]:
+    """The snapshot, page by page so that no message outgrows a broker's limit, and for a report the status."""
     streams: Json = {}
     request = {"stream": args.stream, "recent": True if args.html else None}
     with connect(args) as agent:
@@ -75,11 +84,11 @@ def _from_agent(args: argparse.Namespace) -> Json:
             page = agent.ask("rules", request)
             streams |= page["streams"]
             if page["next"] is None:
-                return {"streams": streams}
+                return {"streams": streams}, agent.ask("status", {}) if args.html else {}
             request["after"] = page["next"]
 
 
-def _from_state(args: argparse.Namespace) -> Json:
+def _from_state(args: argparse.Namespace) -> tuple[Json, Json]:
     if not args.config:
         raise UsageError("--state needs -c, since the config says what the saved models are about")
     from agent import store  # these load numpy, which asking an agent has no use for
@@ -97,4 +106,4 @@ def _from_state(args: argparse.Namespace) -> Json:
     except OSError as error:
         advice = "the service's is /var/lib/rulewatch, which needs sudo"
         raise UsageError(f"cannot read the state folder {folder}: {error.strerror}; {advice}") from None
-    return {"streams": engine.snapshot(recent=bool(args.html))["streams"]}
+    return {"streams": engine.snapshot(recent=bool(args.html))["streams"]}, engine.status(now)

@@ -85,6 +85,8 @@ def _about(signal: str, stream: Json) -> Json:
         part[key] = [rule for rule in stream[key] if f" {signal} is " in rule["text"]]
     if "recent" in stream:
         part["recent"] = stream["recent"] | {"signals": its_own(stream["recent"]["signals"])}
+        part["signals"] = [each for each in stream["signals"] if each["name"] == signal]
+        part["explain"] = [each for each in stream.get("explain", ()) if each["signal"] == signal]
         part["alarms"] = [alarm for alarm in stream["alarms"] if signal in alarm["signals"]]
     return stream | part
 

@@ -3,7 +3,7 @@
 import base64
 import json
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -26,19 +26,22 @@ def capture_line(message: Message) -> str:
     return json.dumps(record, separators=(",", ":"))
 
 
-def read_capture(path: Path) -> Iterator[Message]:
+def read_capture(path: Path, zone: tzinfo = UTC) -> Iterator[Message]:
     with open_text(path, errors=RAW_BYTES) as file:
-        yield from messages(file)
+        yield from messages(file, zone)
 
 
-def messages(file: TextIO) -> Iterator[Message]:
-    """The file's messages in order. `mono` is the stamp, moved on by however far the recorder's clock stepped back."""
+def messages(file: TextIO, zone: tzinfo) -> Iterator[Message]:
+    """The file's messages in order. `zone` is that of stamps that name none.
+
+    `mono` is the stamp, moved on by however far the recorder's clock stepped back.
+    """
     latest_s = stepped_back_s = 0.0
     for number, line in enumerate(bounded_lines(file, MAX_LINE_CHARS), 1):
         if line.isspace():
             continue
         try:
-            topic, payload, retain, wall = _fields(json.loads(line, strict=False))
+            topic, payload, retain, wall = _fields(json.loads(line, strict=False), zone)
         except (ValueError, RecursionError) as error:
             if number > 1 and isinstance(error, json.JSONDecodeError) and not line.endswith("\n"):
                 return  # the recorder was stopped in the middle of its last line
@@ -52,12 +55,12 @@ def messages(file: TextIO) -> Iterator[Message]:
         yield Message(topic, payload, retain, Now(wall + stepped_back_s, wall))
 
 
-def _fields(record: Any) -> tuple[str, bytes, bool, float]:
+def _fields(record: Any, zone: tzinfo) -> tuple[str, bytes, bool, float]:
     if not isinstance(record, dict) or not isinstance(record.get("topic"), str) or not record["topic"]:
         raise ValueError('it has no "topic"')
     record["topic"].encode()  # no broker passes on a topic that is not text
     retain = record.get("retain") in (1, "1", "true")
-    return record["topic"], _payload(record), retain, _stamp(record.get("tst"))
+    return record["topic"], _payload(record), retain, _stamp(record.get("tst"), zone)
 
 
 def _payload(record: Json) -> bytes:
@@ -76,12 +79,12 @@ def _payload(record: Json) -> bytes:
     return text.encode(errors=RAW_BYTES)
 
 
-def _stamp(tst: Any) -> float:
+def _stamp(tst: Any, zone: tzinfo) -> float:
     try:
         if isinstance(tst, str) and ":" in tst:
             # mosquitto 2.0 prints local time, then a stray Z, then the true offset.
             moment = datetime.fromisoformat(tst.replace("Z+", "+").replace("Z-", "-"))
-            tst = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+            tst = moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
         if 0 <= float(tst) < LATEST_S:
             return float(tst)
     except (TypeError, ValueError, OverflowError):

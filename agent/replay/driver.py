@@ -13,6 +13,8 @@ Listener = Callable[[Judged], None]
 OnRecords = Callable[[Sequence[Json]], None]
 
 BATCH_EVENTS = 8192
+# The end of a warm-up shows only between batches. So early ones are short: each is a small part of all before it.
+FEWEST_BATCH_EVENTS, BATCH_GROWTH = 16, 1 / 16
 LONGEST_WAIT_S = 2 * 86400  # a capture's longer gaps are the recorder being off, or its clock being set
 MAX_COMPLAINTS = 5
 
@@ -25,14 +27,19 @@ class Replay:
         self.engine = Engine(config, start, self._on_rows)
         self.episodes = Episodes()
         self.rows_in_alarm: Counter[str] = Counter()
+        self.warmed_up_s: dict[str, float] = {}  # for each stream that has left its warm-up, about when
         self.complaints: dict[str, None] = {}  # the first few that the daemon would have logged
         self._listeners, self._on_records = listeners, on_records
-        self._events = 0
+        self._events, self._batch_end = 0, FEWEST_BATCH_EVENTS
 
     def feed(self, rows: Sequence[Decoded]) -> None:
         """Rows of a table. No tick comes between them, so a gap is the logger being off and not sensors dying."""
-        self.engine.feed(rows)
-        self.now = rows[-1][2]
+        while rows:
+            room = self._batch_end - self._events
+            batch, rows = rows[:room], rows[room:]
+            self.engine.feed(batch)
+            self.now = batch[-1][2]
+            self._count_events(len(batch))
         self._drain()
 
     def receive(self, message: Message) -> None:
@@ -41,10 +48,10 @@ class Replay:
         while (due_s := max(self.engine.deadlines.next_s, self.now.mono)) < until_s:
             self.now = Now(due_s, self.now.wall + (due_s - self.now.mono))
             self.engine.tick(self.now)
-            self._count_event()
+            self._count_events(1)
         self.engine.receive([message])
         self.now = message.at
-        self._count_event()
+        self._count_events(1)
 
     def finish(self) -> None:
         self.engine.finish(self.now)
@@ -56,13 +63,16 @@ class Replay:
             for signal in stream.aligner.columns:
                 signal.retire()
 
-    def _count_event(self) -> None:
-        self._events += 1
-        if self._events % BATCH_EVENTS == 0:
+    def _count_events(self, count: int) -> None:
+        self._events += count
+        if self._events >= self._batch_end:
+            self._batch_end += min(max(int(BATCH_GROWTH * self._events), FEWEST_BATCH_EVENTS), BATCH_EVENTS)
             self._drain()
 
     def _on_rows(self, judged: Judged) -> None:
         self.rows_in_alarm[judged.stream] += int(judged.alarm.sum())
+        if judged.stream not in self.warmed_up_s and self.engine.streams[judged.stream].phase == "watching":
+            self.warmed_up_s[judged.stream] = float(judged.times[0])
         for listener in self._listeners:
             listener(judged)
 

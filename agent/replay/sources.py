@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import chain, repeat
 from operator import itemgetter
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -33,15 +34,15 @@ class CaptureSource:
     timed = True
 
     def __init__(self, path: Path, config: Config) -> None:
-        self.path, self.config = path, config
-        first = next(read_capture(path), None)
+        self.path, self.config, self._zone = path, config, ZoneInfo(config.timezone)
+        first = next(read_capture(path, self._zone), None)
         if first is None:
             raise UsageError(f"{path} holds no message")
         self.start = first.at
 
     def play(self, replay: Replay) -> Iterator[float]:
         with open_text(self.path, errors=RAW_BYTES) as file:
-            for count, message in enumerate(messages(file)):
+            for count, message in enumerate(messages(file, self._zone)):
                 replay.receive(message)
                 if count % 256 == 0:
                     yield share_read(file)

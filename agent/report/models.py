@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 from agent.events import Json
@@ -70,7 +70,7 @@ def dependencies(rules: Sequence[Json], ranges: Mapping[str, Scale]) -> list[Dep
     return sorted((each for each in found if each.selects or each.share >= 0.01), key=lambda each: -each.share)
 
 
-def source(name: str, signals: Mapping[str, Scale]) -> str:
+def source(name: str, signals: Container[str]) -> str:
     """The signal behind an input such as `previous flow` or `[valve is open]`."""
     if name in signals:
         return name

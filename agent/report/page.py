@@ -1,7 +1,10 @@
 """From a snapshot to the page, in as much detail as fits its size limit."""
 
-from collections.abc import Sequence
+import gzip
+import json
+from base64 import b64encode
 from datetime import UTC
+from functools import partial
 from zoneinfo import ZoneInfo
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -9,55 +12,51 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from agent import __version__
 from agent.events import Json
 from agent.models.wording import number
-from agent.report.charts import HEIGHT, WIDTH
-from agent.report.views import Detail, StreamView
+from agent.report import terms
+from agent.report.axes import Calendar
+from agent.report.rows import Reader, recent_rows
+from agent.report.views import Detail, Report
 from agent.text import printable
 
 MAX_BYTES = 2_900_000
-MAX_SIGNALS = 400  # with a chart and rules, over all streams
+FULL_DETAIL = Detail(signals=400, bins=20_000, window_bins=400, rules=64, descriptive=200, alarms=200, close_ups=100)
+MANY_SIGNALS = 100
 MAX_STREAM_LINES = 2000
 MAX_TEXT_CHARS = 2000
 
 
-def render_page(snapshot: Json) -> str:
-    """The snapshot may also have "title", "timezone" and "notes".
+def render_page(snapshot: Json, read: Reader | None = None) -> str:
+    """The snapshot may also have "title", "notes", "timezone", "timed", and "end_s" for when the history ends.
 
-    Each stream may have "recent", "alarms", "close_ups", "alarm_count" and "timed" beside its rules.
+    Beside its rules, each stream may have "alarms", "alarm_count", "explain" and "warmed_up_s". Its rows are those
+    under "recent", or else they come from `read`, and "span" has their first and last time.
     """
     template = _environment().get_template("page.html")
     zone = UTC if snapshot.get("timezone", "UTC") == "UTC" else ZoneInfo(snapshot["timezone"])
-    streams = [StreamView(name, stream, zone) for name, stream in snapshot["streams"].items()]
-    streams.sort(key=lambda stream: (-stream.raised, not stream.episodes))
-    detail = Detail(signals=MAX_SIGNALS, groups=500, rules=64, descriptive=200, alarms=200, close_ups=40)
-    if sum(len(stream.about) for stream in streams) > 100:
-        detail = detail.halved().halved()
+    report = Report(snapshot, Calendar(zone if snapshot.get("timed", True) else None))
+    title = snapshot.get("title") or snapshot.get("id") or ", ".join(stream.name for stream in report.streams[:3])
+    detail = FULL_DETAIL
+    if sum(len(stream.units) for stream in report.streams) > MANY_SIGNALS:
+        detail = detail._replace(rules=detail.rules // 4, descriptive=detail.descriptive // 4)
     while True:
-        drawn = _draw(streams, detail)
+        report.draw(detail, read or partial(recent_rows, snapshot["streams"]))
         page = template.render(
-            title=snapshot.get("title") or snapshot.get("id") or ", ".join(stream.name for stream in streams[:3]),
+            title=title,
             notes=snapshot.get("notes", ()),
-            zone=zone,
-            streams=streams,
-            listed=streams[:MAX_STREAM_LINES],
-            drawn=drawn,
-            detail=detail,
+            report=report,
+            listed=report.streams[:MAX_STREAM_LINES],
+            data=_packed(report.as_json()),
         )
         size = len(page.encode())
-        if size <= MAX_BYTES or not drawn:
+        if size <= MAX_BYTES or not report.drawn:
             return page
         for _ in range((size // MAX_BYTES).bit_length()):
             detail = detail.halved()
 
 
-def _draw(streams: Sequence[StreamView], detail: Detail) -> list[StreamView]:
-    drawn, room = [], detail.signals
-    for stream in streams:
-        if room <= 0:
-            break
-        stream.draw(detail, room)
-        drawn.append(stream)
-        room -= max(len(stream.about), 1)
-    return drawn
+def _packed(data: Json) -> str:
+    """A third of the size, and no character of a sensor's text is left that could end the element around it."""
+    return b64encode(gzip.compress(json.dumps(data, separators=(",", ":"), allow_nan=False).encode(), 6, mtime=0)).decode()
 
 
 def _environment() -> Environment:
@@ -68,7 +67,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"version": __version__, "width": WIDTH, "height": HEIGHT}
+    environment.globals |= {"version": __version__, "terms": terms}
     environment.filters |= {"number": _number, "percent": _percent, "text": _text, "count": _count}
     environment.filters["rule_text"] = lambda rule: rule if isinstance(rule, str) else rule["text"]
     return environment
@@ -84,7 +83,9 @@ def _number(value: float | None) -> str:
 
 
 def _percent(share: float) -> str:
-    return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 0.9995 else f"{share:.0%}"
 
 
 def _count(count: int, thing: str) -> str:

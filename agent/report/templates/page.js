@@ -1,4 +1,7 @@
-"use strict";
+// Joins the page's parts: its charts, the way from an alarm to its signals, the filter and the tables.
+
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const byId = (id) => document.getElementById(id);
 
 function sortBy(heading) {
   const table = heading.closest("table");
@@ -13,33 +16,87 @@ function sortBy(heading) {
   body.append(...[...body.rows].sort((a, b) => (descending ? compare(b, a) : compare(a, b))));
 }
 
-// The time and the height under the pointer, read off the plot's scales.
-function describe(plot, event) {
-  const box = plot.getBoundingClientRect();
-  const along = (ends, share) => {
-    const [low, high] = ends.split(" ").map(Number);
-    return [low + share * (high - low), high - low];
-  };
-  const [time] = along(plot.dataset.time, (event.clientX - box.left) / box.width);
-  const timeZone = plot.closest("article").dataset.zone;
-  // Swedish dates are written as in ISO 8601.
-  const when = timeZone ? new Date(time * 1000).toLocaleString("sv-SE", { timeZone }) : `row ${Math.round(time)}`;
-  if (!plot.dataset.scale) return when;
-  const [value, span] = along(plot.dataset.scale, (box.bottom - event.clientY) / box.height);
-  return `${when} · ${value.toFixed(Math.min(Math.max(2 - Math.floor(Math.log10(span)), 0), 12))}`;
+const data = await unpack(byId("data").textContent);
+const series = data.series.map(withTimes);
+const clock = new Clock(data.zone);
+const charts = new Map(); // by their figures
+
+const onScreen = new IntersectionObserver(
+  (entries) => {
+    for (const { target, isIntersecting } of entries) {
+      charts.get(target).isVisible = isIntersecting;
+      if (isIntersecting) charts.get(target).draw();
+    }
+  },
+  { rootMargin: "300px" },
+);
+
+function addCharts(root, timeline, alarm = null) {
+  for (const figure of all(".chart", root)) {
+    charts.set(figure, new Chart(figure, series[figure.dataset.series], timeline, alarm));
+    timeline.add(charts.get(figure));
+    onScreen.observe(figure);
+  }
+  all("[data-action]", root).forEach((button) => (button.onclick = () => timeline.act(button.dataset.action)));
 }
 
-document.addEventListener("click", (event) => {
-  const heading = event.target.closest(".sortable th");
-  if (heading) sortBy(heading);
+const signals = new Timeline(clock, null, () => {
+  const { range } = signals;
+  byId("range").textContent = range ? `${clock.when(range[0])} to ${clock.when(range[1])}` : "";
 });
 
-document.addEventListener("pointermove", (event) => {
-  const readout = document.getElementById("readout");
-  const plot = event.target.closest(".plot svg")?.parentElement;
-  readout.hidden = !plot;
-  if (!plot) return;
-  readout.textContent = describe(plot, event);
-  readout.style.left = `${Math.min(event.clientX + 12, innerWidth - readout.offsetWidth - 20)}px`;
-  readout.style.top = `${event.clientY - 30}px`;
-});
+// `rank` gives a signal's place, or -1 to hide it.
+function showSignals(rank) {
+  for (const section of all(".signal")) {
+    section.hidden = rank(section) < 0;
+    section.style.order = rank(section);
+  }
+  const isNarrowed = all(".signal").some((section) => section.hidden);
+  all("#charts article").forEach((each) => (each.hidden = isNarrowed && !each.querySelector(".signal:not([hidden])")));
+}
+
+function focusOn(moment) {
+  byId("charts").classList.toggle("focused", Boolean(moment));
+  byId("focus").hidden = !moment;
+  Object.assign(signals, { moment, cursor: null });
+}
+
+function filterSignals() {
+  const words = byId("filter").value.toLowerCase().split(/\s+/);
+  focusOn(null);
+  showSignals((section) => (words.every((word) => section.dataset.name.toLowerCase().includes(word)) ? 0 : -1));
+  all(".index a").forEach((link) => (link.parentElement.hidden = byId(link.hash.slice(1)).hidden));
+  byId("no-match").hidden = !byId("filter").value || all(".index li").some((item) => !item.hidden);
+  signals.show(signals.range);
+}
+
+function showMoment(moment, card) {
+  focusOn(moment);
+  showSignals((section) => moment.signals.indexOf(Number(section.querySelector(".chart")?.dataset.series)));
+  byId("back").href = `#${card.id}`;
+  signals.show(moment.window);
+}
+
+for (const card of all("[data-alarm]")) {
+  const alarm = data.alarms[card.dataset.alarm];
+  alarm.moments.forEach((moment, index) => (moment.label = index ? "joined" : "raised"));
+  addCharts(card, new Timeline(clock, alarm.moments[0]), alarm);
+  all("[data-moment]", card).forEach((link) => (link.onclick = () => showMoment(alarm.moments[link.dataset.moment], card)));
+}
+if (byId("charts")) {
+  addCharts(byId("charts"), signals);
+  byId("filter").oninput = filterSignals;
+  for (const link of all("#unfocus, .index a, .streams a")) {
+    link.addEventListener("click", () => {
+      if (!link.closest(".index")) byId("filter").value = "";
+      filterSignals();
+    });
+  }
+}
+all(".sortable th:has(button)").forEach((heading) => (heading.onclick = () => sortBy(heading)));
+
+const redraw = () => charts.forEach((chart) => chart.isVisible && chart.draw());
+addEventListener("resize", redraw);
+addEventListener("beforeprint", () => charts.forEach((chart) => chart.draw()));
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+byId("scriptless").remove();

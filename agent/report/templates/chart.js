@@ -1,0 +1,177 @@
+// One series on a timeline. It is drawn only while it is on the screen, since a page may have hundreds.
+
+const AXIS_PX = { left: 54, bottom: 34, top: 15, right: 14 };
+const LANE_PX = 22;
+const SNAP_PX = 10;
+const SCORE_RANGE = [0, 3.3];
+const FONT = "11px system-ui, sans-serif";
+
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+
+class Chart {
+  // `alarm` is that of the close-up, if the chart is part of one.
+  constructor(figure, series, timeline, alarm = null) {
+    this.view = figure.dataset.view;
+    const judged = alarm ? asJudged(series, alarm) : series;
+    this.series = { difference: differences, jumps }[this.view]?.(judged) ?? judged;
+    this.shift = this.view === "earlier" ? alarm.earlier : 0;
+    this.box = figure.querySelector(".plot");
+    this.readout = figure.querySelector("output");
+    Object.assign(this, { figure, timeline, alarm, isVisible: false });
+    const lanes = series.labels?.length;
+    if (lanes) this.box.style.height = `${(lanes + 1) * LANE_PX + AXIS_PX.top + AXIS_PX.bottom}px`;
+  }
+
+  // On the timeline, from which a chart of earlier days is shifted.
+  get range() {
+    return this.timeline.range ?? this.series.whole;
+  }
+
+  draw() {
+    const { series, box } = this;
+    if (!box.clientWidth) return;
+    const times = this.range.map((time) => time - this.shift);
+    this.indices = indicesIn(series, times);
+    const values = this.valueRange();
+    const size = { width: box.clientWidth, height: box.clientHeight };
+    this.frame = new Frame(times, values, size.width - AXIS_PX.left - AXIS_PX.right);
+    this.plot ??= this.newPlot(size);
+    this.plot.batch(() => {
+      this.plot.setSize(size);
+      this.plot.setScale("x", { min: times[0], max: times[1] });
+      this.plot.setScale("y", { min: values[0], max: values[1] });
+    });
+    this.under.replaceChildren(...this.shading());
+    this.over.replaceChildren(...this.marks());
+    this.showCursor();
+  }
+
+  newPlot(size) {
+    const { series } = this;
+    const { clock } = this.timeline;
+    const edge = (side) => series.times.map((_, index) => bandAt(series, index)?.[side] ?? null);
+    // The last reading holds to the end.
+    const held = (numbers) => [...numbers, numbers.at(-1)];
+    const times = [...series.times, Math.max(series.whole[1], series.times.at(-1))];
+    const line = { paths: uPlot.paths.stepped({ align: 1, alignGaps: 0 }), points: { show: false } };
+    const axis = { font: FONT, stroke: () => colour("muted"), grid: { stroke: () => `${colour("muted")}26`, width: 1 }, ticks: { show: false }, gap: 3 };
+    const lanes = series.labels && { splits: () => series.labels.map((_, lane) => lane), values: () => [] };
+    const options = {
+      ...size,
+      padding: [AXIS_PX.top, AXIS_PX.right, 0, 0],
+      legend: { show: false },
+      cursor: { show: false },
+      tzDate: (time) => uPlot.tzDate(new Date(time * 1000), clock.zone ?? "UTC"),
+      scales: { x: { time: Boolean(clock.zone), auto: false }, y: { auto: false } },
+      axes: [
+        { ...axis, size: AXIS_PX.bottom, space: 68, lineGap: 1.2, values: (_, ticks, __, ___, step) => clock.ticks(ticks, step) },
+        { ...axis, size: AXIS_PX.left, space: 24, values: (_, ticks) => ticks.map(axisNumber), ...lanes },
+      ],
+      series: [
+        {},
+        { ...line, stroke: "transparent" },
+        { ...line, stroke: "transparent" },
+        { ...line, stroke: () => colour("band"), width: 1, show: this.alarm?.beside === "difference" },
+        { ...line, stroke: () => colour("line"), width: 1.2 },
+      ],
+      bands: [{ series: [1, 2], fill: () => `${colour("band")}55` }],
+    };
+    const plot = new uPlot(options, [times, ...[edge(1), edge(0), series.expected, series.values].map(held)], this.box);
+    [this.under, this.over, this.cursor] = [plot.under, plot.over, plot.over].map((layer) => layer.appendChild(element("div", "marks")));
+    return plot;
+  }
+
+  // The limit that the alarm quotes, if this chart is in its units.
+  get limit() {
+    const { alarm, view } = this;
+    if (view === "score") return 1;
+    return (view === "suspect" ? (alarm.level ?? alarm.edge) : view === "jumps" ? alarm.jump : null) ?? null;
+  }
+
+  valueRange() {
+    const { series, alarm } = this;
+    if (series.labels) return [-0.3, series.labels.length];
+    if (this.view === "score") return SCORE_RANGE;
+    // A day and the day that it is compared with share a scale.
+    const shifts = alarm?.earlier ? [0, alarm.earlier] : [0];
+    const indices = shifts.flatMap((shift) => indicesIn(series, this.range.map((time) => time - shift)));
+    const { moment } = this.timeline;
+    const isShown = moment && moment.raised >= this.range[0] && moment.raised <= this.range[1];
+    const raised = isShown ? indexAt(series, moment.raised) : -1;
+    const needed = [series.values[raised], alarm?.edge != null && !isShown ? null : this.limit];
+    if (this.view === "difference" && isShown) needed.push(...(bandAt(series, raised) ?? []));
+    return valueRange(series, indices, needed.filter((value) => value != null));
+  }
+
+  shading() {
+    const { frame, series, alarm } = this;
+    if (!alarm) return [...frame.stretch("warmup", series.whole[0], series.warmedUp), ...alarmShading(frame, series.spans)];
+    const { since, raised } = this.timeline.moment;
+    if (this.shift) return frame.stretch("same-hours", since - this.shift, raised - this.shift);
+    return alarmShading(frame, [[since, raised, alarm.cleared]]);
+  }
+
+  marks() {
+    const { frame, series, alarm, indices } = this;
+    const { moment } = this.timeline;
+    const edgeTime = this.view === "suspect" && alarm.edge != null ? moment.raised : null;
+    const isFalling = alarm && series.values[indexAt(series, moment.raised)] < this.limit;
+    const isEmpty = indices.every((index) => series.values[index] === null);
+    return [
+      ...(series.labels ? categoryMarks(frame, series.labels) : offScaleMarks(frame, series, indices)),
+      ...thinnedMarks(frame, series, indices),
+      ...(moment && !this.shift ? raisedMark(frame, moment.raised, moment.label) : []),
+      ...limitMark(frame, this.limit, `limit ${alarm?.limit ?? ""}`, edgeTime, isFalling),
+      ...(isEmpty ? [element("div", "empty", "no reading in this time")] : []),
+    ];
+  }
+
+  showCursor() {
+    const { series, frame, timeline } = this;
+    if (!frame) return;
+    const at = timeline.cursor ?? timeline.moment?.raised ?? null;
+    const time = at - this.shift;
+    if (at === null || !frame.shows(time)) {
+      this.cursor.replaceChildren();
+      this.readout.replaceChildren(rangeWords(series, this.indices));
+      return;
+    }
+    const index = time > series.whole[1] + 0.002 ? -1 : indexAt(series, time);
+    const hasLevel = this.view === "suspect" && this.alarm.level != null;
+    const level = hasLevel ? [this.alarm.usual && ` · usual ${this.alarm.usual}`, ` · limit ${this.alarm.limit}`] : [];
+    this.cursor.replaceChildren(...cursorMarks(frame, time, series.values[index] ?? null));
+    this.readout.replaceChildren(...readingWords(series, index, timeline.clock, time), ...level);
+  }
+
+  // The time on the timeline that is under a pointer.
+  timeAt(clientX) {
+    const share = (clientX - this.box.getBoundingClientRect().left - AXIS_PX.left) / this.frame.width;
+    const [from, to] = this.range;
+    return from + Math.min(Math.max(share, 0), 1) * (to - from);
+  }
+
+  // Of the readings near a pointer, that which is nearest, so that a peak is easy to hit.
+  readingNear({ clientX, clientY }) {
+    const { series, frame } = this;
+    const time = this.timeAt(clientX) - this.shift;
+    const { top, height } = this.over.getBoundingClientRect();
+    const y = (value) => top + height * Math.min(Math.max((frame.high - value) / (frame.high - frame.low), 0), 1);
+    const dx = (index) => Math.abs(frame.x(series.times[index]) - frame.x(time));
+    const distance = (index) => dx(index) + Math.abs(y(series.values[index]) - clientY) / SNAP_PX;
+    const near = this.indices.filter((i) => series.values[i] !== null && frame.shows(series.times[i]) && dx(i) <= SNAP_PX);
+    const best = near.reduce((a, b) => (distance(b) < distance(a) ? b : a), near[0]);
+    return (series.times[best] ?? time) + this.shift;
+  }
+
+  // The time of the reading that lies `count` readings from the cursor.
+  readingAfter(count) {
+    const { series, timeline } = this;
+    const from = timeline.cursor ?? timeline.moment?.raised ?? (this.range[0] + this.range[1]) / 2;
+    const index = indexAt(series, from - this.shift) + count;
+    return series.times[Math.min(Math.max(index, 0), series.times.length - 1)] + this.shift;
+  }
+
+  select(from, to) {
+    this.cursor.replaceChildren(...this.frame.stretch("selection", from - this.shift, to - this.shift));
+  }
+}
