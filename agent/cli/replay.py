@@ -72,9 +72,7 @@ def run(args: argparse.Namespace) -> None:
     state_folder = _free_state_folder(config, args.force) if args.save_state else None
     rows, spool = RowWriter(args.rows) if args.rows else None, Spool(args.report) if args.report else None
     records = RecordWriter(args.alarms) if args.alarms else None
-    source, replay = _play(
-        args, config, [kept.add for kept in (rows, spool) if kept], records.add if records else None
-    )
+    source, replay = _play(args, config, [kept.add for kept in (rows, spool) if kept], records.add if records else None)
 
     snapshot, notes = replay.engine.snapshot(), source.notes() + notes_on(replay)
     for note in notes:

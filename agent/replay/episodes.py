@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from agent.events import Json
 from agent.text import epoch_s
@@ -11,15 +10,22 @@ MAX_EPISODES = 1000
 SEVERITIES = ("warning", "major", "critical")
 
 
-@dataclass
 class Episode:
-    news: list[Json]  # the first record, and each later one that named a further signal
-    last: Json
+    def __init__(self, first: Json) -> None:
+        self.first = self.last = first  # the first one's explanation is that which would have woken somebody
+        self.named_s = dict.fromkeys(_named(first), self.raised_s)  # when each was first named; the suspect leads
+        self._joinings: list[Json] = []
+
+    def add(self, record: Json) -> None:
+        if joined := [name for name in _named(record) if name not in self.named_s]:
+            self.named_s |= dict.fromkeys(joined, epoch_s(record["time"]))
+            self._joinings.append(record | {"signals": joined})
+        self.last = record
 
     @property
-    def first(self) -> Json:
-        """Its explanation is the one that would have woken somebody."""
-        return self.news[0]
+    def records(self) -> list[Json]:
+        """The few from which it can be gathered again."""
+        return [self.first] if self.last is self.first else [self.first, *self._joinings, self.last]
 
     @property
     def since_s(self) -> float:
@@ -34,14 +40,6 @@ class Episode:
         return epoch_s(self.last["time"]) if self.last["state"] == "cleared" else None
 
     @property
-    def named_s(self) -> dict[str, float]:
-        """When each signal was first named, beginning with the prime suspect."""
-        named: dict[str, float] = {}
-        for record in self.news:
-            named |= {name: epoch_s(record["time"]) for name in _named(record) if name not in named}
-        return named
-
-    @property
     def signals(self) -> list[str]:
         return list(self.named_s)
 
@@ -50,11 +48,6 @@ class Episode:
         return next(
             (level for level in SEVERITIES[::-1] if level in (self.first["severity"], self.last["severity"])), ""
         )
-
-    def add(self, record: Json) -> None:
-        if not set(_named(record)) <= {name for known in self.news for name in _named(known)}:
-            self.news.append(record)
-        self.last = record
 
 
 class Episodes:
@@ -73,7 +66,7 @@ class Episodes:
             if record["id"] in self._by_id:
                 self._by_id[record["id"]].add(record)
             elif is_new or len(self._by_id) < MAX_EPISODES:  # one that was dropped must not come back as another
-                self._by_id[record["id"]] = Episode([record], record)
+                self._by_id[record["id"]] = Episode(record)
                 self.counts[record["stream"]] += is_new
                 if len(self._by_id) > MAX_EPISODES:
                     self._drop_oldest()
@@ -87,9 +80,7 @@ class Episodes:
         return iter(self._by_id.values())
 
     def records(self, stream: str) -> list[Json]:
-        """Those from which the stream's episodes can be gathered again."""
-        own = (episode for episode in self if episode.first["stream"] == stream)
-        return [record for each in own for record in each.news + [each.last] * (each.last is not each.news[-1])]
+        return [record for episode in self if episode.first["stream"] == stream for record in episode.records]
 
 
 def _named(record: Json) -> list[str]:

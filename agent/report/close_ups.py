@@ -15,6 +15,7 @@ DAY_S = 86400
 # A close-up's parts, as multiples of the breach: the time from the start of the trouble to the raising.
 LEAD, LEAD_BESIDE_EARLIER, LONGEST_LEAD = 2.5, 1, 8
 LEAD_ROWS = 40  # enough to see how the signal usually moves
+TIMETABLE_LEAD_S = DAY_S / 4  # enough to see a run begin or end
 AFTER = 0.2, 0.6  # the least and the most that follows the raising, as shares of what precedes it
 EARLIER_DAYS = (7, 14, 1, 2, 3, 4, 5, 6, 21, 28)  # the same day of the week is the fairest comparison
 MOST_PANES = 3
@@ -96,6 +97,8 @@ class AlarmView:
         if breach_s and self.kind != "deviation":  # the others count time, and a signal may report seldom
             rows_s = min(rows_s, LONGEST_LEAD * breach_s)
         lead_s = max((LEAD_BESIDE_EARLIER if self.is_compared else LEAD) * breach_s, rows_s, 1)
+        if self.is_compared and self.kind == "pattern":
+            lead_s = max(lead_s, TIMETABLE_LEAD_S)
         if kept := self._paced.span:
             lead_s = min(lead_s, max(since_s - kept.low, lead_s / 10))
         least_s, most_s = (share * (lead_s + breach_s) for share in AFTER)

@@ -56,7 +56,9 @@ def render_page(snapshot: Json, read: Reader | None = None) -> str:
 
 def _packed(data: Json) -> str:
     """A third of the size, and no character of a sensor's text is left that could end the element around it."""
-    return b64encode(gzip.compress(json.dumps(data, separators=(",", ":"), allow_nan=False).encode(), 6, mtime=0)).decode()
+    return b64encode(
+        gzip.compress(json.dumps(data, separators=(",", ":"), allow_nan=False).encode(), 6, mtime=0)
+    ).decode()
 
 
 def _environment() -> Environment:

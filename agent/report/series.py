@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from agent.events import Json
-from agent.models.columns import Floats
+from agent.models.columns import Floats, Ints
 from agent.report.rows import Rows
 
 TIME, VALUE, EXPECTED, SPREAD, IS_THINNED = range(5)  # the columns of an array of points
@@ -44,13 +44,18 @@ class Series:
 
     def __init__(self, edges: Floats) -> None:
         self.labels: dict[str, int] = {}  # of a categorical signal, each with its value
-        self._edges = edges
+        self._edges = self._first_edges = edges
+        self._sums = np.zeros((2, len(edges) + 1))  # for each bin: its seconds with a value, and their integral
         self._parts, self._count = [np.empty((0, 5))], 0
 
     def add(self, points: Floats, labels: Sequence[str | bool] | None = None) -> None:
         if labels is not None:
             values = [self.labels.setdefault(label_text(label), len(self.labels)) for label in labels]
             points[:, VALUE] = np.array([*values, np.nan])[np.nan_to_num(points[:, VALUE], nan=-1).astype(int)]
+        held_s = np.maximum(np.diff(points[:, TIME], append=points[-1, TIME]), 0) * ~np.isnan(points[:, VALUE])
+        bins = self._first_edges.searchsorted(points[:, TIME])
+        for sums, weights in zip(self._sums, (held_s, held_s * np.nan_to_num(points[:, VALUE])), strict=True):
+            sums += np.bincount(bins, weights, len(sums))
         self._parts.append(thin(points, self._edges))
         self._count += len(self._parts[-1])
         if self._count > 2 * POINTS_A_BIN * len(self._edges):
@@ -70,6 +75,12 @@ class Series:
     def readings(self) -> Floats:
         values = self.points[:, VALUE]
         return np.asarray(values[~np.isnan(values)])
+
+    def mean(self, low_s: float, high_s: float) -> float | None:
+        """Over time, and of all readings, not only those that are kept."""
+        first, last = self._first_edges.searchsorted([low_s, high_s])
+        seconds, integral = self._sums[:, first : last + 1].sum(axis=1).tolist()
+        return float(integral / seconds) if seconds else None
 
     def between(self, low_s: float, high_s: float) -> Floats:
         """With the point before, whose value holds at the start."""
@@ -130,7 +141,7 @@ def gather(runs: Iterable[Rows], series: Mapping[Key, Series], end_s: float) -> 
             each.add(np.array([[last_s + pace_s, np.nan, np.nan, np.nan, 0]]))
 
 
-def _with_gaps(points: Floats, before: np.typing.NDArray[np.intp], times: Floats) -> Floats:
+def _with_gaps(points: Floats, before: Ints, times: Floats) -> Floats:
     gaps = np.full((len(times), 5), np.nan)
     gaps[:, TIME], gaps[:, IS_THINNED] = times, 0
     return np.insert(points, before, gaps, axis=0)

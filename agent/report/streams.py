@@ -55,11 +55,13 @@ class StreamView:
         rows = len(recent["times"]) or data["rows"]
         self.pace_s = (self.span.high - self.span.low) / max(rows, 1) if self.span else 0.0
         units = {signal["name"]: signal.get("unit", "") for signal in data.get("signals", ())}
-        self.units: dict[str, str] = {name: units.get(name, "") for name in units | recent["signals"] | data["predictive"]}
+        self.units: dict[str, str] = {
+            name: units.get(name, "") for name in units | recent["signals"] | data["predictive"]
+        }
         self.explain = {each["signal"]: each for each in data.get("explain") or ()}
 
     def related(self, named: list[str]) -> list[str]:
-        """Those named, then what the first is predicted from, then what is predicted from it. In a small stream, all."""
+        """Those named, what the first is predicted from, and what is predicted from it. In a small stream, all."""
         outputs = [name for name, inputs in self._inputs.items() if named[0] in inputs]
         others = list(self.units) if len(self.units) <= MOST_RELATED else []
         found = dict.fromkeys([*named, *self._inputs.get(named[0], ()), *outputs, *others])

@@ -21,7 +21,20 @@ REASONS = {
     "removed": "the stream is no longer watched",
 }
 
+STATES = {
+    "warmup": "warm-up: still learning",
+    "watched": "watched",
+    "alarm": "in alarm",
+    "unwatched": "no readings, or no check armed",
+}
+
 WATCH = {"well": "well watched", "weakly": "weakly watched", "not yet": "not watched yet", "context": "context only"}
+
+VIEWS = {
+    "difference": "Its distance from the expected value",
+    "jumps": "Its jump from reading to reading",
+    "magnified": "The same, magnified at the limit",
+}
 
 MEASURES = {
     "precision": "how often THEN holds when IF does",

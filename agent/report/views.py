@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import astuple
 from math import inf
 from statistics import fmean
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from agent.events import Json
 from agent.models.columns import Floats
 from agent.report.axes import Calendar, Scale
 from agent.report.close_ups import DAY_S, AlarmView, Moment
-from agent.report.evidence import Evidence, evidence
+from agent.report.evidence import Case, Evidence
 from agent.report.rows import Reader
 from agent.report.series import INSTANT_S, SCORE, VALUE, Key, Series, gather
 from agent.report.streams import SignalView, Span, StreamView, usual_ranges
@@ -21,6 +22,7 @@ from agent.report.summary import STATES, commonest_cause, coverage, share_in_ala
 from agent.text import epoch_s
 
 FEWEST_BINS, MOST_BINS = 60, 2500  # in a chart of the whole time
+DEEPEST_ZOOM = 16  # into a close-up, at which the suspect is still drawn as finely
 
 
 class Detail(NamedTuple):
@@ -123,10 +125,13 @@ class Report:
                 count = bins if place == 0 or key in alarm.panes else bins // 2
                 yield key, np.linspace(moment.window.low, moment.window.high, count)
                 # A bin keeps its last point, so these keep the rows that began the trouble and raised the alarm.
-                yield key, np.array([moment.since_s, moment.raised_s]) + INSTANT_S
+                yield key, np.array([moment.since_s, moment.raised_s - 3 * INSTANT_S, moment.raised_s]) + INSTANT_S
         for key in alarm.panes[:1]:
-            if days := alarm.earlier_days(self.spans[key]):
-                yield key, np.linspace(alarm.moment.window.low, alarm.moment.window.high, bins) - days * DAY_S
+            (low_s, high_s), at_s = astuple(alarm.moment.window), alarm.raised_s
+            breach = np.linspace(alarm.since_s, at_s, bins)
+            around = np.linspace(low_s, high_s, bins)
+            fine = np.concatenate([breach, around, at_s + (around - at_s) / DEEPEST_ZOOM])
+            yield key, np.append(fine, fine - alarm.earlier_days(self.spans[key]) * DAY_S)
 
     def _signals(self, stream: StreamView, names: list[str]) -> list[SignalView]:
         ranges = usual_ranges({n: self.series[stream.name, n] for n in names if (stream.name, n) in self.series})
@@ -145,11 +150,13 @@ class Report:
         charted = [key for key in alarm.panes if key in self.charts] if has_room else []
         panes = list(filter(is_kept, charted))
         has_suspect = bool(panes) and panes[0] == alarm.panes[0]
-        found = evidence(alarm, self.series[panes[0]] if has_suspect else None, self.calendar)
+        lasted = self.calendar.lasting(alarm.raised_s - alarm.since_s)
         if not has_suspect:
             is_left_out = not has_room or any(key[0] in self.whole and key not in self.series for key in alarm.panes)
-            return Card(alarm, found, [], 0, "" if not alarm.panes else "size" if is_left_out else "rows")
-        return Card(alarm, found, panes, alarm.earlier_days(self.spans[panes[0]]), "")
+            lack = "" if not alarm.panes else "size" if is_left_out else "rows"
+            return Card(alarm, Case(alarm, None, 0, lasted).evidence(), [], 0, lack)
+        days = alarm.earlier_days(self.spans[panes[0]])
+        return Card(alarm, Case(alarm, self.series[panes[0]], days, lasted).evidence(), panes, days, "")
 
     def as_json(self) -> Json:
         """What the page's script draws."""
@@ -183,5 +190,7 @@ class Report:
         return card.evidence.marks | {
             "moments": list(map(moment, [alarm.moment, *alarm.joinings.values()])),
             "cleared": min(alarm.cleared_s, self.span.high) if self.span else None,
+            # `duration` judges whole minutes, so what it quotes came before the row that raised it.
+            "quoted": alarm.raised_s - 2 * INSTANT_S * (alarm.kind == "duration"),
             "earlier": card.earlier_days * DAY_S,
         }

@@ -1,18 +1,25 @@
 // One series on a timeline. It is drawn only while it is on the screen, since a page may have hundreds.
 
 const AXIS_PX = { left: 54, bottom: 34, top: 15, right: 14 };
-const LANE_PX = 22;
+const LANE_PX = 24;
+const HALF_LABEL_PX = 34;
 const SNAP_PX = 10;
 const SCORE_RANGE = [0, 3.3];
+const MARGINS = 3; // a magnified chart reaches this many times as far from the limit as the breach does
 const FONT = "11px system-ui, sans-serif";
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+
+// Close enough that any range has two ticks.
+const valueTickRoom = (_plot, _axis, _low, _high, height) => Math.min(height / 4.2, 30);
+// A date is wider than a time of day.
+const timeTickRoom = (_plot, _axis, from, to) => (to - from > 2 * DAY_S ? 72 : 56);
 
 class Chart {
   // `alarm` is that of the close-up, if the chart is part of one.
   constructor(figure, series, timeline, alarm = null) {
     this.view = figure.dataset.view;
-    const judged = alarm ? asJudged(series, alarm) : series;
+    const judged = alarm ? asJudged(series, alarm, this.view) : series;
     this.series = { difference: differences, jumps }[this.view]?.(judged) ?? judged;
     this.shift = this.view === "earlier" ? alarm.earlier : 0;
     this.box = figure.querySelector(".plot");
@@ -33,6 +40,7 @@ class Chart {
     const times = this.range.map((time) => time - this.shift);
     this.indices = indicesIn(series, times);
     const values = this.valueRange();
+    this.showsBand = ["suspect", "difference"].includes(this.view) || !isFlooding(series, this.indices, values);
     const size = { width: box.clientWidth, height: box.clientHeight };
     this.frame = new Frame(times, values, size.width - AXIS_PX.left - AXIS_PX.right);
     this.plot ??= this.newPlot(size);
@@ -54,6 +62,7 @@ class Chart {
     const held = (numbers) => [...numbers, numbers.at(-1)];
     const times = [...series.times, Math.max(series.whole[1], series.times.at(-1))];
     const line = { paths: uPlot.paths.stepped({ align: 1, alignGaps: 0 }), points: { show: false } };
+    const dots = { show: false, size: 4, fill: () => colour("line") };
     const axis = { font: FONT, stroke: () => colour("muted"), grid: { stroke: () => `${colour("muted")}26`, width: 1 }, ticks: { show: false }, gap: 3 };
     const lanes = series.labels && { splits: () => series.labels.map((_, lane) => lane), values: () => [] };
     const options = {
@@ -64,43 +73,51 @@ class Chart {
       tzDate: (time) => uPlot.tzDate(new Date(time * 1000), clock.zone ?? "UTC"),
       scales: { x: { time: Boolean(clock.zone), auto: false }, y: { auto: false } },
       axes: [
-        { ...axis, size: AXIS_PX.bottom, space: 68, lineGap: 1.2, values: (_, ticks, __, ___, step) => clock.ticks(ticks, step) },
-        { ...axis, size: AXIS_PX.left, space: 24, values: (_, ticks) => ticks.map(axisNumber), ...lanes },
+        { ...axis, size: AXIS_PX.bottom, space: timeTickRoom, lineGap: 1.2, values: (_, ticks, __, ___, step) => this.timeLabels(ticks, step) },
+        { ...axis, size: AXIS_PX.left, space: valueTickRoom, values: (_, ticks) => ticks.map(axisNumber), ...lanes },
       ],
       series: [
         {},
         { ...line, stroke: "transparent" },
         { ...line, stroke: "transparent" },
         { ...line, stroke: () => colour("band"), width: 1, show: this.alarm?.beside === "difference" },
-        { ...line, stroke: () => colour("line"), width: 1.2 },
+        { ...line, stroke: () => colour("line"), width: 1.2, points: { ...dots, filter: () => loneIndices(series) } },
       ],
-      bands: [{ series: [1, 2], fill: () => `${colour("band")}55` }],
+      bands: [{ series: [1, 2], fill: () => `${colour("band")}${this.showsBand ? 55 : "00"}` }],
     };
     const plot = new uPlot(options, [times, ...[edge(1), edge(0), series.expected, series.values].map(held)], this.box);
     [this.under, this.over, this.cursor] = [plot.under, plot.over, plot.over].map((layer) => layer.appendChild(element("div", "marks")));
     return plot;
   }
 
+  // One that the edge would cut is left out.
+  timeLabels(ticks, step) {
+    const { frame } = this;
+    return this.timeline.clock.ticks(ticks.filter((time) => frame.width - frame.x(time) > HALF_LABEL_PX - AXIS_PX.right), step);
+  }
+
   // The limit that the alarm quotes, if this chart is in its units.
   get limit() {
-    const { alarm, view } = this;
-    if (view === "score") return 1;
-    return (view === "suspect" ? (alarm.level ?? alarm.edge) : view === "jumps" ? alarm.jump : null) ?? null;
+    const { level, edge, jump } = this.alarm ?? {};
+    return { score: 1, suspect: level ?? edge, magnified: level, jumps: jump }[this.view] ?? null;
   }
 
   valueRange() {
-    const { series, alarm } = this;
+    const { series, alarm, view } = this;
     if (series.labels) return [-0.3, series.labels.length];
-    if (this.view === "score") return SCORE_RANGE;
+    if (view === "score") return SCORE_RANGE;
+    if (view === "magnified") return [-MARGINS, MARGINS].map((margins) => alarm.level + margins * alarm.margin);
     // A day and the day that it is compared with share a scale.
-    const shifts = alarm?.earlier ? [0, alarm.earlier] : [0];
+    const shifts = alarm?.earlier && view !== "named" ? [0, alarm.earlier] : [0];
     const indices = shifts.flatMap((shift) => indicesIn(series, this.range.map((time) => time - shift)));
-    const { moment } = this.timeline;
-    const isShown = moment && moment.raised >= this.range[0] && moment.raised <= this.range[1];
-    const raised = isShown ? indexAt(series, moment.raised) : -1;
-    const needed = [series.values[raised], alarm?.edge != null && !isShown ? null : this.limit];
-    if (this.view === "difference" && isShown) needed.push(...(bandAt(series, raised) ?? []));
-    return valueRange(series, indices, needed.filter((value) => value != null));
+    const raised = alarm?.moments[0].raised;
+    if (!(raised >= this.range[0] && raised <= this.range[1])) return valueRange(series, indices, indices, []);
+    // What follows the raising must not flatten the breach.
+    const at = indexAt(series, raised);
+    const band = view === "difference" ? (bandAt(series, at) ?? []) : [];
+    const needed = [series.values[at], series.expected[at], this.limit, ...band].filter((value) => value != null);
+    const breaches = shifts.flatMap((shift) => indicesIn(series, [alarm.moments[0].since - shift, raised - shift]));
+    return valueRange(series, indices, shifts.length > 1 ? breaches : indices.filter((index) => index <= at), needed);
   }
 
   shading() {
@@ -115,12 +132,14 @@ class Chart {
     const { frame, series, alarm, indices } = this;
     const { moment } = this.timeline;
     const edgeTime = this.view === "suspect" && alarm.edge != null ? moment.raised : null;
-    const isFalling = alarm && series.values[indexAt(series, moment.raised)] < this.limit;
+    const isFalling = alarm && series.values[indexAt(series, alarm.quoted)] < this.limit;
+    const breach = alarm && [moment.since - this.shift, moment.raised - this.shift];
     const isEmpty = indices.every((index) => series.values[index] === null);
     return [
       ...(series.labels ? categoryMarks(frame, series.labels) : offScaleMarks(frame, series, indices)),
       ...thinnedMarks(frame, series, indices),
       ...(moment && !this.shift ? raisedMark(frame, moment.raised, moment.label) : []),
+      ...(alarm?.means && this.view !== "named" ? meanMark(frame, alarm.means[this.shift ? 1 : 0], ...breach) : []),
       ...limitMark(frame, this.limit, `limit ${alarm?.limit ?? ""}`, edgeTime, isFalling),
       ...(isEmpty ? [element("div", "empty", "no reading in this time")] : []),
     ];
@@ -129,7 +148,7 @@ class Chart {
   showCursor() {
     const { series, frame, timeline } = this;
     if (!frame) return;
-    const at = timeline.cursor ?? timeline.moment?.raised ?? null;
+    const at = timeline.cursor ?? this.alarm?.quoted ?? timeline.moment?.raised ?? null;
     const time = at - this.shift;
     if (at === null || !frame.shows(time)) {
       this.cursor.replaceChildren();

@@ -2,7 +2,9 @@
 
 const OFF_SCALE_APART_PX = 12;
 const THINNED_APART_PX = 6; // points that are further apart than this would pass for all the readings
-const LABEL_PX = 150;
+const THINNED_LABEL_PX = 150;
+const LIMIT_LABEL_PX = 85;
+const LABEL_HEIGHT = 0.13; // of a chart's
 
 // Where times and values lie in a chart as it is now.
 class Frame {
@@ -47,13 +49,22 @@ function raisedMark(frame, time, label) {
 // the breach, as it stands before the trouble, and that of a moment lies on the other.
 function limitMark(frame, value, label, time, isFalling) {
   if (value == null || (time !== null && !frame.shows(time))) return [];
-  const text = element("span", Boolean(isFalling) === (time === null) ? "under" : "", label);
-  return [frame.place(element("div", time === null ? "limit" : "limit edge", text), time, value)];
+  const hasRoomUnder = value - frame.low > LABEL_HEIGHT * (frame.high - frame.low);
+  const text = element("span", hasRoomUnder && Boolean(isFalling) === (time === null) ? "under" : "", label);
+  const extent = time === null ? "" : frame.width - frame.x(time) < LIMIT_LABEL_PX ? "edge late" : "edge";
+  return [frame.place(element("div", `limit ${extent}`, text), time, value)];
 }
 
-// Inside the plot, where a long label has room even on a phone.
+function meanMark(frame, mean, from, to) {
+  if (mean?.value == null) return [];
+  const marks = frame.stretch("mean", from, to, element("span", "", `mean ${mean.text}`));
+  return marks.map((mark) => frame.place(mark, null, mean.value));
+}
+
+// Long labels go inside the plot, where they have room even on a phone.
 function categoryMarks(frame, labels) {
-  return labels.map((label, lane) => frame.place(element("div", "category", label), null, lane));
+  const className = labels.every((label) => label.length <= AXIS_CHARS) ? "category short" : "category";
+  return labels.map((label, lane) => frame.place(element("div", className, label), null, lane));
 }
 
 // A triangle wherever a reading leaves the scale, and the furthest one's value on each side.
@@ -80,10 +91,10 @@ function thinnedMarks(frame, series, indices) {
   for (const index of indices.filter((each) => series.thinned[each + 1] || series.thinned[each])) {
     const [from, to] = [series.times[index], series.times[index + 1] ?? series.times[index]];
     if (!series.thinned[index + 1] || frame.x(to) - frame.x(from) < THINNED_APART_PX) continue;
-    if (runs.length && frame.x(from) - frame.x(runs.at(-1)[1]) < LABEL_PX / 4) runs.at(-1)[1] = to;
+    if (runs.length && frame.x(from) - frame.x(runs.at(-1)[1]) < THINNED_LABEL_PX / 4) runs.at(-1)[1] = to;
     else runs.push([from, to]);
   }
-  const wide = runs.filter(([from, to]) => frame.x(to) - frame.x(from) >= LABEL_PX);
+  const wide = runs.filter(([from, to]) => frame.x(to) - frame.x(from) >= THINNED_LABEL_PX);
   return wide.flatMap(([from, to]) => frame.stretch("thinned", from, to, element("span", "", "only highs and lows kept")));
 }
 

@@ -1,6 +1,7 @@
 // A signal's readings, and what is worked out from them. A reading holds until the next.
 
-const WILD_RANGES = 3; // a reading this many usual ranges away runs off the scale, so that it flattens no chart
+const FLOODING = 0.6; // of a chart's range, for the half-width of a band
+const WILD_RANGES = 1.5; // a reading this many usual ranges away runs off the scale, so that it flattens no chart
 
 async function unpack(base64) {
   const bytes = Uint8Array.from(atob(base64), (char) => char.charCodeAt(0));
@@ -29,15 +30,16 @@ function jumps(series) {
   return { ...series, values, expected: values.map(() => null), isDerived: true };
 }
 
-// What a close-up shows of a signal. Before the raising, a row's band is that of the quickest check, and a
+// What a close-up shows of a signal. Outside an alarm a row's band is that of the quickest check, but a
 // slower one with a tighter limit may have fired. The other kinds of alarm have no use for the band.
-function asJudged(series, alarm) {
+function asJudged(series, alarm, view) {
   const none = series.times.map(() => null);
-  if (!alarm.beside) return { ...series, expected: none, spread: none };
+  if (!["difference", "jumps"].includes(alarm.beside)) return { ...series, expected: none, spread: none };
   if (alarm.beside === "jumps") return { ...series, spread: none };
-  const { since, raised } = alarm.moments[0];
-  const [first, last] = [indexAt(series, since), indexAt(series, raised)];
-  return { ...series, spread: series.spread.map((own, i) => (i >= first && i < last ? series.spread[last] : own)) };
+  if (view === "named") return series;
+  const [raised, cleared] = [indexAt(series, alarm.moments[0].raised), indexAt(series, alarm.cleared)];
+  const fired = series.spread[raised] ?? null;
+  return { ...series, spread: series.spread.map((own, i) => (i >= raised && i < cleared ? own : (fired ?? own))) };
 }
 
 function rounded(value, series) {
@@ -60,26 +62,39 @@ function indicesIn(series, [from, to]) {
   return Array.from({ length: Math.max(indexAt(series, to) + 1 - first, 0) }, (_, index) => first + index);
 }
 
+// Readings between two gaps, which make no line.
+function loneIndices({ values }) {
+  return [...values.keys()].filter((i) => values[i] !== null && values[i - 1] == null && values[i + 1] === null);
+}
+
 function bandAt({ expected, spread }, index) {
   if (expected[index] === null || spread[index] === null) return null;
   return [expected[index] - spread[index], expected[index] + spread[index]];
 }
 
-function quantile(sorted, share) {
-  return sorted[Math.round(share * (sorted.length - 1))];
+// A band that is wider than the readings' range would only paint the whole chart.
+function isFlooding(series, indices, [low, high]) {
+  return quantile(sorted(indices.map((index) => series.spread[index])), 0.5) > FLOODING * (high - low);
 }
 
-// Room for the readings at `indices` and most of their band, and in any case for all that is `needed`.
-function valueRange(series, indices, needed) {
-  const sorted = (numbers) => Float64Array.from(numbers.filter((number) => number !== null)).sort();
-  const values = sorted([...indices.map((index) => series.values[index]), ...needed]);
+function sorted(numbers) {
+  return Float64Array.from(numbers.filter((number) => number !== null)).sort();
+}
+
+function quantile(ascending, share) {
+  return ascending[Math.round(share * (ascending.length - 1))];
+}
+
+// Room for the readings at `indices`, and in any case for all that is `needed`. Those at `usual` say what is wild.
+function valueRange(series, indices, usual, needed) {
+  const [values, usuals] = [indices, usual].map((some) => sorted([...some.map((i) => series.values[i]), ...needed]));
   if (!values.length) return [0, 1];
-  const [first, last] = [quantile(values, 0.02), quantile(values, 0.98)];
+  const [first, last] = [Math.min(quantile(usuals, 0.02), ...needed), Math.max(quantile(usuals, 0.98), ...needed)];
   const reach = WILD_RANGES * (last - first) || Infinity;
-  const tame = values.filter((value) => value >= first - reach && value <= last + reach);
+  const tame = values.filter((value) => !(value < first - reach || value > last + reach));
   let [low, high] = [Math.min(tame[0], ...needed), Math.max(tame.at(-1), ...needed)];
   const edges = sorted(indices.flatMap((index) => bandAt(series, index) ?? []));
-  if (edges.length) {
+  if (edges.length && !isFlooding(series, indices, [low, high])) {
     const room = (high - low) / 4;
     low = Math.max(Math.min(low, quantile(edges, 0.03)), low - room);
     high = Math.min(Math.max(high, quantile(edges, 0.97)), high + room);

@@ -22,15 +22,17 @@ class Clock {
     return this.zone ? `${this.day(time)} ${this.second(time)}` : `row ${Math.round(time).toLocaleString("en")}`;
   }
 
-  // Two lines each. The second has the day or the year, at the first tick and wherever that changes.
+  // Two lines each. The second has the day or the year, wherever that changes, and at the first tick if there is room.
   ticks(times, step) {
     if (!this.zone) return times.map((row) => (Number.isInteger(row) ? row.toLocaleString("en") : ""));
     const [upper, lower] =
       step >= 360 * DAY_S ? [this.year, () => ""]
       : step >= 28 * DAY_S ? [this.month, this.year]
-      : step >= DAY_S ? [this.date, this.year]
+      : step >= DAY_S ? [step < 7 * DAY_S ? this.day : this.date, this.year]
       : [step >= 60 ? this.minute : this.second, this.day];
-    return times.map((time, i) => `${upper(time)}\n${i && lower(time) === lower(times[i - 1]) ? "" : lower(time)}`);
+    const below = times.map(lower);
+    const isNew = (index) => (index ? below[index] !== below[index - 1] : (below[1] ?? below[0]) === below[0]);
+    return times.map((time, index) => `${upper(time)}\n${isNew(index) ? below[index] : ""}`);
   }
 }
 
@@ -63,7 +65,7 @@ function readingWords(series, index, clock, time) {
 function rangeWords(series, indices) {
   const values = indices.map((index) => series.values[index]).filter((value) => value !== null);
   if (!values.length) return "no reading";
-  if (series.labels) return `${new Set(values).size} of its ${series.labels.length} states`;
+  if (series.labels) return new Set(values).size > 1 ? `${new Set(values).size} states` : amount(series, values[0]);
   const [low, high] = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
   return low === high ? amount(series, low) : `${low} to ${amount(series, high)}`;
 }
