@@ -122,7 +122,7 @@ def test_4_the_first_use_of_another_signal_does_not_interrupt_a_fault(seed):
 
     def with_heater(rng, t, faults):
         columns, series = equipment.room(rng, t, faults)
-        watts = 2 + 0.1 * equipment.wander(rng, t, HOUR) + 900 * (t > fault.start_s + 2 * MINUTE)
+        watts = 2 + 0.1 * equipment.wander(rng, t, HOUR) + 900 * (t > fault.start_s + 5 * MINUTE)
         return [*columns, Column("heater", "W")], [*series, watts.round(2)]
 
     assert caught(watch(with_heater, 7, [fault], seed), fault)

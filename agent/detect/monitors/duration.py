@@ -159,11 +159,12 @@ class Duration(TimeMonitor):
     def measure(self, steps: Steps) -> Evidence:
         x = self.channels.read(steps.values.astype(np.float32).astype(float))
         # Most checks are never approached, so only the others are counted.
-        self._near = _, channel = np.nonzero(np.fmax.reduce(x) > self.levels)
+        self._near = window, channel = np.nonzero(np.fmax.reduce(x) > self.levels)
         above, runs = x[:, channel] > self.levels[self._near], self.runs[self._near]
-        # First use explains what begins with it, and not a run that was already under way.
+        # First use explains what begins with it, and not a run that had already filled its window.
         if (in_use := (x > self.in_use).any(axis=1, keepdims=True)).any():
-            above = tally(above & ~in_use, ~above, runs) > 0
+            filled = tally(above & ~in_use, ~above | in_use, runs) >= WINDOWS[window]
+            above &= ~in_use | (tally(filled, ~above, runs >= WINDOWS[window]) > 0)
         self._runs = tally(above, ~above, runs)
         ratios, signals = self._runs / self.allowed[self._near], self.channels.signal[channel]
         score = np.zeros(steps.values.shape)
