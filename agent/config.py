@@ -6,6 +6,7 @@ from msgspec import Meta, Struct, field
 
 Count = Annotated[int, Meta(ge=1)]
 LinkName = Literal["broker", "upstream"]
+Severity = Literal["warning", "major", "critical"]
 
 
 class Seconds(float):
@@ -34,6 +35,14 @@ class Broker(Section, frozen=True, kw_only=True):
     qos: Literal[0, 1] = 1
 
 
+class AlarmIf(Section, frozen=True, kw_only=True, rename={"is_": "is", "for_": "for"}):
+    above: float | None = None
+    below: float | None = None
+    is_: str | None = None
+    for_: Seconds | None = None
+    severity: Severity = "major"
+
+
 class Signal(Section, frozen=True, kw_only=True):
     topic: str
     field: str = ""
@@ -41,9 +50,11 @@ class Signal(Section, frozen=True, kw_only=True):
     unit: str = ""
     valid: tuple[float, float] | None = None
     scale: float = 1.0
-    role: Literal["watched", "context"] = "watched"
+    role: Literal["watched", "context", "limits"] = "watched"
     rate: Seconds | None = None  # the signal is a counter, and its increase per this long is watched
     hold: Seconds | None = None
+    max_silence: Seconds | None = None
+    alarm_if: tuple[AlarmIf, ...] = ()
 
 
 class Fleet(Section, frozen=True, kw_only=True):
@@ -79,6 +90,7 @@ class Stream(Section, frozen=True, kw_only=True):
     device_time: bool = False
     fleet: Fleet | None = None
     warmup: Count | None = None
+    max_silence: Seconds | None = None
     sensitivity: Annotated[float, Meta(ge=0.1, le=10)] = 1.0
     tsk: Tsk = Tsk()
     fgri: Fgri = Fgri()
@@ -91,7 +103,7 @@ class Shard(Section, frozen=True, kw_only=True):
 
 class Notify(Section, frozen=True, kw_only=True):
     urls_file: str
-    min_severity: Literal["warning", "major", "critical"] = "warning"
+    min_severity: Severity = "warning"
 
 
 class Limits(Section, frozen=True, kw_only=True):

@@ -23,6 +23,7 @@ VERSIONS = {
     "timetable": 1,
     "deviation": 1,
     "pattern": 1,
+    "limit": 1,
 }
 
 

@@ -38,6 +38,12 @@ def duration(seconds: float) -> str:
     return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:.0f} s"
 
 
+def exact_duration(seconds: float) -> str:
+    """For a time that the user has set, which must not be rounded."""
+    unit, size = next((pair for pair in (("h", 3600), ("min", 60)) if seconds % pair[1] == 0), ("s", 1))
+    return f"{seconds / size:g} {unit}"
+
+
 def parse_duration(text: str) -> float:
     """Seconds, from text such as `30s`, `5m` or `1.5 h`."""
     match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) *([a-z]+)", text.strip())

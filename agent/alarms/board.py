@@ -6,13 +6,14 @@ from datetime import tzinfo
 from math import inf
 
 from agent.alarms.lifecycle import FAULTY, RAISED, TRANSITIONS, Trigger
-from agent.alarms.wording import cleared_text, raised_text
+from agent.alarms.wording import cleared_text, raised_text, subject_of
 from agent.detect import SEVERITIES, Finding
+from agent.detect.episode import follow_s
 from agent.events import Json, Now
 from agent.text import epoch_s, iso
 
 AGENT = "_agent"
-KINDS = ("deviation", "duration", "cycle", "pattern", "stuck", "silent")
+KINDS = ("deviation", "duration", "cycle", "pattern", "stuck", "silent", "limit")
 AGENT_KINDS = ("outage", "flood", "storage", "overload")
 Key = tuple[str, str]
 
@@ -23,7 +24,8 @@ NEVER_RAISED: Json = {
     "shelved_until": None,
     "signals": [],
     "text": "",
-} | dict.fromkeys(("id", "severity", "since", "signal", "observed", "expected", "limit", "rule"))
+} | dict.fromkeys(("id", "severity", "since", "signal", "observed", "expected", "limit", "present", "worst", "rule"))
+NEVER_RAISED |= dict.fromkeys(("duration_s", "previous_severity"))
 
 
 class Board:
@@ -52,18 +54,37 @@ class Board:
         is_within = known and set(finding.signals) <= set(known["signals"]) and severity == known["severity"]
         if known and is_within and finding.signal == (known["signal"] or ""):
             return
-        details = {
+        details = self._details(stream, finding, known, wall_s) | {
             "severity": severity,
-            "since": known["since"] if known else iso(finding.since),
             "signal": finding.signal or None,
+        }
+        self._apply((stream, kind), "spread" if known else "fault", wall_s, details)
+
+    def follow(self, stream: str, kind: str, finding: Finding, wall_s: float) -> None:
+        """Bring the numbers of an alarm up to date. That is no news, and stays out of the history."""
+        known = self.faulty(stream, kind)
+        if known and known["signal"] == finding.signal:
+            self._apply((stream, kind), "follow", wall_s, self._details(stream, finding, known, wall_s))
+
+    def follow_in_s(self, stream: str, kind: str, wall_s: float) -> float:
+        """How soon that is due."""
+        if (record := self.faulty(stream, kind)) is None:
+            return inf
+        return follow_s(record["duration_s"] or 0.0) - abs(wall_s - epoch_s(record["time"]))
+
+    def _details(self, stream: str, finding: Finding, known: Json | None, wall_s: float) -> Json:
+        since_s = epoch_s(known["since"]) if known else finding.since
+        return {
+            "since": iso(since_s),
             "signals": list(finding.signals),
             "observed": finding.observed,
             "expected": finding.expected,
             "limit": finding.limit,
+            "present": finding.present,
+            "worst": finding.worst,
             "rule": finding.rule,
-            "text": raised_text(self._subject(stream), finding, wall_s, self.zone),
+            "text": raised_text(self._subject(stream), finding, since_s, wall_s, self.zone),
         }
-        self._apply((stream, kind), "spread" if known else "fault", wall_s, details)
 
     def report_trouble(
         self, kind: str, text: str, wall_s: float, streams: Sequence[str] = (), for_s: float = 0
@@ -73,8 +94,10 @@ class Board:
 
     def clear(self, stream: str, kind: str, reason: str, wall_s: float) -> None:
         if record := self.faulty(stream, kind):
-            text = cleared_text(self._subject(stream), kind, record["signal"], reason)
-            self._apply((stream, kind), "recover", wall_s, {"reason": reason, "text": text})
+            text = cleared_text(
+                self._subject(stream), kind, record["signal"], reason, wall_s - epoch_s(record["since"])
+            )
+            self._apply((stream, kind), "recover", wall_s, {"reason": reason, "text": text, "present": None})
 
     def acknowledge(self, stream: str, kind: str, wall_s: float) -> bool:
         return self._apply((stream, kind), "ack", wall_s, {"acknowledged": True})
@@ -109,6 +132,9 @@ class Board:
         record = (
             before | details | {"stage": stage, "event": event, "state": "raised" if stage in RAISED else "cleared"}
         )
+        record["previous_severity"] = before["severity"] if before["state"] == "raised" else None
+        if stage in FAULTY or before["stage"] in FAULTY:
+            record["duration_s"] = round(max(wall_s - epoch_s(record["since"]), 0.0), 1)
         if event == "raised":
             record["id"] = f"{wall_s:.0f}-{self.seq + 1}"
         if stage == "raised":
@@ -121,11 +147,12 @@ class Board:
     def _record(self, record: Json, wall_s: float, public: bool) -> None:
         self.seq += 1
         record |= {"seq": self.seq, "time": iso(wall_s)}
-        self.history.append(record)
+        if record["event"] != "ongoing":
+            self.history.append(record)
         self.changed(record, public, wall_s)
 
     def _subject(self, stream: str) -> str:
-        return f"rulewatch {self.agent_id}" if stream == AGENT else stream
+        return f"rulewatch {self.agent_id}" if stream == AGENT else subject_of(stream)
 
     def restore(self, latest: list[Json], history: list[Json], now: Now) -> None:
         self.latest = {(r["stream"], r["kind"]): NEVER_RAISED | r for r in latest if r["event"] != "removed"}

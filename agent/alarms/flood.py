@@ -20,7 +20,7 @@ class FloodGate:
         if key in self.held:
             # Subscribers never saw it raised, so they need not see it change or clear.
             if record["state"] == "raised":
-                self.held[key] = record
+                self.held[key] = record | {"event": "raised"}
             else:
                 del self.held[key]
             return False

@@ -10,17 +10,19 @@ Stage = Literal[
     "shelved",
     "suppressed",  # shelved, and it would be raised otherwise
 ]
-Trigger = Literal["fault", "spread", "recover", "ack", "shelve", "unshelve"]
+Trigger = Literal["fault", "spread", "follow", "recover", "ack", "shelve", "unshelve"]
 
 # (stage, trigger): (next stage, the event that is recorded)
 TRANSITIONS: dict[tuple[Stage, Trigger], tuple[Stage, str]] = {
     ("normal", "fault"): ("raised", "raised"),
     ("normal", "shelve"): ("shelved", "shelved"),
     ("raised", "spread"): ("raised", "updated"),
+    ("raised", "follow"): ("raised", "ongoing"),
     ("raised", "recover"): ("returned", "cleared"),
     ("raised", "ack"): ("acknowledged", "acknowledged"),
     ("raised", "shelve"): ("suppressed", "shelved"),
     ("acknowledged", "spread"): ("raised", "updated"),
+    ("acknowledged", "follow"): ("acknowledged", "ongoing"),
     ("acknowledged", "recover"): ("normal", "cleared"),
     ("acknowledged", "shelve"): ("suppressed", "shelved"),
     ("returned", "fault"): ("raised", "raised"),
@@ -30,6 +32,7 @@ TRANSITIONS: dict[tuple[Stage, Trigger], tuple[Stage, str]] = {
     ("shelved", "shelve"): ("shelved", "shelved"),
     ("shelved", "unshelve"): ("normal", "unshelved"),
     ("suppressed", "spread"): ("suppressed", "suppressed"),
+    ("suppressed", "follow"): ("suppressed", "ongoing"),
     ("suppressed", "recover"): ("shelved", "cleared"),
     ("suppressed", "shelve"): ("suppressed", "shelved"),
     ("suppressed", "unshelve"): ("raised", "raised"),

@@ -84,7 +84,7 @@ class Aligner:
                     self._settle(signal, raw)
                 if retained:
                     signal.recall(raw, now_s, tally)
-                elif signal.read(raw, now_s, clock_s, tally):
+                elif signal.read(raw, now_s, clock_s, tally) and signal.in_rows:
                     news = True
         if news:
             if stamp is not None:
@@ -112,7 +112,7 @@ class Aligner:
             self._end_run()
             signal.switch_type()
             signal.in_rows = False
-        if not signal.in_rows:
+        if not signal.in_rows and signal.settings.role != "limits":
             signal.in_rows = True
             self._set_columns([other for other in self.roster.signals if other.in_rows])
 
@@ -244,7 +244,7 @@ class Aligner:
         """The time since `lost_s` is nobody's silence, and makes no rows. Messages may have been `missed` in it."""
         if not self.device_time and self.closes_s < now.mono:
             self.finish(Now(self.closes_s, now.wall - (now.mono - self.closes_s)))
-        for signal in self.columns:
+        for signal in (each for each in self.roster.signals if each.in_rows or each.cadence.reports):
             signal.cadence.subtract(lost_s, now.mono)
             signal.counter.interrupt()
         if missed and now.mono - lost_s > SAMPLE_S and self.sampled.mono > -inf:

@@ -37,7 +37,7 @@ class Roster:
     def __init__(self, settings: config.Stream, max_labels: int) -> None:
         self.settings = settings
         self.max_labels = max_labels
-        self.signals = [Signal(name, signal, max_labels) for name, signal in settings.signals.items()]
+        self.signals = [Signal(name, signal, settings, max_labels) for name, signal in settings.signals.items()]
         self.waiting = WaitingRoom()
         self._wirings: dict[Source, Wiring] = {}
 
@@ -78,7 +78,9 @@ class Roster:
         return len(self.signals) < before
 
     def _add(self, name: str, source: Source, field: str) -> Signal:
-        signal = Signal(name, config.Signal(topic=source.topic, field=field), self.max_labels, source.tags)
+        signal = Signal(
+            name, config.Signal(topic=source.topic, field=field), self.settings, self.max_labels, source.tags
+        )
         self.signals.append(signal)
         self._wirings.clear()
         return signal

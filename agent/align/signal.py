@@ -26,9 +26,12 @@ class Signal(Stateful):
         *("last_topic", "value", "fresh", "set_s", "lowest", "highest", "cadence", "counter"),
     )
 
-    def __init__(self, name: str, settings: config.Signal, max_labels: int, tags: str | None = None) -> None:
+    def __init__(
+        self, name: str, settings: config.Signal, stream: config.Stream, max_labels: int, tags: str | None = None
+    ) -> None:
         self.name = name
         self.settings = settings
+        self.max_silence_s = settings.max_silence or (stream.max_silence if self.watched else None) or inf
         self.tags = tags  # of the device it was found on under `topics:`; None for a signal that the config names
         self.founder = False  # it joined with the stream's first message, without having to recur
         self.max_labels = max_labels
@@ -56,8 +59,15 @@ class Signal(Stateful):
     def watched(self) -> bool:
         return self.settings.role == "watched"
 
+    @property
+    def is_expected(self) -> bool:
+        """Whether its silence is a fault."""
+        return self.watched or self.max_silence_s < inf
+
     def _doubt_type(self) -> None:
-        self.settling = 0 if self.settings.type or self.settings.rate or self.settings.valid else SETTLING_VALUES
+        settings = self.settings
+        is_known = settings.type or settings.rate or settings.valid or any(a.is_ is None for a in settings.alarm_if)
+        self.settling = 0 if is_known else SETTLING_VALUES
         self.number_lead = 0
 
     def relearn(self) -> None:
@@ -147,9 +157,24 @@ class Signal(Stateful):
             return self.value * (age_s <= MISSED_REPORTS * self.counter.step_s)
         return self.value if age_s <= hold_s else nan
 
+    def present(self, now_s: float) -> Value:
+        """What it reads now, as a number or a label."""
+        value = self.held(now_s)
+        return None if value != value else value if self.labels is None else self.labels[int(value)]
+
+    def carry_on(self, newer: "Signal") -> None:
+        """This is an older copy of the signal, which must not bring its old value back."""
+        if newer.cadence.reports:
+            self.cadence, self.counter, self.set_s = newer.cadence, newer.counter, newer.set_s
+            if self.labels is not None and newer.labels is not None and newer.value == newer.value:
+                self.value = self._code(newer.labels[int(newer.value)], self.labels, Tally())
+            else:
+                self.value = newer.value if self.labels is newer.labels is None else nan
+
     def restore(self, state: State) -> None:
         super().restore(state)
         self.lowest, self.highest = max(self.lowest, self.low), min(self.highest, self.high)  # `valid` may be new
+        self.in_rows &= self.settings.role != "limits"
 
     def shift(self, by_s: float) -> None:
         self.set_s += by_s

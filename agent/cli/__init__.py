@@ -19,12 +19,14 @@ COMMANDS = {
     "status": ("status", "ask a running agent for its status"),
     "rules": ("rules", "show the rules that an agent has learned"),
     "alarms": ("alarms", "show raised alarms and the alarm history"),
+    "explain": ("explain", "show what is watched, and what it would take to raise an alarm"),
     "ack": ("control", "acknowledge an alarm"),
     "shelve": ("control", "silence a stream's alarms for a while"),
-    "accept": ("control", "take a stream's present behaviour as its new normal"),
+    "accept": ("control", "take what an alarm has seen as normal"),
     "freeze": ("control", "stop a stream's learning, but keep watching it"),
-    "resume": ("control", "undo freeze and shelve"),
+    "resume": ("control", "end freeze and shelve"),
     "reset": ("control", "learn a stream from scratch, keeping a copy of the old models"),
+    "undo": ("control", "take back the last accept or reset"),
 }
 
 EXAMPLES = """examples:

@@ -1,11 +1,11 @@
-"""The operator's controls: `rulewatch ack`, `shelve`, `accept`, `freeze`, `resume` and `reset`."""
+"""The operator's controls: `rulewatch ack`, `shelve`, `accept`, `freeze`, `resume`, `reset` and `undo`."""
 
 import argparse
 
 from agent.cli.remote import add_agent_options, connect, print_json
 from agent.text import parse_duration, printable
 
-KINDS = "cycle, deviation, duration, pattern, silent or stuck"
+KINDS = "cycle, deviation, duration, limit, pattern, silent or stuck"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "stream", nargs="?", help="a stream, fleet, device (fleet:device) or _agent; not needed if there is one"
     )
-    if verb in ("ack", "shelve"):
+    if verb in ("ack", "shelve", "accept"):
         parser.add_argument("kind", nargs="?", help=f"only this kind of alarm: {KINDS}")
     if verb == "shelve":
         parser.add_argument("--for", dest="span", type=_duration, default="1h", metavar="TIME", help="default: 1h")

@@ -15,6 +15,12 @@ from agent.text import duration, printable
 
 PIPE_WIDTH = 1000  # a pipe gets each record on one line, for grep
 COLOURS = {"warning": "yellow", "major": "red", "critical": "bold red"}
+WATCH = {
+    "well": ("well watched.", "green"),
+    "weakly": ("only weakly watched.", "yellow"),
+    "not yet": ("not watched yet.", "yellow"),
+    "context": ("only context.", "dim"),
+}
 
 if isinstance(sys.stdout, io.TextIOWrapper):
     sys.stdout.reconfigure(errors="backslashreplace")  # rules hold signs such as ≈, which not every locale has
@@ -130,6 +136,39 @@ def show_alarms(records: Iterable[Json]) -> None:
 
 def _moment(iso_time: str) -> str:
     return f"{iso_time[:19].replace('T', ' ')}Z"
+
+
+def show_explanation(streams: Json) -> None:
+    if not streams:
+        stdout.print("No stream has had a message yet.")
+    for name, stream in streams.items():
+        stdout.print(plain(name, "bold"), f"({stream['phase']})")
+        for line in [plain(text, "red") for text in stream["alarms"]] + list(map(plain, stream["notes"])):
+            _show_indented(line)
+        for signal in stream["signals"]:
+            _show_signal(signal)
+        stdout.print()
+
+
+def _show_signal(signal: Json) -> None:
+    value, (watch, colour) = signal["value"], WATCH[signal["watch"]]
+    shown = f"{value:.7g} {signal['unit']}".rstrip() if isinstance(value, float) else value
+    reads = "has no value" if value is None else f"is {str(shown).lower() if isinstance(value, bool) else shown}"
+    stdout.print()
+    _show_indented(Text(" ").join([plain(signal["signal"], "bold"), plain(f"{reads}, and is"), plain(watch, colour)]))
+    if signal["advice"]:
+        _show_indented(plain(signal["advice"]))
+    rows = [
+        (
+            plain(check["kind"], "" if check["armed"] else "dim"),
+            "off" if not check["armed"] else None if check["score"] is None else f"{check['score']:.0%}",
+            check["peak"] and f"{check['peak']['score']:.0%} at {_moment(check['peak']['time'])[5:16]}Z",
+            plain(check["text"], "" if check["armed"] else "dim"),
+        )
+        for check in signal["checks"]
+    ]
+    if rows:
+        _show_indented(table(("check", "now", "lately", "what it would take"), rows, ("now",)))
 
 
 def show_status(status: Json) -> None:

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from functools import partial
 
@@ -91,6 +91,12 @@ class Checkpointer:
         for name, piece in pieces:
             self._discarded.setdefault(name, piece)
             self._saved[name] = None
+
+    def copies(self, name: str) -> Iterator[Json]:
+        """Of what was discarded, newest first."""
+        if name in self._discarded:
+            yield self._discarded[name]
+        yield from self._files.kept(name)
 
     def start_now(self) -> None:
         """Begin a new round, so that every piece is saved as it is now or later."""

@@ -60,7 +60,7 @@ class Recorder:
             outbox.limit = limits.queued_publications
 
     def record(self, alarms: list[Json]) -> None:
-        self._history += alarms
+        self._history += (record for record in alarms if record["event"] != "ongoing")
         self._latest |= {(record["stream"], record["kind"]): record for record in alarms}
 
     def step(self, mono_s: float, hurry: bool = False) -> None:

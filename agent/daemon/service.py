@@ -34,10 +34,10 @@ log = logging.getLogger(__name__)
 class Service:
     def __init__(self, config: Config, folder: Path, spawn: Spawn, now: Now) -> None:
         _check_secrets(config)
-        self.config, self.engine = config, Engine(config, now)
         self.links: dict[LinkName, Link] = {}
         self._folder, self._spawn, self._journal = folder, spawn, Journal(folder)
         self._checkpointer = Checkpointer(Checkpoints(folder), spawn, config.checkpoint_interval, now)
+        self.config, self.engine = config, Engine(config, now, copies=self._checkpointer.copies)
         self._checkpointer.restore(self.engine, now)
         saved = self._journal.open()
         self.engine.restore_alarms(saved.latest, saved.history, now)
@@ -95,7 +95,7 @@ class Service:
             raise UsageError("a change of id, shard or state_dir needs a restart")
         _check_secrets(config)
         self._take_output()
-        engine = Engine(config, now)
+        engine = Engine(config, now, copies=self._checkpointer.copies)
         for counter, number in self.engine.status(now)["counters"].items():
             engine.count(counter, number)
         alarms = self.engine.alarm_records()
@@ -167,7 +167,9 @@ class Service:
         output = self.engine.drain()
         if output.alarms:
             self._recorder.record(output.alarms)
-        self._checkpointer.discard(output.discarded)
+        if output.discarded:  # a power cut must not leave the copy without the change that it was made for
+            self._checkpointer.discard(output.discarded)
+            self._checkpointer.start_now()
         for publication in output.publications:
             for name in publication.links:
                 self._recorder.outboxes[name].put(publication)

@@ -19,7 +19,7 @@ from agent.detect.monitors.stuck import Stuck
 from agent.detect.monitors.timetable import Timetable
 from agent.detect.timeline import Timeline
 from agent.detect.tuning import MINUTE_S
-from agent.detect.verdicts import Change, Finding, Kind, Verdicts
+from agent.detect.verdicts import Change, Check, Finding, Kind, Verdicts
 from agent.models import fgri
 from agent.models.columns import Column, Flags, Floats, Ints
 from agent.models.state import State
@@ -201,15 +201,9 @@ class Detector:
             if kind:
                 finding = incidents.findings.get(kind)
                 if finding and changes and changes[-1][1:3] == (batch.times[sample], kind) and changes[-1].finding:
-                    changes.pop()  # signals that fail together are named together
+                    reason = changes.pop().reason and reason  # signals that fail together are named together
                 changes.append(
-                    Change(
-                        int(rows.searchsorted(sample)),
-                        float(batch.times[sample]),
-                        kind,
-                        finding,
-                        "" if finding else reason,
-                    )
+                    Change(int(rows.searchsorted(sample)), float(batch.times[sample]), kind, finding, reason)
                 )
 
         def release(before: int) -> None:
@@ -224,7 +218,9 @@ class Detector:
             release(sample)
             monitor, time = MONITORS[place], float(batch.times[sample])
             key = [monitor.name, self.columns[event.signal].name]
-            if event.finding and (event.is_gross or not incidents.is_adopted(key, time)):
+            if event.finding and event.move == "ongoing":
+                note(incidents.follow(key, event.finding), sample, event.move)
+            elif event.finding and (event.is_gross or not incidents.is_adopted(key, time)):
                 report = Report(monitor.kind, key, event.finding, event.episode.way, event.is_gross)
                 note(incidents.report(report, time), sample)
             elif not event.finding:
@@ -232,11 +228,30 @@ class Detector:
         release(len(batch.times))
         return changes
 
-    def accept(self) -> None:
-        """Takes the present behaviour as normal."""
-        for monitor in self.monitors:
-            monitor.accept()
-        self.incidents.open, self.incidents.waiting = {}, []
+    def accept(self, kind: Kind) -> list[tuple[str, Check]]:
+        """Takes what that alarm has seen as normal. Returns each signal concerned, with the check as it now is."""
+        monitors, places = {each.name: each for each in self.monitors}, {c.name: j for j, c in enumerate(self.columns)}
+        keys = [
+            (monitors[name], places[signal])
+            for name, signal in self.incidents.take(kind, self.last_s)
+            if signal in places
+        ]
+        for monitor, signal in keys:
+            if signal not in monitor.episodes.open:
+                monitor.pardon(signal)
+            elif not self.incidents.host([monitor.name, self.columns[signal].name]):
+                monitor.accept(signal, self.last_s)
+        checks = ((self.columns[signal].name, monitor.check(signal, self.last_s)) for monitor, signal in keys)
+        return [(name, check) for name, check in checks if check]
+
+    def is_timed(self, signal: int) -> bool:
+        """Whether it has been seen for long enough to be judged in time."""
+        own = self.duration.channels.of(signal)
+        return bool((self.duration.history.age[own] * MINUTE_S >= WARMUP_S).any())
+
+    def checks(self, signal: int, now_s: float) -> list[Check]:
+        found = (monitor.check(signal, now_s) for monitor in self.monitors) if self.columns[signal].watched else ()
+        return [check for check in found if check]
 
     def freeze(self, frozen: bool) -> None:
         for monitor in self.monitors:
@@ -268,6 +283,7 @@ class Detector:
                 for name, signal in filter(renamed, incident.episodes):
                     monitors[name].episodes.close(places[signal])
             incident.episodes = list(filter(None, map(renamed, incident.episodes)))
+            incident.members += [key for key in incident.episodes if key not in incident.members]
             incident.prime = renamed(incident.prime) or incident.prime
         waiting = ((each, renamed(each.key)) for each in self.incidents.waiting)
         self.incidents.waiting = [each._replace(key=key) for each, key in waiting if key]

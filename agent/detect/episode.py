@@ -3,6 +3,7 @@
     normal ── score > 1 ──────────────────────▶ open
     open ──── size < CALM for the off-delay ──▶ normal, as "recovered"
     open ──── mild, and steady for long ──────▶ normal, as "adopted"
+    open ──── gross, and accepted ────────────▶ open but muted, until it grows "worse", recovers, or is adopted
 
 A monitor says for each step how far each signal is towards its limit (`score`). Its statistics span time, which is
 the on-delay. While an episode is open it also says how large the fault is now (`size`). NaN is no evidence either way.
@@ -15,21 +16,28 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
+from agent.config import Severity
 from agent.detect import tuning
 from agent.detect.arrays import Columnar, Sources, first
-from agent.detect.verdicts import SEVERITIES, Severity
+from agent.detect.verdicts import SEVERITIES
 from agent.models.columns import Floats
 from agent.models.state import State, schema
 
 IDLE = -1.0  # as a size: the equipment rests, so a lasting fault cannot show, nor can its repair
-Move = Literal["raised", "worse", "recovered", "adopted"]
+Move = Literal["raised", "worse", "ongoing", "recovered", "adopted"]
 # What an episode teaches when it ends:
 Lesson = Literal[
     "nothing",  # it was gross and lasting: a fault
     "one era",  # it was brief or mild: it counts as one era of the history
     "habit",  # it keeps coming back and ending by itself: as much again raises nothing
-    "normal",  # it was adopted or accepted: it may go on
+    "normal",  # it was adopted, or mild and accepted: it may go on
 ]
+
+
+def follow_s(lasted_s: float) -> float:
+    """How long the record of an alarm of this age stands before it is brought up to date."""
+    shortest_s, longest_s = tuning.FOLLOW_S
+    return min(max(tuning.FOLLOW_SHARE * lasted_s, shortest_s), longest_s)
 
 
 class Policy(NamedTuple):
@@ -58,6 +66,13 @@ class Episode:
     lull: int = 0  # the longest calm that did not last
     seen_s: float = 0.0  # when it was last not calm
     severity: Severity = "warning"
+    told_s: float = 0.0  # when it was last put into words
+    accepted_s: float = inf
+    accepted_size: float = 0.0
+
+    @property
+    def is_muted(self) -> bool:
+        return self.accepted_s < inf
 
     @property
     def is_gross(self) -> bool:
@@ -81,13 +96,21 @@ class Episode:
             )
         self.lull, self.calm, self.seen_s = max(self.lull, self.calm), 0, time
         self.size += (min(size, tuning.LARGEST_SIZE) - self.size) / min(self.steps, tuning.SIZE_STEPS)
+        if self.is_muted and size > tuning.WORSE * self.accepted_size:
+            self.accepted_s = inf
+            self.escalate(time, policy.worst)
+            return "worse"
+        if self.is_muted:
+            return "adopted" if time - self.accepted_s >= tuning.ACCEPTED_S and delay < inf else None
         size = max(self.size, 1)
         wait_s = tuning.DAY_S * size
         if self.learned_s < tuning.MATURE_S - tuning.DAY_S:
             wait_s = min(wait_s, tuning.ADOPTION_LIVES * self.learned_s * self.steadiness * size**tuning.ADOPTION_POWER)
         if not self.is_gross and time - self.raised_s >= wait_s * delay * self.delay:
             return "adopted"
-        return "worse" if self.escalate(time, policy.worst) else None
+        if self.escalate(time, policy.worst):
+            return "worse"
+        return "ongoing" if abs(time - self.told_s) >= follow_s(time - self.since) else None
 
     def escalate(self, time: float, worst: Severity) -> bool:
         """Severity follows how far and how long, and never falls."""

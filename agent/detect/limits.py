@@ -56,7 +56,7 @@ class History(Columnar):
     When the places are full, neighbours merge and eras become twice as long, until they are long enough to be dropped.
     """
 
-    saved = schema("maxima", "present", "filled", "length", "count", "allowed", "allowed_eras")
+    saved = schema("maxima", "present", "filled", "length", "count", "allowed", "allowed_eras", "last")
 
     def __init__(self, shape: tuple[int, ...], width: int, length: float) -> None:
         self.maxima = np.full((ERAS, *shape, width), np.nan, np.float32)  # the latest first
@@ -65,6 +65,7 @@ class History(Columnar):
         self.count = np.zeros(width, np.intp)
         self.allowed = np.full((*shape, width), np.nan)  # what was accepted or adopted,
         self.allowed_eras = np.zeros(width, np.intp)  # and for how many more eras that stands
+        self.last = np.full((*shape, width), np.nan, np.float32)  # what the latest episode reached
 
     @property
     def age(self) -> Floats:
@@ -101,6 +102,12 @@ class History(Columnar):
     def discard(self, which: Flags) -> None:
         """The present era held a fault, whose beginning may lie in the one before."""
         self.present[..., which], self.filled[which], self.maxima[0][..., which] = np.nan, 0, np.nan
+
+    def remember(self, largest: Floats, which: Flags) -> None:
+        np.copyto(self.last, largest, "same_kind", where=which)
+
+    def pardon(self, which: Flags) -> None:
+        self.allow(self.last.astype(float), which)
 
     def allow(self, largest: Floats, which: Flags) -> None:
         """These values raise nothing until they have had time to become usual. A worse one still does."""

@@ -34,6 +34,15 @@ MAJOR_S, CRITICAL_S = 15 * MINUTE_S, 2 * HOUR_S  # a gross fault's time from its
 MILD_MAJOR_S = 6 * HOUR_S  # a mild one that outlasts a shift
 AFTERMATH_S = 30 * MINUTE_S  # what begins this soon after a repair may be the plant catching up,
 SETTLING_S = 12 * HOUR_S  # which takes no longer than the fault did, nor than this
+FOLLOW_SHARE, FOLLOW_S = 0.2, (MINUTE_S, 30 * MINUTE_S)  # of its age, within bounds: an alarm's record is renewed
+WORSE = 1.25  # times the size that was accepted: more than noise adds to it
+ACCEPTED_S = DAY_S  # a gross change that was accepted is the new normal once it has lasted through a night
+PARDON_S = DAY_S  # an alarm that has cleared can still be accepted in the morning
+
+# The user's own limits
+
+LIMIT_DEADBAND = 0.05  # of the limit or of the range seen, whichever is larger: wider than a sensor's noise
+LIMIT_OFF_DELAY_S = 10 * MINUTE_S  # so that a limit just beside the normal level still clears
 
 # Silence
 
@@ -87,6 +96,7 @@ STOP_WINDOW, REST_WINDOW = 32, 120  # minutes: a number that is near zero for so
 SPACING_BLOCKS = 8  # two days, over which the gaps between readings are averaged
 EVEN_PACE = 1.5  # the longest gap over the mean one, up to which a signal is sampled, and unknown in between
 LONGEST_HEARTBEAT = 125  # minutes; a signal with longer pauses reports only its changes
+TIGHT_SPANS, TIGHT_MINUTES = 3.0, 360  # a check that needs more of the usual range, or longer, watches only weakly
 
 # Cycle
 

@@ -2,10 +2,10 @@
 
 from typing import Any, Literal, NamedTuple
 
+from agent.config import Severity
 from agent.models.columns import Floats
 
 Kind = Literal["stuck", "duration", "cycle", "pattern", "deviation"]
-Severity = Literal["warning", "major", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("warning", "major", "critical")
 
 
@@ -19,10 +19,26 @@ class Finding(NamedTuple):
     severity: Severity = "warning"
     since: float = 0.0  # the onset in epoch seconds, which lies before the moment that decided
     limit: float | None = None  # what `observed` has passed, where the check has one number for that
+    present: Any = None  # as `observed`, but also when it is back within the limit
+    worst: float | None = None
+
+
+class Check(NamedTuple):
+    """What one kind of alarm makes of one signal."""
+
+    kind: str
+    armed: bool
+    score: float | None  # now, where 1 is the limit
+    text: str  # what it would take to raise the alarm, or why nothing would
+    is_tight: bool = False  # a plain fault would be enough
+    peak: tuple[float, float] | None = None  # the highest score of late, and its time
 
 
 class Change(NamedTuple):
-    """A finding raises the alarm of its kind, or updates it. None clears it, as "recovered" or "adopted"."""
+    """A finding raises the alarm of its kind, or updates it. None clears it, as "recovered" or "adopted".
+
+    A finding with the reason "ongoing" is no news: it only brings the alarm's numbers up to date.
+    """
 
     row: int  # the first row that it holds for
     time: float

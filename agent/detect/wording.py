@@ -1,5 +1,7 @@
 """Values and times, in words that stand alone on a phone."""
 
+from math import floor, log10
+
 from agent.detect.tuning import WEEK_S
 from agent.models.columns import Column
 from agent.models.wording import digits_for, number
@@ -10,14 +12,32 @@ def amount(value: float, column: Column, resolution: float = 0) -> str:
     return f"{number(value, digits_for(value, resolution))} {column.unit}".rstrip()
 
 
-def label(column: Column, index: float) -> str:
-    value = (column.labels or [])[int(index)]
+def amounts(values: list[float], column: Column, resolution: float = 0) -> list[str]:
+    """Values that are compared end at the same decimal place, so 0.0000714 beside 18.3 is 0."""
+    largest = max(map(abs, values))
+    decimals = digits_for(largest, resolution) - 1 - floor(log10(largest)) if largest else 0
+    return [amount(round(value, decimals), column, 10.0**-decimals) for value in values]
+
+
+def word(value: str | bool) -> str:
     return str(value).lower() if isinstance(value, bool) else value
+
+
+def label(column: Column, index: float) -> str:
+    return word((column.labels or [])[int(index)])
+
+
+def lasted(seconds: float) -> str:
+    return f" for {duration(seconds)}" if seconds >= 1 else ""
 
 
 def span(seconds: float) -> str:
     """As `duration`, but in weeks once there are several."""
     return f"{seconds / WEEK_S:.0f} weeks" if seconds >= 3 * WEEK_S else duration(seconds)
+
+
+def either(options: list[str]) -> str:
+    return " or ".join(filter(None, (", ".join(options[:-1]), *options[-1:])))
 
 
 def clock_time(seconds: float) -> str:

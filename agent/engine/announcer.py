@@ -44,7 +44,8 @@ class Announcer:
                 self.outlet.retain(f"alarms/{record['stream']}/{record['kind']}", None, durable=True)
         elif public:
             level = Level.WARNING if record["stage"] == "raised" else Level.INFO
-            self.outlet.log(level, f"{record['kind']} {record['event']}: {record['text']}")
+            if record["event"] != "ongoing":
+                self.outlet.log(level, f"{record['kind']} {record['event']}: {record['text']}")
             if self.flood.passes(record, now_s):
                 self._publish_alarm(record, self.outlet.links, durable=True)
 

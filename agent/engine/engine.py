@@ -10,7 +10,7 @@ from agent import __version__
 from agent.alarms import AGENT, Board
 from agent.align.signal import Signal
 from agent.config import Config, LinkName
-from agent.engine import views
+from agent.engine import explain, views
 from agent.engine.announcer import Announcer
 from agent.engine.deadlines import Deadlines
 from agent.engine.intake import LOOK_S, Intake
@@ -30,11 +30,20 @@ from agent.text import iso
 from agent.topics import disjoint
 
 ENGINE_PIECE = "_engine"
+EARLY_S = 0.01  # a record's time is rounded, so a deadline that is counted from it may come this much early
 
 
 class Engine:
-    def __init__(self, config: Config, now: Now, on_rows: Callable[[Judged], None] | None = None) -> None:
-        self.config, self.on_rows = config, on_rows
+    """`copies(name)` gives the pieces of a stream that the driver has kept from `Output.discarded`, newest first."""
+
+    def __init__(
+        self,
+        config: Config,
+        now: Now,
+        on_rows: Callable[[Judged], None] | None = None,
+        copies: Callable[[str], Iterable[Json]] = lambda _: (),
+    ) -> None:
+        self.config, self.on_rows, self.copies = config, on_rows, copies
         self.started = self.now = now
         self.outlet = Outlet(config)
         self.router = Router(config)
@@ -168,6 +177,7 @@ class Engine:
         """A message that comes with a deadline is taken first, so that it counts as heard."""
         self.now = now
         changed: dict[str, list[Signal]] = {}
+        reviewed: list[Stream] = []
         outage = self.board.faulty(AGENT, "outage")
         for name in self.deadlines.take(now.mono):
             if name == AGENT:
@@ -183,10 +193,38 @@ class Engine:
                 stirs = outage and name in outage["signals"] and stream.heard_s > now.mono - 2 * LOOK_S
                 if lapsed or returned or stirs:
                     changed[name] = lapsed
+                if stream.limit.thresholds or stream.silent.missing or lapsed:
+                    reviewed.append(stream)
         if changed:
             self._judge()
             for name in report_silence(self.streams, changed, self.board, now):
                 self.deadlines.no_later(name, now.mono)
+        for stream in reviewed:
+            self.deadlines.no_later(stream.name, min(self._review_limits(stream, now), self._follow(stream, now)))
+
+    def _review_limits(self, stream: Stream, now: Now) -> float:
+        """Each signal's breach is an episode of its own, so that a flat battery cannot hide a warm freezer."""
+        changes, due_s = stream.review_limits(now)
+        for finding in changes:
+            self._judge()
+            known = self.board.faulty(stream.name, "limit")
+            if known and (finding is None or finding.signal != known["signal"]):
+                reason = "superseded" if finding and known["signal"] in finding.signals else "recovered"
+                self.board.clear(stream.name, "limit", reason, now.wall)
+            if finding:
+                self.board.report(stream.name, "limit", finding, now.wall)
+        return due_s
+
+    def _follow(self, stream: Stream, now: Now) -> float:
+        """Keep up to date the alarms that no row drives. Returns when that is next due."""
+        due_s = inf
+        for kind in "limit", "silent":
+            if self.board.follow_in_s(stream.name, kind, now.wall) < EARLY_S and (finding := stream.finding(kind, now)):
+                self._judge()
+                self.board.follow(stream.name, kind, finding, now.wall)
+            if (in_s := self.board.follow_in_s(stream.name, kind, now.wall)) >= EARLY_S:
+                due_s = min(due_s, now.mono + in_s)
+        return due_s
 
     def _judge(self) -> None:
         touched = self.intake.touched
@@ -195,7 +233,9 @@ class Engine:
         changes = [found for stream in touched.values() if (found := stream.judge(self.on_rows))]
         # By time across streams, so that the order of alarms does not depend on how messages were batched.
         for time, name, change in merge(*changes, key=lambda found: found[:2]):
-            if change.finding:
+            if change.finding and change.reason == "ongoing":
+                self.board.follow(name, change.kind, change.finding, time)
+            elif change.finding:
                 self.board.report(name, change.kind, change.finding, time)
             else:
                 self.board.clear(name, change.kind, change.reason, time)
@@ -250,6 +290,7 @@ class Engine:
         entry = views.snapshot_entry(stream, summary.payload if summary else None)
         if recent:
             entry["recent"] = stream.recent.describe(stream.columns, RECENT_ROWS)
+            entry["explain"] = explain.signals(stream, self.now)
             entry["alarms"] = [record for record in self.board.history if record["stream"] == stream.name]
         return entry
 

@@ -79,6 +79,9 @@ class Intake:
             if stream.silent.missing:
                 wait_s = LOOK_S if at.mono - stream.heard_s < LOOK_S else 0.0
             self.deadlines.no_later(name, min(at.mono + wait_s, aligner.closes_s if stream.is_periodic else inf))
+            if stream.limit.thresholds:
+                self.deadlines.no_later(name, stream.limit.take(at, stamp))
+                stream.revision += not retained
             if news:
                 stream.heard_s = at.mono
             else:

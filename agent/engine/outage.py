@@ -18,7 +18,7 @@ def report(streams: dict[str, Stream], changed: dict[str, list[Signal]], board: 
     """
     for name, lapsed in changed.items():
         streams[name].silent.mark(lapsed)
-        if not streams[name].silent.missing and streams[name].aligner.messages:
+        if not streams[name].silent.missing and streams[name].has_been_heard:
             board.clear(name, "silent", "recovered", now.wall)
 
     outage = board.faulty(AGENT, "outage")
@@ -43,7 +43,7 @@ def report(streams: dict[str, Stream], changed: dict[str, list[Signal]], board: 
             streams[name].silent.mark(_overdue(streams[name], now))
     for name in changed:
         if name not in members and (stream := streams[name]).silent.missing:
-            board.report(name, "silent", stream.silent.finding(stream.aligner.columns, now), now.wall)
+            board.report(name, "silent", stream.silent.finding(stream.expected, now), now.wall)
     return forgiven
 
 
@@ -68,7 +68,7 @@ def _joining(streams: dict[str, Stream], board: Board, now: Now, members: list[s
 
 
 def _overdue(stream: Stream, now: Now) -> list[Signal]:
-    return stream.silent.overdue(stream.aligner.columns, now)
+    return stream.silent.overdue(stream.expected, now)
 
 
 def _last_sign_s(signal: Signal) -> float:
@@ -77,7 +77,7 @@ def _last_sign_s(signal: Signal) -> float:
 
 def _went_between(stream: Stream) -> tuple[float, float]:
     """A dark stream went after it was last heard, and before it was overdue."""
-    watched = [signal for signal in stream.aligner.columns if signal.watched]
+    watched = [signal for signal in stream.expected if signal.is_expected]
     heard_s = max(map(_last_sign_s, watched), default=-inf)
     return heard_s, heard_s + MISSED_REPORT * min(map(allowed_s, watched), default=0)
 

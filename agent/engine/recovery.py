@@ -1,16 +1,19 @@
 """After a restart the alarm journal is newer than the models, and is trusted until they have caught up."""
 
 from math import inf
+from typing import get_args
 
 from agent.alarms import AGENT, KINDS, Board
 from agent.detect.monitors.silent import allowed_s
 from agent.detect.tuning import DAY_S
+from agent.detect.verdicts import Kind
 from agent.engine.population import Population
 from agent.engine.stream import Stream
 from agent.events import Now
 from agent.text import epoch_s
 
 GRACE_ROWS, GRACE_S, GRACE_TIMES = 100, 3600.0, 1.5
+STAMP_S = 0.001  # a record's time is rounded down by up to this
 TIMED_KINDS = "duration", "cycle"  # which need no rows
 
 
@@ -22,19 +25,19 @@ class Recovery:
     def begin(self, population: Population, now: Now) -> None:
         for name in dict.fromkeys(name for name, _ in self.board.latest):
             if stream := population.place_for(name, now.mono):
-                self._expect(stream)
-                if self._was_accepted(stream):
-                    stream.accept()
+                self.expect(stream)
+                self._accept_again(stream, now)
         for stream in population.streams.values():
             if stream.findings:  # which the journal may never have heard of, as after a warm start
-                self._expect(stream)
+                self.expect(stream)
+            self._resume_limit(stream, now)
             self._mark_silent(stream)
             self._clear_unwatched(stream, now)
 
-    def _expect(self, stream: Stream) -> None:
+    def expect(self, stream: Stream) -> None:
         """An alarm that took hours to raise may take as long, and more, to be found again."""
         due = self._due[stream.name] = {}
-        for kind in KINDS:
+        for kind in get_args(Kind):
             record = None if kind in stream.findings else self.board.faulty(stream.name, kind)
             took_s = min(epoch_s(record["time"]) - epoch_s(record["since"]), DAY_S) if record else 0
             rows, least_s = (0, GRACE_S) if kind in TIMED_KINDS else (GRACE_ROWS, 0)
@@ -43,26 +46,33 @@ class Recovery:
     def _mark_silent(self, stream: Stream) -> None:
         silent, outage = self.board.faulty(stream.name, "silent"), self.board.faulty(AGENT, "outage")
         in_outage = outage is not None and stream.name in outage["signals"]
-        for signal in stream.aligner.columns:
+        for signal in stream.expected:
             missed = signal.name in silent["signals"] if silent else in_outage and allowed_s(signal) < inf
-            if missed and signal.watched and (signal.cadence.reports or signal.cadence.cause):
+            was_heard = signal.cadence.reports or signal.cadence.cause
+            if missed and signal.is_expected and (was_heard or signal.max_silence_s < inf):
                 stream.silent.mark([signal])
 
     def _clear_unwatched(self, stream: Stream, now: Now) -> None:
         for kind in KINDS:
             record = self.board.faulty(stream.name, kind)
-            if record and record["signal"] in stream.unwatched:
+            if record and record["signal"] in stream.unwatched and kind != "limit":
                 self.board.clear(stream.name, kind, "removed", now.wall)
 
-    def _was_accepted(self, stream: Stream) -> bool:
-        """An operator accepted a fault that the stored models still see."""
-        records = (
-            (self.board.latest.get((stream.name, kind), {}), finding) for kind, finding in stream.findings.items()
-        )
-        return any(
-            record.get("reason") == "accepted" and epoch_s(record["time"]) >= finding.since
-            for record, finding in records
-        )
+    def _resume_limit(self, stream: Stream, now: Now) -> None:
+        record = self.board.faulty(stream.name, "limit")
+        since = epoch_s(record["since"]) if record else now.wall
+        stream.limit.align_with(record, Now(now.mono - max(now.wall - since, 0), since))
+        if record and not any(each.signal.name == record["signal"] for each in stream.limit.raised):
+            self.board.clear(stream.name, "limit", "removed", now.wall)
+        if finding := stream.limit.finding(now.mono):
+            self.board.report(stream.name, "limit", finding, now.wall)
+
+    def _accept_again(self, stream: Stream, now: Now) -> None:
+        """What an operator accepted after the models were stored."""
+        for kind in stream.findings:
+            record = self.board.latest.get((stream.name, kind), {})
+            if record.get("reason") == "accepted" and epoch_s(record["time"]) >= stream.saved_s - STAMP_S:
+                stream.accept(kind, now)
 
     def remove_orphans(self, streams: dict[str, Stream], now: Now) -> None:
         for name in dict.fromkeys(name for name, _ in self.board.latest):
@@ -76,7 +86,7 @@ class Recovery:
                 del due[kind]
                 if finding := stream.findings.get(kind):
                     self.board.report(name, kind, finding, wall_s)
-                elif kind != "silent":
+                else:
                     self.board.clear(name, kind, "reset" if stream.phase == "warmup" else "recovered", wall_s)
             if not due:
                 del self._due[name]

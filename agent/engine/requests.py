@@ -7,6 +7,8 @@ import msgspec
 
 from agent.alarms import AGENT, AGENT_KINDS, KINDS
 from agent.config import LinkName
+from agent.engine import answers
+from agent.engine.explain import explain as explanation
 from agent.engine.outlet import encode
 from agent.engine.stream import Stream
 from agent.events import Json, Level, Message, Now, Publication
@@ -133,13 +135,21 @@ def alarms(engine: "Engine", request: Request, _: Now) -> Json:
 
 
 def rules(engine: "Engine", request: Request, _: Now) -> Json:
+    return _page(engine, request, lambda stream: engine.describe(stream, request.recent))
+
+
+def explain(engine: "Engine", request: Request, now: Now) -> Json:
+    return _page(engine, request, lambda stream: explanation(stream, engine.board, engine.connected, now))
+
+
+def _page(engine: "Engine", request: Request, entry: Callable[[Stream], Json]) -> Json:
     page: Json = {}
     size = 0
     for stream in sorted(_named(engine, request.stream), key=lambda stream: stream.name):
         if size > PAGE_BYTES:
             return {"streams": page, "next": next(reversed(page))}
         if stream.name > request.after:
-            page[stream.name] = engine.describe(stream, request.recent)
+            page[stream.name] = entry(stream)
             size += len(encode(page[stream.name]))
     return {"streams": page, "next": None}
 
@@ -167,13 +177,9 @@ def shelve(engine: "Engine", request: Request, now: Now) -> Json:
 
 
 def accept(engine: "Engine", request: Request, now: Now) -> Json:
-    streams = _targets(engine, request)
-    for stream in streams:
-        stream.accept()
-        engine.review_soon(stream)
-        for kind in KINDS:
-            engine.board.clear(stream.name, kind, "accepted", now.wall)
-    return _done(streams, "the present behaviour now counts as normal")
+    if request.kind == "limit":
+        raise Refused("a limit that you set cannot be accepted; shelve its alarm, or edit `alarm_if`")
+    return {"text": answers.accept(engine, _targets(engine, request), _kinds(request, KINDS), now)}
 
 
 def freeze(engine: "Engine", request: Request, _: Now) -> Json:
@@ -195,15 +201,14 @@ def resume(engine: "Engine", request: Request, now: Now) -> Json:
 
 
 def reset(engine: "Engine", request: Request, now: Now) -> Json:
-    streams = _targets(engine, request)
-    for stream in streams:
-        engine.outlet.output.discarded.append((stream.name, engine.piece(stream.name, now)))
-        stream.reset()
-        engine.review_soon(stream)
-        for kind in KINDS:
-            engine.board.clear(stream.name, kind, "reset", now.wall)
-        engine.announcer.restart_summary(stream, engine.board)
-    return _done(streams, "learning from scratch; a copy of the old models is kept in the state folder")
+    return {"text": answers.reset(engine, _targets(engine, request), now)}
+
+
+def undo(engine: "Engine", request: Request, now: Now) -> Json:
+    try:
+        return {"text": answers.undo(engine, _named(engine, request.stream), now)}
+    except ValueError as error:
+        raise Refused(str(error)) from None
 
 
 Handler = Callable[["Engine", Request, Now], Json]
@@ -214,6 +219,6 @@ class Verb(NamedTuple):
     changes_state: bool
 
 
-VERBS = {handler.__name__: Verb(handler, False) for handler in (status, alarms, rules)} | {
-    handler.__name__: Verb(handler, True) for handler in (ack, shelve, accept, freeze, resume, reset)
+VERBS = {handler.__name__: Verb(handler, False) for handler in (status, alarms, rules, explain)} | {
+    handler.__name__: Verb(handler, True) for handler in (ack, shelve, accept, freeze, resume, reset, undo)
 }

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from math import inf
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import msgspec
 import numpy as np
@@ -13,7 +13,9 @@ from agent import config
 from agent.align import Aligner, Rows
 from agent.align.signal import Signal
 from agent.detect import Change, Detector, Finding, Verdicts
+from agent.detect.monitors.limit import Limit
 from agent.detect.monitors.silent import Silent, allowed_s
+from agent.detect.verdicts import Kind
 from agent.engine.recent import Recent
 from agent.events import Json, Now
 from agent.models.columns import Column, Flags, Floats
@@ -49,6 +51,11 @@ class Stream:
         self.recent = Recent(0, 1)
         self.frozen = False
         self.silent = Silent(agent.timezone)
+        self.limit = Limit(self.aligner.roster.signals)
+        # Until a signal has been found under `topics`, `max_silence` waits for the topic itself.
+        topics = self.settings.topics[:1] if self.settings.max_silence else ()
+        self._stand_ins = [Signal(topic, config.Signal(topic=topic), self.settings, 0) for topic in topics]
+        self.saved_s = -inf  # the epoch time of the checkpoint that it was restored from
         self.is_periodic = bool(self.settings.period) and not self.settings.device_time  # by the agent's own clock
         self.heard_s = 0.0  # its last reading, moved on by the time in which the agent was not listening
         self.revision = 0
@@ -71,8 +78,25 @@ class Stream:
     @property
     def armed(self) -> dict[str, list[str]]:
         """For each kind of alarm that could be raised now, the signals that it watches."""
-        heard = [signal.name for signal in self.aligner.columns if signal.watched and allowed_s(signal) < inf]
-        return (self.detector.armed if self.detector else {}) | ({"silent": heard} if heard else {})
+        own = {
+            "silent": [signal.name for signal in self.expected if allowed_s(signal) < inf],
+            "limit": list(dict.fromkeys(each.signal.name for each in self.limit.thresholds)),
+        }
+        return (self.detector.armed if self.detector else {}) | {kind: names for kind, names in own.items() if names}
+
+    @property
+    def expected(self) -> list[Signal]:
+        """The signals that have come, and those that must."""
+        signals = self.aligner.roster.signals or self._stand_ins
+        return [signal for signal in signals if signal.in_rows or signal.max_silence_s < inf]
+
+    @property
+    def has_been_heard(self) -> bool:
+        return bool(self.aligner.messages) or any(signal.cadence.reports for signal in self.aligner.roster.signals)
+
+    def is_young(self, signal: Signal) -> bool:
+        """Whether it has had too little time for its levels to be judged."""
+        return not (self.detector and signal in self.signals and self.detector.is_timed(self.signals.index(signal)))
 
     @property
     def phase(self) -> str:
@@ -86,13 +110,28 @@ class Stream:
         """Meet its deadlines. Returns the signals that have just fallen silent, and when it is next due."""
         self.aligner.advance(now)
         self.aligner.note_cadences()
-        lapsed, due_s = self.silent.review(self.aligner.columns, now)
+        lapsed, due_s = self.silent.review(self.expected, now)
         if due_s < inf and any(signal.cadence.is_late(now.mono) for signal in self.aligner.columns):
             self.revision += 1  # so that a restart does not begin the wait again
         return lapsed, min(due_s, self.aligner.due_s)
 
+    def review_limits(self, now: Now) -> tuple[list[Finding | None], float]:
+        """What has become of the `limit` alarm, and when it is next due."""
+        self.limit.take(now)
+        changes, self.limit.changes = self.limit.changes, []
+        self.revision += len(changes)
+        return changes, self.limit.due_s
+
+    def finding(self, kind: str, now: Now) -> Finding | None:
+        """The present one of `limit` or `silent`."""
+        if kind == "limit":
+            return self.limit.finding(now.mono)
+        return self.silent.finding(self.expected, now) if self.silent.missing else None
+
     def subtract_downtime(self, lost_s: float, now: Now, missed: bool) -> None:
         self.aligner.subtract_downtime(lost_s, now, missed)
+        self.silent.subtract_downtime(lost_s, now.mono)
+        self.limit.subtract_downtime(lost_s, now.mono)
         self.heard_s += max(now.mono - max(lost_s, self.heard_s), 0)
 
     def judge(self, on_rows: Callable[[Judged], None] | None) -> list[tuple[float, str, Change]]:
@@ -155,19 +194,40 @@ class Stream:
         if self.detector:
             self.detector.freeze(frozen)
 
-    def _retire_silent(self) -> None:
-        for signal in self.aligner.columns:
-            if self.silent.missing.pop(signal.name, None) is not None:
-                signal.retire()
+    def can_accept(self, kind: str) -> bool:
+        """Whether it has such an alarm, or has just had one."""
+        if kind == "silent":
+            return bool(self.silent.missing)
+        return self.detector is not None and self.detector.incidents.has(kind, self.detector.last_s)
 
-    def accept(self) -> None:
-        self._retire_silent()
+    def accept(self, kind: str, now: Now) -> list[str]:
+        """Takes what that alarm has seen as normal. Returns what has changed, in sentences."""
         self.revision += 1
-        if self.detector:
-            self.detector.accept()
+        if kind == "silent":
+            return [
+                f"{signal.name} is not expected until it reports again"
+                + (
+                    "."
+                    if signal.max_silence_s == inf or signal.tags is not None
+                    else ", or `max_silence` has passed anew."
+                )
+                for signal in self.silent.retire(self.expected, now)
+            ]
+        checks = self.detector.accept(cast(Kind, kind)) if self.detector else []
+        return [f"{name} ({check.kind}): {check.text}" for name, check in checks]
 
-    def reset(self) -> None:
-        self._retire_silent()
+    def carry_on(self, newer: "Stream") -> None:
+        """This is an older copy of the stream. Only what it had learned goes back; the present stays."""
+        present = {signal.name: signal for signal in newer.aligner.roster.signals}
+        for signal in self.aligner.roster.signals:
+            if signal.name in present:
+                signal.carry_on(present[signal.name])
+        self.limit.restore(newer.limit.state(), 0.0)
+        self.silent, self.silent_suspect, self.heard_s = newer.silent, newer.silent_suspect, newer.heard_s
+        self.revision = newer.revision + 1
+
+    def reset(self, now: Now) -> None:
+        self.silent.retire(self.expected, now)
         for signal in self.aligner.columns:
             signal.relearn()
         self.detector, self.signals, self.columns = None, [], []
@@ -185,7 +245,8 @@ class Stream:
             "columns": [asdict(column) for column in self.columns],
         }
         models = self.detector.states() if self.detector else {}
-        return {"stream": own, "signals": self.aligner.state(), "recent": self.recent.state()} | models
+        parts = {"signals": self.aligner.state(), "recent": self.recent.state(), "limit": self.limit.state()}
+        return {"stream": own} | parts | models
 
     def restore(self, states: Json, now: Now) -> bool:
         """Carry on from a piece, which an older config may have written. False if some of it no longer applies."""
@@ -193,12 +254,15 @@ class Stream:
         saved_at = Now(*own["saved_at"])
         down_s = max(0.0, now.wall - saved_at.wall)
         same_clock = own["clock"] == [self.settings.period, self.settings.device_time]
-        kept = self.aligner.restore(states["signals"], now.mono - saved_at.mono - down_s, same_clock)
-        watched = {name for name, signal in kept.items() if signal.watched}
+        self.saved_s, shift_s = saved_at.wall, now.mono - saved_at.mono - down_s
+        kept = self.aligner.restore(states["signals"], shift_s, same_clock)
+        self.limit.restore(states.get("limit", {}), shift_s)
+        watched = {name for name, signal in kept.items() if signal.is_expected}
         self.unwatched = {column["name"] for column in own["columns"]} - watched
         self.frozen, self.heard_s = own["frozen"], now.mono - own["idle_s"]
         if down_s > RESTART_S:
             self.aligner.subtract_downtime(now.mono - down_s, now, missed=True)
+            self.limit.subtract_downtime(now.mono - down_s, now.mono)
         signals = self.aligner.columns
         stored = [Column(**column) for column in own["columns"]]
         columns = [signal.column for signal in signals]

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterator
 
-from agent.config import Broker, Config, Signal, Stream, Tls
+from agent.config import AlarmIf, Broker, Config, Signal, Stream, Tls
+from agent.decode.values import scalar
 from agent.loader.mistakes import Key, did_you_mean, suggest
 from agent.topics import level
 
 Mistakes = Iterator[tuple[Key, str]]
 MAX_NAME = 64
+MAX_LIMITS = 16  # of one signal
 MAX_TOPIC_BYTES = 65_535  # MQTT's own limit
 
 
@@ -112,6 +114,33 @@ def _signal_mistakes(signal: Signal, key: Key) -> Mistakes:
         for name, given in ("valid", signal.valid), ("scale", signal.scale != 1), ("rate", signal.rate):
             if given:
                 yield (*key, name), "applies only to numbers; remove it, or remove `type: categorical`"
+    if signal.role == "limits" and not (signal.alarm_if or signal.max_silence):
+        yield (*key, "role"), "nothing would watch this signal; add `alarm_if` or `max_silence`, or remove the role"
+    if len(signal.alarm_if) > MAX_LIMITS:
+        yield (*key, "alarm_if"), f"a signal may have {MAX_LIMITS} limits at most"
+    for index, limit in enumerate(signal.alarm_if):
+        if mistake := _limit_mistake(limit, signal):
+            yield (*key, "alarm_if", index), mistake
+
+
+def _limit_mistake(limit: AlarmIf, signal: Signal) -> str | None:
+    """A limit that could never be passed would be a false comfort."""
+    if sum(each is not None for each in (limit.above, limit.below, limit.is_)) != 1:
+        return "needs exactly one of `above`, `below` and `is`; for a range, write [{below: 2}, {above: 8}]"
+    if limit.is_ is not None:
+        if (wanted := scalar(limit.is_)) is None:
+            return f"`{limit.is_[:60]}` is read as a missing value; `max_silence` raises an alarm for that"
+        is_numeric = signal.type == "numeric" or signal.valid or signal.rate
+        return (
+            f"`{wanted}` is no number, and this signal is numeric" if is_numeric and isinstance(wanted, str) else None
+        )
+    level, sign = (limit.below or 0.0, -1) if limit.above is None else (limit.above, 1)
+    if signal.type == "categorical":
+        return "`above` and `below` apply only to numbers; use `is`, or remove `type: categorical`"
+    ends = [sign * signal.scale * end for end in signal.valid] if signal.valid and not signal.rate else [math.inf]
+    if not math.isfinite(level) or sign * level >= max(ends):
+        return "no valid reading can pass this limit; move the limit, or widen `valid`"
+    return None
 
 
 def _filter_mistake(topic_filter: str, segment: int | None) -> str | None:

@@ -82,7 +82,7 @@ class Reader:
         return _scalar(node.value, kind)
 
     def _section(self, node: yaml.Node, kind: types.StructType, key: Key) -> Any:
-        fields = {field.name: field for field in kind.fields}
+        fields = {field.encode_name: field for field in kind.fields}
         values = {}
         entries = self._entries(node, key)
         for name, (at, value) in entries.items():
@@ -101,7 +101,7 @@ class Reader:
                 self.mistakes.append(
                     Mistake(self._lines[key], (*key, name), f"is missing; add, say, `{EXAMPLES[name]}`")
                 )
-        return None if self.mistakes else kind.cls(**values)
+        return None if self.mistakes else kind.cls(**{fields[name].name: value for name, value in values.items()})
 
     def _list(self, node: yaml.Node, kind: types.VarTupleType | types.TupleType, key: Key) -> tuple[Any, ...]:
         if isinstance(kind, types.TupleType):
@@ -110,6 +110,8 @@ class Reader:
             kinds = kind.item_types
         elif isinstance(node, yaml.SequenceNode):
             kinds = (kind.item_type,) * len(node.value)
+        elif isinstance(kind.item_type, types.StructType):
+            raise ValueError("takes a list; put each entry in braces, and all in brackets: [{above: -12, for: 20m}]")
         else:
             raise ValueError(f"takes a list; write [{node.value[:60] if isinstance(node.value, str) else 'a, b'}]")
         return tuple(self._read(item, kinds[i], (*key, i), item) for i, item in enumerate(node.value))
@@ -200,8 +202,10 @@ def _homes(name: str, kind: types.Type, section: tuple[str, ...]) -> list[str]:
             return [home for option in kind.types for home in _homes(name, option, section)]
         case types.DictType():
             return _homes(name, kind.value_type, (*section, "<name>"))
+        case types.VarTupleType():
+            return _homes(name, kind.item_type, section)
         case types.StructType():
             here = f"under {'.'.join(section)}" if section else "at the top level"
             below = [home for field in kind.fields for home in _homes(name, field.type, (*section, field.name))]
-            return [here, *below] if any(field.name == name for field in kind.fields) else below
+            return [here, *below] if any(field.encode_name == name for field in kind.fields) else below
     return []

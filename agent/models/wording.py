@@ -1,4 +1,4 @@
-"""Numbers as a person would write them."""
+"""Numbers and states as a person would write them."""
 
 import math
 
@@ -12,6 +12,13 @@ def number(x: float, digits: int = 3) -> str:
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(x))))
     text = f"{x:.{decimals}f}"
     return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def state(name: str, label: str | bool, word: str) -> str:
+    """That a signal is in a state, which is otherwise called `word`."""
+    if name == "weekend" and isinstance(label, bool):
+        return "it is the weekend" if label else "it is a weekday"
+    return f"{name} is {word}"
 
 
 def digits_for(x: float, resolution: float) -> int:

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -28,8 +28,20 @@ class Checkpoints:
 
     def keep(self, name: str, piece: Json) -> int:
         """Save a copy of what an operator threw away; `.discarded-1` is the newest."""
-        copies = [self._path(name, f"{SUFFIX}.discarded-{number + 1}") for number in range(DISCARDED_COPIES)]
-        return self._rotate_in(name, piece, copies)
+        return self._rotate_in(name, piece, self._copies(name))
+
+    def kept(self, name: str) -> Iterator[Json]:
+        """Those copies, newest first. Raises ValueError at one that is damaged, as the next would be the wrong one."""
+        for path in self._copies(name):
+            try:
+                yield checkpoint_file.read(path)[1]
+            except FileNotFoundError:
+                continue
+            except (OSError, ValueError, UsageError) as error:
+                raise ValueError(f"cannot use {path}: {error}") from None
+
+    def _copies(self, name: str) -> list[Path]:
+        return [self._path(name, f"{SUFFIX}.discarded-{number + 1}") for number in range(DISCARDED_COPIES)]
 
     def remove(self, name: str) -> int:
         for suffix in PREVIOUS, SUFFIX:

@@ -34,6 +34,7 @@ def sections(stored: Json, names: list[str]) -> Json:
         "born_s": old["born"] * age_s / max(rows, 1),
         "vouched_until_s": np.where(watched, age_s + WEEK_S, -inf),
         "score": nan,
+        "peaks": {"latest": np.full(len(names), nan)} | dict.fromkeys(("scores", "times"), np.zeros((2, len(names)))),
     }
     findings = {kind: dict(zip(FINDING, fields, strict=True)) for kind, fields in stored["findings"].items()}
     states, incidents = {"tsk": stored["expectation"], "fgri": stored["descriptive"]}, {}
@@ -43,6 +44,7 @@ def sections(stored: Json, names: list[str]) -> Json:
         if finding and episodes:
             keys = [[kind, names[signal]] for signal in episodes]
             incidents[kind] = {"finding": finding, "raised_s": now["raised_s"], "prime": keys[0], "episodes": keys}
+            incidents[kind]["members"] = list(keys)
             now |= {"since": finding["since"], "severity": finding["severity"]}
         still_open = [[signal, now | episode] for signal, episode in episodes.items() if finding]
         states[kind] = plain(shared | state | {"episodes": _episodes(len(names), still_open)})
@@ -51,7 +53,7 @@ def sections(stored: Json, names: list[str]) -> Json:
         "age_s": age_s,
         "last_s": now.get("seen_s", nan),
         "has_warmed_up": rows >= stored["default_warmup"],
-        "incidents": {"open": incidents, "waiting": [], "settling": [-inf, -inf, []], "adopted": {}},
+        "incidents": {"open": incidents, "waiting": [], "settling": [-inf, -inf, []], "adopted": {}, "past": {}},
     }
     return states
 
@@ -137,6 +139,7 @@ def _history(eras: Array, rows: Array) -> Json:
     count = (maxima == maxima).reshape(ERAS, -1, len(rows))[:, 0].sum(axis=0, dtype=np.intp)
     return dict.fromkeys(("present", "allowed"), np.full(eras.shape[1:], nan)) | {
         "maxima": maxima,
+        "last": np.full(eras.shape[1:], nan, np.float32),
         "filled": np.zeros(len(rows)),
         "length": np.maximum(rows / len(eras), 16.0),
         "count": count,

@@ -9,7 +9,7 @@ import numpy as np
 from agent import config
 from agent.detect import Detector
 from agent.models.columns import Column
-from tests.detect.plants import MONDAY_S
+from tests.detect.plants import MONDAY_S, accept
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 
@@ -168,7 +168,7 @@ class Watch:
         return self.alarms
 
     def accept(self):
-        self.detector.accept()
+        accept(self.detector)
         for alarm in self.alarms:
             alarm.cleared_s = min(alarm.cleared_s, self.t[self._done - 1])
 

@@ -34,11 +34,16 @@ def detector(columns=PUMP, timezone="UTC", **settings):
 
 
 def feed(watcher, values, period_s=1.0, fresh=None):
-    """The verdicts, with each change's row counted from the start of the stream."""
+    """The verdicts without `ongoing` changes, and with each change's row counted from the start of the stream."""
     first = watcher.rows
     fresh = np.ones(values.shape, bool) if fresh is None else fresh
     verdicts = watcher.observe(values, fresh, MONDAY_S + period_s * (first + np.arange(len(values))))
-    return verdicts._replace(changes=[change._replace(row=first + change.row) for change in verdicts.changes])
+    news = [change for change in verdicts.changes if change.reason != "ongoing"]
+    return verdicts._replace(changes=[change._replace(row=first + change.row) for change in news])
+
+
+def accept(watcher):
+    return [told for kind in list(watcher.findings) for told in watcher.accept(kind)]
 
 
 def story(changes):

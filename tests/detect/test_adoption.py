@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.detect.plants import AIR, FLOW, POWER, PRESSURE, detector, feed, pump, story
+from tests.detect.plants import AIR, FLOW, POWER, PRESSURE, accept, detector, feed, pump, story
 
 
 def test_a_gross_fault_is_not_learned_however_many_times_it_outlasts_the_warmup():
@@ -36,7 +36,7 @@ def test_after_accept_both_levels_are_normal_and_the_limits_stay_tight(wait):
     values[2500:3000, FLOW] += 20
     values[3500:, PRESSURE] += 0.5
     assert story(feed(watcher, values[: 1000 + wait]).changes) == [("deviation", ["flow"])]
-    watcher.accept()
+    accept(watcher)
     assert not watcher.findings
     verdicts = feed(watcher, values[1000 + wait :])
     assert story(verdicts.changes) == [("deviation", ["pressure"])]
@@ -55,7 +55,7 @@ def test_accept_covers_changes_that_are_no_plain_offset(change):
     else:
         changed += [0, -12, 1, 0, 4]
     assert feed(watcher, values[:1100]).changes
-    watcher.accept()
+    accept(watcher)
     assert not feed(watcher, values[1100:]).changes
 
 
@@ -63,7 +63,7 @@ def test_accept_without_an_alarm_changes_nothing():
     values, watcher = pump(1200), detector()
     feed(watcher, values[:1000])
     before = watcher.states()
-    watcher.accept()
+    accept(watcher)
     assert watcher.states() == before
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from agent import config
 from agent.models.columns import Column
-from tests.detect.plants import AIR, DOOR, FLOW, MONDAY_S, POWER, PUMP, detector, door, feed, pump, story
+from tests.detect.plants import AIR, DOOR, FLOW, MONDAY_S, POWER, PUMP, accept, detector, door, feed, pump, story
 
 
 def eventful():
@@ -132,7 +132,7 @@ def test_odd_streams_give_well_formed_changes(seed):
                 raised.remove(change.kind)
         assert raised == set(watcher.findings)
         if rng.random() < 0.1:
-            watcher.accept()
+            accept(watcher)
             raised.clear()
 
 

@@ -32,7 +32,7 @@ def test_the_finding_says_what_how_far_since_when_and_by_which_rule():
     assert finding.observed - finding.expected == pytest.approx(0.5, abs=0.1)
     assert finding.since == MONDAY_S + 1000
     assert "pressure ≈" in finding.rule
-    assert finding.text.startswith("pressure reads ") and "bar too high" in finding.text
+    assert finding.text.startswith("pressure has been too high for 2 s: it reads 1.88 bar where 1.41 bar is expected.")
 
 
 def test_a_faulty_sensor_does_not_spoil_what_is_expected_of_the_others():

@@ -1,7 +1,7 @@
 import numpy as np
 
 from agent.models.columns import Column
-from tests.detect.plants import DOOR, MONDAY_S, detector, door, feed, story
+from tests.detect.plants import DOOR, MONDAY_S, accept, detector, door, feed, story
 
 LAMP = 1
 
@@ -49,7 +49,7 @@ def test_accept_ends_it():
     values, watcher = door(6000), detector(DOOR)
     values[3000:5000, LAMP] = 0
     assert feed(watcher, values[:3100]).changes
-    watcher.accept()
+    accept(watcher)
     assert not feed(watcher, values[3100:]).changes
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 from agent.models.columns import Column
-from tests.detect.plants import AIR, MONDAY_S, PUMP, detector, feed, pump, story
+from tests.detect.plants import AIR, MONDAY_S, PUMP, accept, detector, feed, pump, story
 
 
 def test_a_signal_that_freezes_is_stuck_until_it_moves_every_time():
@@ -12,7 +12,8 @@ def test_a_signal_that_freezes_is_stuck_until_it_moves_every_time():
     assert story(changes) == [("stuck", ["air"]), ("stuck", "recovered")] * 2
     assert [change.row for change in changes] == [1015, 1200, 2015, 2200]
     assert changes[0].finding.since == MONDAY_S + 1000
-    assert changes[0].finding.text == "air has read exactly 20.01 for 15 s, 16 readings in a row."
+    text = "air has read exactly 20.01 for 15 s, 16 readings in a row; it normally changes with every reading."
+    assert changes[0].finding.text == text
 
 
 def test_a_frozen_logger_is_one_alarm_that_names_every_signal():
@@ -47,7 +48,7 @@ def test_a_stuck_signal_that_is_accepted_may_rest():
     values, watcher = pump(3000), detector()
     values[1000:2500, AIR] = 20.01
     assert story(feed(watcher, values[:1100]).changes) == [("stuck", ["air"])]
-    watcher.accept()
+    accept(watcher)
     assert not feed(watcher, values[1100:]).changes
 
 

@@ -52,8 +52,8 @@ def test_a_share_of_running_that_creeps_up_over_days_is_caught(seed):
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
-        (Fault("off", 16 * DAY, 15 * HOUR), "fan has not been running as it always is between "),
-        (Fault("on", 16 * DAY + 23 * HOUR, 5 * HOUR), "fan is running out of hours"),
+        (Fault("off", 16 * DAY, 15 * HOUR), "overdue: it has not been running, as it always is between "),
+        (Fault("on", 16 * DAY + 23 * HOUR, 5 * HOUR), "fan has been running out of hours for "),
         (Fault("on", 19 * DAY + 7 * HOUR, 11 * HOUR), "at weekends"),
     ],
 )
@@ -74,7 +74,7 @@ def test_fgri_describes_a_timetable_by_the_clock():
     life = Watch(equipment.fan, 35, pace_s=5 * MINUTE)
     life.until()
     texts = [rule["text"] for rule in life.detector.descriptive.rules()]
-    assert all(any(word in text.partition("THEN")[0] for text in texts) for word in ("hour", "weekend"))
+    assert all(any(word in text.partition("THEN")[0] for text in texts) for word in ("hour", "it is a weekday"))
     assert all("THEN fan" in text for text in texts)
 
 

@@ -37,12 +37,15 @@ class Rig:
         self.wall_offset_s = EPOCH_S
         self.judged, self.publications, self.records, self.log, self.discarded = [], [], [], [], []
         self.rows = pump_rows()
-        self.engine = Engine(configure(streams, **settings), self.now, self.judged.append)
+        self.engine = Engine(configure(streams, **settings), self.now, self.judged.append, self.copies)
         self.connect()
 
     @property
     def now(self):
         return Now(self.elapsed_s, self.wall_offset_s + self.elapsed_s)
+
+    def copies(self, name):
+        return (msgpack.unpackb(msgpack.packb(piece)) for each, piece in self.discarded[::-1] if each == name)
 
     def connect(self, up=True, link="broker"):
         self.engine.connection(link, up, self.now)
@@ -51,7 +54,7 @@ class Rig:
     def drain(self):
         output = self.engine.drain()
         self.publications += output.publications
-        self.records += output.alarms
+        self.records += [record for record in output.alarms if record["event"] != "ongoing"]
         self.log += [line for _, line in output.log]
         self.discarded += output.discarded
 
@@ -86,8 +89,10 @@ class Rig:
         self.send(f"rulewatch/pi1/request/{verb}", {"transaction": "t1"} | arguments, link=link)
         return self.seen(f"rulewatch/pi1/response/{verb}")[-1]
 
-    def seen(self, topic_filter):
-        return [json.loads(p.payload) for p in self.publications if p.payload and matches(topic_filter, p.topic)]
+    def seen(self, topic_filter, ongoing=False):
+        """Without the records that only keep an alarm up to date, unless those are asked for."""
+        payloads = [json.loads(p.payload) for p in self.publications if p.payload and matches(topic_filter, p.topic)]
+        return [payload for payload in payloads if ongoing or payload.get("event") != "ongoing"]
 
     def retained(self):
         """What a broker would now hold."""
@@ -119,7 +124,7 @@ class Rig:
             self.wall_offset_s += self.elapsed_s + down_s
             self.elapsed_s = 0.0
         config = configure(streams, **settings) if streams else self.engine.config
-        self.engine = Engine(config, self.now, self.judged.append)
+        self.engine = Engine(config, self.now, self.judged.append, self.copies)
         left = [
             name for name, piece in pieces.items() if not self.engine.restore(name, msgpack.unpackb(piece), self.now)
         ]

@@ -33,7 +33,7 @@ def test_an_alarm_explains_itself_and_clears(rig):
     assert raised["observed"] - raised["expected"] == pytest.approx(30, abs=5)
     assert raised["text"].startswith("pump: flow")
     assert "Since 20:" in raised["text"]
-    assert raised["rule"] in raised["text"]
+    assert "flow ≈" in raised["rule"] and "≈" not in raised["text"]
     assert (cleared["state"], cleared["reason"], cleared["id"]) == ("cleared", "recovered", raised["id"])
     assert cleared["seq"] > raised["seq"]
 

@@ -195,9 +195,11 @@ def test_a_sensor_that_leaves_out_unchanged_values_may_rest_for_longer():
 
 
 def test_a_quiet_site_needs_no_tick():
-    rig = Rig(TWO)
+    rig = Rig(TWO, allow_commands=True)
     report(rig, "ab", 30)
     rig.wait(3600)
+    rig.ask("accept")  # the record of an alarm would be kept up to date
+    rig.wait(60)
     assert rig.engine.next_tick_s(rig.now) == math.inf
 
 

@@ -34,9 +34,9 @@ def documented(section):
 def test_the_reference_has_each_key_with_its_default_choices_and_range(section):
     table = documented(section)
     fields = types.type_info(section).fields
-    assert table.keys() == {field.name for field in fields}
+    assert table.keys() == {field.encode_name for field in fields}
     for field in fields:
-        default, meaning = table[field.name]
+        default, meaning = table[field.encode_name]
         if field.required:
             assert default == "required"
         elif isinstance(field.default, config.Seconds):

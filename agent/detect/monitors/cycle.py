@@ -7,7 +7,7 @@ from agent.detect.activity import QUARTER_S
 from agent.detect.arrays import TINY
 from agent.detect.episode import Episode, Lesson, Policy
 from agent.detect.limits import History, Record, record_of, youth
-from agent.detect.monitors.monitor import Evidence, Setup, Steps, TimeMonitor
+from agent.detect.monitors.monitor import Evidence, Setup, Steps, Terms, TimeMonitor
 from agent.detect.tuning import DAY_S
 from agent.detect.verdicts import Finding
 from agent.models.columns import Floats
@@ -19,6 +19,7 @@ SHARE, STARTS, SPARE = range(3)
 WINDOWS = np.array([1, 2, 4, 8, 16, 32, 48, 96])  # quarter hours
 HOUR, DAY, BLOCK = 4, 96, 24
 MEMORY = 30 * DAY
+MOST_TOLD = 4
 
 
 class Cycle(TimeMonitor):
@@ -99,6 +100,9 @@ class Cycle(TimeMonitor):
     def take(self, steps: Steps) -> None:
         count = len(steps.times)
         self.quarters[:], self._last = self._quarters[count : count + DAY], count - 1
+        for signal, episode in self.episodes.open.items():
+            seen = self._window(signal, episode)[:, min(int(episode.check["statistic"]), STARTS)]
+            episode.check["worst"] = float(np.fmax.reduce(seen, initial=episode.check["worst"]))
         if not self.frozen:
             self.history.note(np.fmax.reduce(self._sound[:count]), (steps.values == steps.values).sum(axis=0))
 
@@ -127,34 +131,79 @@ class Cycle(TimeMonitor):
             "run": self.run[channel],
             "share": share,
             "starts": starts,
+            "worst": share if statistic == SHARE else starts,
         }
         learned_s = float(self.history.age[channel] * QUARTER_S)
         check, delay = {k: float(v) for k, v in check.items()}, tuning.SHARE_DELAY if statistic == SHARE else 1.0
         return Episode(time - QUARTER_S * quarters, time, learned_s, place, check, delay=delay)
 
     def describe(self, signal: int, episode: Episode, time: float) -> Finding:
-        """By the window that raised the alarm."""
+        """By the latest window of the length that raised the alarm, as far as that still shows the fault."""
         column, check = self.columns[signal], episode.check
-        name, state = column.name, wording.running(column, episode.way)
-        window, ago_s = duration(check["window"] * QUARTER_S), time - episode.raised_s
-        lasting = f" It has gone on for another {duration(ago_s)}." if ago_s else ""
-        observed, usual, limit = check["starts"], round(check["usual"], 1), round(check["limit"], 2)
-        if check["statistic"] == SHARE:
-            observed, usual = round(check["share"], 3), round(check["usual"], 2)
-            text = f"{name} has been {state} {observed:.0%} of the time over {window}, where {usual:.0%} is usual."
+        name, state, statistic = column.name, wording.running(column, episode.way), min(int(check["statistic"]), STARTS)
+        window, lasted = duration(check["window"] * QUARTER_S), duration(time - episode.since)
+        observed, present = (
+            (check["share"], check["starts"])[statistic],
+            float(self._window(signal, episode)[-1, statistic]),
+        )
+        share, starts = (
+            self._window(signal, episode)[-1, :2] if present > check["usual"] else (check["share"], check["starts"])
+        )
+        is_new, usual = time == episode.raised_s, round(check["usual"], 2 - statistic)
+        if statistic == SHARE:
+            text = f"{name} has been {state} {share:.0%} of the time over {window}, where {usual:.0%} is usual."
+            text += "" if is_new else f" This has lasted {lasted}."
             rule = f"{name} is {state} about {usual:.0%} of the time"
         else:
-            started = f"changed to {state}" if column.categorical else "started"
-            text = f"{name} has {started} {observed:.0f} times in {window}, where {usual:g} is usual."
-            starts = f"changes to {state}" if column.categorical else "starts"
-            rule = f"{name} {starts} about {usual:g} times in {window}, for {duration(check['run'] * QUARTER_S)} each"
+            verbs = (f"changed to {state}", f"changes to {state}") if column.categorical else ("started", "starts")
+            normally = (
+                f"about {usual:.0f} times" if usual >= 1.5 else "about once" if usual >= 0.5 else "less than once"
+            )
+            often = (
+                f"{starts:.0f} times in {window}"
+                if is_new
+                else f"too often for {lasted}, lately {starts:.0f} times in {window}"
+            )
+            text, run = (
+                f"{name} has {verbs[0]} {often}; it usually does {normally}.",
+                duration(check["run"] * QUARTER_S),
+            )
+            rule = f"{name} {verbs[1]} {normally} in {window}, for {run} each"
             if check["statistic"] == SPARE:
-                each_s = check["share"] * check["window"] * QUARTER_S / observed
-                text += f" Each time lasted {duration(each_s)} instead of {duration(check['run'] * QUARTER_S)}."
-        return Finding(name, [name], observed, usual, rule, text + lasting, limit=limit)
+                text += f" Each time lasted {duration(share * check['window'] * QUARTER_S / starts)} instead of {run}."
+        numbers = round(check["limit"], 2), round(present, 3) if present == present else None, round(check["worst"], 3)
+        return Finding(name, [name], round(observed, 3), usual, rule, text, "warning", 0.0, *numbers)
+
+    def _window(self, signal: int, episode: Episode) -> Floats:
+        """(n, 3): the statistics of the steps just taken, in the window that raised the episode."""
+        window, channel = WINDOWS.searchsorted(episode.check["window"]), self.channels.of(signal).start + episode.way
+        return self._statistics[: self._last + 1, :, window, channel]
+
+    def pardon(self, signal: int) -> None:
+        self.history.pardon(self.channels.signal == signal)
+        self.refresh()
+
+    def terms(self, signal: int) -> Terms | None:
+        column, own = self.columns[signal], self.channels.of(signal)
+        if not self.armed[signal]:
+            return Terms("Arms once it has switched on and off for two days.") if own.stop > own.start else None
+        told = []
+        for place, channel in enumerate(range(own.start, own.stop - column.categorical)):
+            state, (share, starts, spare) = wording.running(column, place), self.limits[..., channel]
+            verb = f"changes to {state}" if column.categorical else "starts"
+            for window in np.flatnonzero(starts < np.inf)[-1:]:  # the longest
+                within, usual = duration(WINDOWS[window] * QUARTER_S), self.usual[STARTS, channel] * WINDOWS[window]
+                told.append(f"it {verb} more than {starts[window]:.0f} times in {within} (usually {usual:.0f})")
+                if (brief := spare[window] + tuning.BUSY_DAY * usual) < starts[window]:
+                    told[-1] += f", or {brief:.0f} times briefly"
+            if share[-1] < np.inf:
+                usual = self.usual[SHARE, channel]
+                told.append(f"it is {state} more than {share[-1]:.0%} of a day (usually {usual:.0%})")
+        return Terms(f"Alarms if {'; or if '.join(told[:MOST_TOLD])}.", is_tight=True) if told else None
 
     def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
         own = self.channels.signal == signal
+        self.history.remember(self.history.present, own)
         if lesson == "nothing":
             self.history.discard(own)
         elif lesson != "one era":

@@ -8,7 +8,8 @@ from agent.detect import tuning, wording
 from agent.detect.arrays import TINY, Sources, average, median
 from agent.detect.episode import IDLE, Episode, Lesson, Policy
 from agent.detect.limits import History, record_of
-from agent.detect.monitors.monitor import Event, Evidence, RowMonitor, Setup, Steps
+from agent.detect.monitors.monitor import Event, Evidence, RowMonitor, Setup, Steps, Terms
+from agent.detect.residual import sentences
 from agent.detect.residual.buffer import BLOCK, PAST
 from agent.detect.residual.isolation import isolate
 from agent.detect.residual.novelty import has_left_its_range, is_undetermined, was_seen
@@ -143,6 +144,7 @@ class Deviation(RowMonitor):
         )
         for signal, episode in self.episodes.open.items():
             sizes = np.abs(self._offsets(signal, self.model.buffer.latest(count)))
+            _note_worst(episode.check, sizes, steps.values[:, signal])
             episode.check["total"] += float(np.nansum(sizes))
             episode.check["rows"] += int((sizes == sizes).sum())
             if not self.frozen:
@@ -261,6 +263,7 @@ class Deviation(RowMonitor):
         check = {
             key: float(value) for key, value in (check | {"breach": ratios.max() > 1, "rest": rest * runs}).items()
         }
+        _note_worst(check, sizes[:span], buffer.values[buffer.latest(span), signal][::-1])
         way = 0 if view == JITTER else int(np.sign(average(series[-span:, None] - baseline)[0]))
         steadiness = float(1 / (1 + tuning.UNSTEADY * profile.wander[signal]))
         return Episode(
@@ -275,27 +278,47 @@ class Deviation(RowMonitor):
             float(self.expected[row, signal]),
             float(self.band[row, signal]),
         )
+        profile, lasted = self.model.profile, wording.lasted(time - episode.since)
         rivals = f" Or else the fault lies with {' or '.join(episode.others)}." if episode.others else ""
         if check["view"] == JITTER:
             steps = np.abs(np.diff(buffer.values[buffer.latest(SPANS[int(check["window"])] + 1)], axis=0))
-            step, usual = float(average(steps)[signal]), float(self.model.profile.step[signal])
-            text = f"{name} is erratic: it jumps by about {wording.amount(step, column)} between readings."
-            rule = f"{name} moves by about {wording.amount(usual, column)} between readings"
-            return Finding(
-                name, named, step, usual, rule, text + rivals, limit=check["limit"] if step > check["limit"] else None
-            )
+            step, usual = float(average(steps)[signal]), float(profile.step[signal])
+            text, rule = sentences.erratic(column, lasted, step, usual)
+            limit = check["limit"] if step > check["limit"] else None
+            return Finding(name, named, step, usual, rule, text + rivals, limit=limit, present=step)
         off, side = abs(value - expected), 1 if value > expected else -1
         limit = expected + side * band if check["breach"] and off > band else None
-        reads, should = (wording.amount(x, column, off / 10) for x in (value, expected))
-        is_telling = limit is not None and 1.02 * band < off < 1000 * band  # the band of a flat signal says nothing
-        normally = f" (up to {wording.amount(band, column)} is normal)" if is_telling else ""
-        excess = f"{wording.amount(off, column)} too {'high' if side > 0 else 'low'}"
-        text = f"{name} reads {reads} where {should} is expected: {excess}{normally}."
+        worst = check.get("worst", value)
+        # A straight line may predict a little less than nothing for a power at rest.
+        shown = 0.0 if expected < 0 <= min(profile.low[signal], value / 2) and value else expected
+        text, should = sentences.deviates(column, lasted, value, shown, worst, band if limit is not None else 0.0)
         rule = f"{name} ≈ {should}" if check["view"] == OWN else self.predictor.rule(signal, buffer, expected, off / 20)
-        return Finding(name, named, value, expected, rule, text + rivals, limit=limit)
+        return Finding(name, named, value, expected, rule, text + rivals, limit=limit, present=value, worst=worst)
+
+    def pardon(self, signal: int) -> None:
+        self.history.pardon(self.only(signal))
+        self._set_limits()
+
+    def terms(self, signal: int) -> Terms | None:
+        if self.columns[signal].categorical:
+            return None
+        if self.armed[signal]:
+            inputs = [self.columns[j].name for j in self.predictor.inputs_of(signal)]
+            limits, profile = self.limits[:, LEVEL, signal], self.model.profile
+            text = sentences.would_take(self.columns[signal], limits, self.age_s / max(self.rows, 1), inputs)
+            if (lowest := self.model.levels[0, signal]) < (highest := self.model.levels[1, signal]):
+                apart = wording.amount(highest - lowest, self.columns[signal])
+                text += f" Levels up to {apart} apart have been taken as normal."
+            return Terms(text, bool(limits.min() <= tuning.TIGHT_SPANS * profile.scale[signal]))
+        if self.rows - self.born_row[signal] < tuning.EARLY_ROWS and not self.mature[signal] and len(self.columns) > 1:
+            text = f"Arms after {tuning.EARLY_ROWS} rows or a week, if the stream's other signals explain it."
+        else:
+            text = "Not armed, because no other signal in its stream explains it."
+        return self.warming(signal) or Terms(text)
 
     def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
         own, buffer = self.only(signal), self.model.buffer
+        self.history.remember(self.history.present, own)
         if lesson == "nothing":
             self.history.present[..., signal] = np.nan
         elif lesson == "one era" and not episode.is_brief:
@@ -349,3 +372,10 @@ class Deviation(RowMonitor):
             self._allow(offset * sound, scatter * sound, np.zeros(len(sources), bool), rows)
         self._set_limits()
         self.refresh()
+
+
+def _note_worst(check: dict[str, float], sizes: Floats, values: Floats) -> None:
+    """The reading that lay furthest from what was expected."""
+    row = int(np.fmax(sizes, 0).argmax())
+    if sizes[row] > check.get("furthest", 0.0):
+        check["furthest"], check["worst"] = float(sizes[row]), float(values[row])

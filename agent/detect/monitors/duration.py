@@ -10,9 +10,10 @@ import numpy as np
 
 from agent.detect import tuning, wording
 from agent.detect.arrays import TINY, Columnar, Sources, quantiles, tally
+from agent.detect.bounds import Bounds, in_words
 from agent.detect.episode import Episode, Lesson, Policy
 from agent.detect.limits import History, Record, record_of, youth
-from agent.detect.monitors.monitor import Evidence, Setup, Steps, TimeMonitor
+from agent.detect.monitors.monitor import Evidence, Setup, Steps, Terms, TimeMonitor
 from agent.detect.tuning import DAY_S, MINUTE_S
 from agent.detect.verdicts import Finding
 from agent.models.columns import Flags, Floats
@@ -164,7 +165,7 @@ class Duration(TimeMonitor):
         # First use explains what begins with it, and not a run that had already filled its window.
         if (in_use := (x > self.in_use).any(axis=1, keepdims=True)).any():
             filled = tally(above & ~in_use, ~above | in_use, runs) >= WINDOWS[window]
-            above &= ~in_use | (tally(filled, ~above, runs >= WINDOWS[window]) > 0)
+            above &= ~in_use | (tally(filled, ~above, runs // WINDOWS[window]) > 0)
         self._runs = tally(above, ~above, runs)
         ratios, signals = self._runs / self.allowed[self._near], self.channels.signal[channel]
         score = np.zeros(steps.values.shape)
@@ -192,7 +193,9 @@ class Duration(TimeMonitor):
         self.runs[self._near] = self._runs[len(steps.times) - 1]
         for signal, episode in self.episodes.open.items():  # the latest reading that was beyond the level
             x = self._latest(len(steps.times))[:, self.channels.of(signal).start + episode.way]
-            episode.check["value"] = float(np.append(episode.check["value"], x[x > episode.check["level"]])[-1])
+            beyond = np.append(episode.check["value"], x[x > episode.check["level"]])
+            episode.check["value"] = float(beyond[-1])
+            episode.check["worst"] = max(episode.check["worst"], float(beyond.max()))
 
     def learn(self, time: float) -> None:
         if time // MINUTE_S % BLOCK or self.frozen:
@@ -239,6 +242,7 @@ class Duration(TimeMonitor):
             "level": level,
             "usual": usual,
             "value": latest[-1],
+            "worst": np.nanmax(self._latest(min(self.runs[window, channel], KEPT))[:, channel]),
             "least": tuning.GROSS * (switched or (is_extreme and WINDOWS[window] >= tuning.LONGEST_REST)),
             "longest": BEYOND[(record.top[:, channel] > level).sum()],
         }
@@ -259,22 +263,29 @@ class Duration(TimeMonitor):
             state = wording.label(column, episode.way)
             text = f"{column.name} has been {state} for {lasted}; {past.format('so')}"
             rule = f"{column.name} is {state} for {longest} at most"
-            return Finding(column.name, [column.name], column.labels[episode.way], None, rule, text)
+            observed = column.labels[episode.way]
+            return Finding(column.name, [column.name], observed, None, rule, text, present=observed)
         sign, side = ((1, "above"), (-1, "below"))[episode.way]
         fine = (check["level"] - check["usual"]) / 50
-        level, typical = sign * check["level"], sign * float(f"{check['usual']:.7g}")
-        value = sign * float(f"{check['value']:.7g}")
-        reads, bound, usual = (wording.amount(x, column, fine) for x in (value, level, typical))
+        latest = float(self._latest(1)[0, self.channels.of(signal).start + episode.way])
+        numbers = check["value"], check["usual"], check["worst"], latest if latest == latest else check["value"]
+        level, (value, typical, worst, present) = sign * check["level"], (sign * float(f"{x:.7g}") for x in numbers)
+        reads, bound, usual, peak = wording.amounts([present, level, typical, worst], column, fine)
         text = f"{column.name} has been {side} {bound} for {lasted} and reads {reads}; {past.format('there')}"
+        if sign * (worst - present) > (check["level"] - check["usual"]) / 2:
+            text += f" At its worst it read {peak}."
         within = duration(MINUTE_S * check["window"])
         rule = f"{column.name} usually comes back {('down', 'up')[episode.way]} to {usual} within {within}"
-        return Finding(column.name, [column.name], value, typical, rule, text, limit=level)
+        return Finding(
+            column.name, [column.name], value, typical, rule, text, limit=level, present=present, worst=worst
+        )
 
     def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
         own: Flags = self.channels.signal == signal
         seen = np.fmax(self.history.present, self._held())
+        self.history.remember(seen, own)
         is_near_miss = episode.seen_s - episode.since < tuning.NEAR_MISS * (episode.raised_s - episode.since)
-        if lesson == "nothing" and not (is_near_miss and episode.check["least"]):
+        if lesson == "nothing" and (episode.is_muted or not (is_near_miss and episode.check["least"])):
             self.history.discard(own)
             self.minutes.values[:, signal] = np.nan
         elif lesson == "habit":
@@ -284,6 +295,44 @@ class Duration(TimeMonitor):
             self.history.allow(np.fmax(seen, self._latest(int(episode.check["window"])).min(axis=0)), own)
         self._renew()
         self.runs[:, own] = 0
+
+    def accept(self, signal: int, time: float) -> None:
+        """A gross change may be a new setpoint, or a thaw that was waved away. Only its lasting tells them apart."""
+        episode, own = self.episodes.open[signal], self.channels.signal == signal
+        if not episode.is_gross:
+            super().accept(signal, time)
+            return
+        seen = self._held()
+        highest = max(episode.check["value"], seen[WINDOWS.searchsorted(episode.check["window"]), own][episode.way])
+        episode.accepted_s, episode.accepted_size = (
+            time,
+            max(float(_size_of(np.asarray(highest), episode.check)), episode.size),
+        )
+        self.history.remember(seen, own)
+        self.pardon(signal)
+
+    def pardon(self, signal: int) -> None:
+        self.history.pardon(self.channels.signal == signal)
+        self._renew()
+
+    def terms(self, signal: int) -> Terms:
+        column, own = self.columns[signal], self.channels.of(signal)
+        if not self.armed[signal]:
+            if (left_s := tuning.TIMED_DAYS * DAY_S - self.history.age[own.start] * MINUTE_S) > 0:
+                return Terms(f"Arms in about {duration(left_s)}, once a day has come round twice.")
+            return Terms("Not armed, because it has hardly changed so far.")
+        record, spans = record_of(self.history.maxima), self._spans()[0]
+        bounds = [
+            Bounds(self.levels[:, c], self.allowed[:, c], record.usual[:, c], record.top[0, c], spans[c])
+            for c in range(own.start, own.stop)
+        ]
+        text, is_tight = in_words(column, bounds)
+        if (episode := self.episodes.open.get(signal)) and episode.is_muted:
+            check, sign = episode.check, 1 - 2 * episode.way
+            worse = sign * (check["usual"] + tuning.WORSE * episode.accepted_size * (check["level"] - check["usual"]))
+            unless = f", unless it passes {wording.amount(worse, column, spans[own.start] / 10)}"
+            text = f"It may stay as it is now{'' if column.categorical else unless}. Next time it a{text[1:]}"
+        return Terms(text, is_tight)
 
     @property
     def nbytes(self) -> int:

@@ -10,7 +10,8 @@ from agent import config
 from agent.detect.arrays import Columnar, Sources, first
 from agent.detect.channels import Channels
 from agent.detect.episode import Episode, Episodes, Lesson, Move, Policy
-from agent.detect.verdicts import Finding, Kind
+from agent.detect.peaks import Peaks
+from agent.detect.verdicts import Check, Finding, Kind
 from agent.models.columns import Column, Flags, Floats
 from agent.models.state import State, schema
 
@@ -43,6 +44,11 @@ class Evidence(NamedTuple):
     size: Callable[[int], Floats]  # (n,) for a signal with an open episode
 
 
+class Terms(NamedTuple):
+    text: str
+    is_tight: bool = False
+
+
 class Event(NamedTuple):
     step: int
     signal: int
@@ -65,6 +71,7 @@ class Monitor(Columnar, ABC):
         self.armed = np.zeros(len(self.columns), bool)  # the signals that it could raise an alarm for
         self.episodes = Episodes(len(self.columns), self.policy)
         self.score = np.nan  # the latest step's largest
+        self.peaks = Peaks(len(self.columns))
         self.frozen = False
 
     @abstractmethod
@@ -97,6 +104,14 @@ class Monitor(Columnar, ABC):
     @abstractmethod
     def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None: ...
 
+    @abstractmethod
+    def pardon(self, signal: int) -> None:
+        """As much again as the signal's latest episode reached raises nothing."""
+
+    @abstractmethod
+    def terms(self, signal: int) -> Terms | None:
+        """What it would take, or why nothing would. None if this monitor is not for such a signal."""
+
     def judge(self, steps: Steps) -> tuple[Floats, list[Event]]:
         """Each step's largest score, which is NaN while nothing is armed, and what happened."""
         scores, start = np.full(len(steps.times), np.nan), 0
@@ -106,8 +121,11 @@ class Monitor(Columnar, ABC):
             score, size = self.measure(part)
             score[part.doubted] = 0
             count, moves = self.episodes.follow(part.times, score, size, not self.frozen)
+            for signal, episode in self.episodes.open.items():
+                score[:, signal] *= not episode.is_muted
             if self.armed.any():
                 scores[start : start + count] = np.fmax.reduce(score[:count], axis=1)
+                self.peaks.note(part.times[:count], score[:count], scores[start : start + count])
             self.take(part.part(0, count))
             start, time = start + count, float(part.times[count - 1])
             if moves:
@@ -123,7 +141,7 @@ class Monitor(Columnar, ABC):
                 self.episodes.begin(signal, episode)
                 events.append(self._event(step, signal, "raised", time))
         for signal, move in moves.items():
-            if move == "worse":
+            if move in ("worse", "ongoing"):
                 events.append(self._event(step, signal, move, time))
             elif move == "adopted":
                 events.append(Event(step, signal, move, self.episodes.close(signal)))
@@ -136,29 +154,44 @@ class Monitor(Columnar, ABC):
 
     def _event(self, step: int, signal: int, move: Move, time: float) -> Event:
         episode = self.episodes.open[signal]
+        episode.told_s = time
         finding = self.describe(signal, episode, time)._replace(severity=episode.severity, since=episode.since)
         return Event(step, signal, move, episode, finding, episode.is_gross)
 
-    def accept(self) -> None:
-        for signal in list(self.episodes.open):
-            self.conclude(signal, self.episodes.close(signal), "normal")
+    def accept(self, signal: int, time: float) -> None:
+        """Of an open episode."""
+        self.conclude(signal, self.episodes.close(signal), "normal")
+
+    def check(self, signal: int, now_s: float) -> Check | None:
+        if (terms := self.terms(signal)) is None:
+            return None
+        if not self.armed[signal]:
+            return Check(self.kind, False, None, terms.text)
+        score, episode = float(self.peaks.latest[signal]), self.episodes.open.get(signal)
+        if episode and not episode.is_muted:
+            score = max(1.0, score)
+        elif score == score:
+            score = min(score, 1.0)  # it was over the limit, but another signal or a new mode explained that
+        return Check(self.kind, True, score if score == score else None, *terms, self.peaks.highest(signal, now_s))
 
     def only(self, signal: int) -> Flags:
         flags: Flags = np.arange(len(self.columns)) == signal
         return flags
 
     def state(self) -> State:
-        return super().state() | {"episodes": self.episodes.state(), "score": self.score}
+        return super().state() | {"episodes": self.episodes.state(), "score": self.score, "peaks": self.peaks.state()}
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self.episodes.restore(state["episodes"])
         self.score = state["score"]
+        self.peaks.restore(state["peaks"])
         self.refresh()
 
     def inherit(self, old: Self, sources: Sources) -> None:
         super().inherit(old, self._array_sources(old, sources))
         self.episodes.inherit(old.episodes, sources)
+        self.peaks.inherit(old.peaks, sources)
         self.score, self.frozen = old.score, old.frozen
         for signal in [signal for signal in self.episodes.open if not self.channels.counts[signal]]:
             self.episodes.close(signal)
@@ -210,6 +243,11 @@ class RowMonitor(Monitor):
         self._warm_row = float(ends[ends > self.rows].min(initial=np.inf))
         flags: Flags = ends <= self.rows if self.settings.warmup else self.age_s < self.vouched_until_s
         return flags
+
+    def warming(self, signal: int) -> Terms | None:
+        """What a set `warmup` still waits for."""
+        rows = self.born_row[signal] + (self.settings.warmup or 0) - self.rows
+        return Terms(f"Arms after {rows:.0f} more rows of warm-up.") if self.settings.warmup and rows > 0 else None
 
     def room(self, times: Floats) -> int:
         return int(min(len(times), self._warm_row - self.rows))

@@ -13,7 +13,7 @@ from agent.detect import clock, tuning, wording
 from agent.detect.arrays import Sources, tally, when_last
 from agent.detect.episode import Episode, Lesson, Policy
 from agent.detect.limits import History, record_of
-from agent.detect.monitors.monitor import Evidence, RowMonitor, Setup, Steps
+from agent.detect.monitors.monitor import Evidence, RowMonitor, Setup, Steps, Terms
 from agent.detect.verdicts import Finding
 from agent.models import fgri
 from agent.models.columns import Floats
@@ -80,7 +80,10 @@ class Pattern(RowMonitor):
         self.limits[:] = np.inf
         if len(self.rules):
             record, memory = record_of(self.history.maxima), self.model.window.memory.diagonal()[: len(self.columns)]
-            least = np.fmax(record.limit(tuning.PATTERN_MARGIN, record.second), tuning.TOP_MARGIN * record.top)
+            least = np.fmax(
+                record.limit(tuning.PATTERN_MARGIN, record.second),
+                tuning.TOP_MARGIN * np.fmax(record.top, self.history.allowed),
+            )
             least = np.fmax(least, np.maximum(tuning.FEWEST_MISSES, tuning.SLOW_MISSES * memory))
             for k in range(len(self.rules)):
                 # A bound on a number is for `deviation`, and a rule on the clock for the timetable, which counts days.
@@ -120,7 +123,7 @@ class Pattern(RowMonitor):
             self.since = when_last(broken & (misses == 1), steps.times, self.since)
             self.level, self.misses, self.tries = levels[-1].copy(), misses[-1].copy(), tries[-1].copy()
             np.maximum.at(peaks, self.heads, levels.max(axis=0))
-        self._last = steps.values[-1]
+        self._last, self._taken = steps.values[-1], count
         if not self.frozen:
             self.history.note(peaks, np.full(len(peaks), count))
             if self.episodes.open:
@@ -158,17 +161,36 @@ class Pattern(RowMonitor):
         column, check = self.columns[signal], episode.check
         k, value = int(check["rule"]), check["value"]
         rule = self.rules.text(k, self.model.columns)
-        wanted = rule.rpartition(" THEN ")[2]
+        body, _, wanted = rule.removeprefix("IF ").rpartition(" THEN ")
+        if self._last[signal] == self._last[signal] and self._checked[1][self._taken - 1, k]:
+            value = check["value"] = float(self._last[signal])
         shown = wording.label(column, value) if column.categorical else wording.amount(value, column)
+        seldom = number(1 / self.rules.miss_rate[k], 2)
         text = (
-            f"{column.name} is {shown}, but the rule says {wanted}. It has failed {self.misses[k]} of the last "
-            f"{self.tries[k]} times; normally it fails about once in {number(1 / self.rules.miss_rate[k], 2)}."
+            f"{column.name} has been {shown} at the wrong times{wording.lasted(time - episode.since)}; when "
+            f"{body.replace(' AND ', ' and ')}, normally {wanted.replace(' AND ', ' and ')}. That has failed "
+            f"{self.misses[k]} of the last {self.tries[k]} times; it usually fails once in {seldom}."
         )
         observed = value if column.labels is None else column.labels[int(value)]
-        return Finding(column.name, [self.columns[j].name for j in self._signals(k)], observed, wanted, rule, text)
+        names = [self.columns[j].name for j in self._signals(k)]
+        return Finding(column.name, names, observed, wanted, rule, text, present=observed)
+
+    def pardon(self, signal: int) -> None:
+        self.history.pardon(self.only(signal))
+        np.fmax(self.limits, tuning.TOP_MARGIN * self.history.allowed[self.heads], out=self.limits)
+        self.refresh()
+
+    def terms(self, signal: int) -> Terms | None:
+        if not self.armed[signal]:
+            return None
+        limits = np.where(self.heads == signal, self._limits, np.inf)
+        rule, others = self.rules.text(int(limits.argmin()), self.model.columns), int((limits < np.inf).sum()) - 1
+        more = f", or one of {others} more like it," if others else ""
+        return Terms(f"Alarms if this rule{more} fails {limits.min() + 1:.0f} times in a row: {rule}.", is_tight=True)
 
     def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
         own = self.heads == signal
+        self.history.remember(self.history.present, self.only(signal))
         if lesson == "nothing":
             self.history.discard(self.only(signal))
         elif lesson != "one era":

@@ -5,13 +5,13 @@ Its evidence is that no row comes, so unlike the other monitors it is driven by 
 
 from math import inf
 
-from agent.align.cadence import OFFLINE
+from agent.align.cadence import FEWEST_GAPS, OFFLINE
 from agent.align.signal import NO_VALUE, Signal
 from agent.detect import tuning
 from agent.detect.absences import Absences
-from agent.detect.verdicts import Finding
+from agent.detect.verdicts import Check, Finding
 from agent.events import Now
-from agent.text import duration, listing
+from agent.text import duration, exact_duration, listing
 
 
 class Silent:
@@ -19,6 +19,7 @@ class Silent:
         self.timezone = timezone
         self.missing: dict[str, int] = {}  # the silent signals, each with the number of its last report
         self.forgiven_s = -inf  # waits count from here at the earliest
+        self.listening_s = inf  # since when a signal that has never been heard is waited for
 
     def mark(self, signals: list[Signal]) -> None:
         self.missing |= {signal.name: signal.cadence.reports for signal in signals}
@@ -26,11 +27,20 @@ class Silent:
     def forgive(self, now: Now) -> None:
         self.missing, self.forgiven_s = {}, now.mono
 
+    def retire(self, signals: list[Signal], now: Now) -> list[Signal]:
+        """Stops expecting those that are missing, and returns them."""
+        retired = [signal for signal in signals if self.missing.pop(signal.name, None) is not None]
+        for signal in retired:
+            signal.retire()
+            self.listening_s = now.mono
+        return retired
+
     def review(self, signals: list[Signal], now: Now) -> tuple[list[Signal], float]:
         """Forgets those that have returned. Gives the signals that have just run out of time, and the next deadline."""
+        self.listening_s = min(self.listening_s, now.mono)
         if self.missing:
             self.missing = {s.name: s.cadence.reports for s in signals if self.missing.get(s.name) == s.cadence.reports}
-        due = [(self._due_s(s, signals, now), s) for s in signals if s.watched and s.name not in self.missing]
+        due = [(self._due_s(s, signals, now), s) for s in signals if s.is_expected and s.name not in self.missing]
         if (next_s := min((due_s for due_s, _ in due), default=inf)) > now.mono:
             return [], next_s
         lapsed = [signal for _, signal in due if self._due_s(signal, signals, now, tuning.TOGETHER) <= now.mono]
@@ -42,10 +52,24 @@ class Silent:
         return [
             signal
             for signal in signals
-            if signal.watched and (signal.name in self.missing or self._due_s(signal, signals, now, share) <= now.mono)
+            if signal.is_expected
+            and (signal.name in self.missing or self._due_s(signal, signals, now, share) <= now.mono)
         ]
 
+    def subtract_downtime(self, lost_s: float, now_s: float) -> None:
+        self.listening_s += max(now_s - max(lost_s, self.listening_s), 0)
+
     def _due_s(self, signal: Signal, signals: list[Signal], now: Now, share: float = 1.0) -> float:
+        """No habit excuses a signal from its `max_silence`. One that the config names need not ever have come."""
+        if signal.max_silence_s == inf:
+            return self._learned_due_s(signal, signals, now, share)
+        since_s = (
+            signal.cadence.counted_from_s if signal.cadence.reports or signal.tags is not None else self.listening_s
+        )
+        latest_s = max(since_s, self.forgiven_s) + share * signal.max_silence_s if since_s > -inf else inf
+        return min(latest_s, self._learned_due_s(signal, signals, now, share) if signal.watched else inf)
+
+    def _learned_due_s(self, signal: Signal, signals: list[Signal], now: Now, share: float) -> float:
         cadence, wait_s = signal.cadence, allowed_s(signal)
         since_s = max(cadence.counted_from_s, self.forgiven_s) if cadence.reports else inf
         if is_offline(signal):
@@ -67,16 +91,40 @@ class Silent:
         missing = [signal for signal in signals if signal.name in self.missing]
         first = min(missing, key=_went_s)
         cadence, names = first.cadence, [signal.name for signal in missing]
-        quiet_s, usual_s = now.mono - _went_s(first), cadence.mean_gap_s
+        went_s = _went_s(first) if _went_s(first) > -inf else self.listening_s
+        quiet_s, usual_s = now.mono - went_s, cadence.mean_gap_s
         who = f"any of its {len(names)} signals" if 1 < len(names) == len(signals) else listing(names)
         text = f"no usable reading from {who} for {duration(quiet_s)}"
         if cadence.cause == OFFLINE:
             text = f"the device has been reported offline for {duration(quiet_s)}, with no reading from {who}"
         elif cadence.cause:
             text += f": {'it' if len(names) == 1 else first.name} sends {cadence.cause}"
-        pace = f"about every {duration(usual_s)}" if usual_s > 0.4 else "several times a second"
-        rule = f"{first.name} reports {pace}" if cadence.hold_s() < inf else ""
-        return Finding(first.name, names, round(quiet_s, 1), round(usual_s, 3), rule, text, "major", now.wall - quiet_s)
+        rule, one = "", "it" if len(names) == 1 else first.name
+        if cadence.hold_s() < inf:
+            rule, text = f"{first.name} reports {_pace(first)}", f"{text}; {one} usually reports {_pace(first)}"
+        elif quiet_s >= first.max_silence_s:
+            most = exact_duration(first.max_silence_s)
+            rule, text = f"{first.name} is silent for {most} at most", f"{text}; your limit is {most}"
+        since, quiet_s = now.wall - quiet_s, round(quiet_s, 1)
+        return Finding(first.name, names, quiet_s, round(usual_s, 3), rule, text, "major", since, present=quiet_s)
+
+    def check(self, signal: Signal, now: Now) -> Check:
+        cadence, wait_s = signal.cadence, allowed_s(signal)
+        if wait_s == inf:
+            why = f"it has shown {FEWEST_GAPS} gaps between reports"
+            if cadence.gaps >= FEWEST_GAPS or cadence.by_exception:
+                why = "its device is reported offline, as it seems to report only changes"
+            return Check("silent", False, None, f"Does not alarm until {why}.")
+        quiet_s = now.mono - (cadence.counted_from_s if cadence.reports else self.listening_s)
+        text = f"Alarms after {duration(wait_s)} without a reading"
+        if cadence.absences and wait_s < signal.max_silence_s:
+            text += ", unless it is away by habit"
+        return Check("silent", True, max(quiet_s, 0) / wait_s, f"{text}.")
+
+
+def _pace(signal: Signal) -> str:
+    usual_s = signal.cadence.mean_gap_s
+    return f"about every {duration(usual_s)}" if usual_s > 0.4 else "several times a second"
 
 
 def allowed_s(signal: Signal) -> float:
@@ -84,8 +132,10 @@ def allowed_s(signal: Signal) -> float:
     cadence, hold_s = signal.cadence, signal.settings.hold or 0.0
     if is_offline(signal):
         usual_s = cadence.mean_gap_s if cadence.hold_s() < inf else 0.0
-        return max(tuning.REBOOT_S, hold_s, min(usual_s, tuning.LONGEST_GRACE_S))
-    return max(cadence.hold_s(), hold_s, min(tuning.HICCUP_SHARE * cadence.span_s, tuning.HICCUP_S))
+        wait_s = max(tuning.REBOOT_S, hold_s, min(usual_s, tuning.LONGEST_GRACE_S))
+    else:
+        wait_s = max(cadence.hold_s(), hold_s, min(tuning.HICCUP_SHARE * cadence.span_s, tuning.HICCUP_S))
+    return min(wait_s if signal.watched else inf, signal.max_silence_s)
 
 
 def is_offline(signal: Signal) -> bool:

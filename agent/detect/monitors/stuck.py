@@ -6,7 +6,7 @@ from agent.detect import tuning, wording
 from agent.detect.arrays import TINY, filled, tally, when_last
 from agent.detect.episode import Episode, Lesson, Policy
 from agent.detect.limits import History, record_of
-from agent.detect.monitors.monitor import Event, Evidence, RowMonitor, Setup, Steps
+from agent.detect.monitors.monitor import Event, Evidence, RowMonitor, Setup, Steps, Terms
 from agent.detect.verdicts import Finding
 from agent.models.columns import Flags, Floats
 from agent.models.state import schema
@@ -167,18 +167,35 @@ class Stuck(RowMonitor):
 
     def describe(self, signal: int, episode: Episode, time: float) -> Finding:
         column, value, longest = self.columns[signal], episode.check["value"], int(episode.check["longest"])
+        usual = f"normally changes within {longest + 1} readings" if longest else "normally changes with every reading"
         text = (
-            f"{column.name} has read exactly {wording.amount(value, column, abs(value) / 1e5)} "
-            f"for {duration(time - episode.since)}, {self.run[signal] + 1} readings in a row."
+            f"{column.name} has read exactly {wording.amount(value, column, abs(value) / 1e5)}"
+            f"{wording.lasted(time - episode.since)}, {self.run[signal] + 1} readings in a row; it {usual}."
         )
-        rule = (
-            f"{column.name} normally changes within {longest + 1} readings"
-            if longest
-            else f"{column.name} always moves"
-        )
-        return Finding(column.name, [column.name], value, None, rule, text)
+        return Finding(column.name, [column.name], value, None, f"{column.name} {usual}", text, present=value)
+
+    def pardon(self, signal: int) -> None:
+        self.history.pardon(self.only(signal))
+        self.refresh()
+
+    def terms(self, signal: int) -> Terms | None:
+        column, readings = self.columns[signal], self.settled[0, signal]
+        if column.categorical:
+            return None
+        if not self.armed[signal]:
+            needed = f"{tuning.FEWEST_MOVES} changes" + (
+                "" if self.settings.warmup else f" in {tuning.STUCK_READINGS} readings"
+            )
+            return self.warming(signal) or Terms(f"Arms once it has shown {needed} or more.")
+        repeats = int(self.limits[signal]) + 2
+        about = duration(repeats * self._life_s[signal] / readings)
+        text = f"Alarms if it sends the same value {repeats} times in a row (about {about})"
+        if (value := float(self.accepted[signal])) == value:
+            text += f", other than {wording.amount(value, column, abs(value) / 1e5)}"
+        return Terms(f"{text}, unless it is at rest.")
 
     def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
+        self.history.remember(self.history.present, self.only(signal))
         if lesson == "nothing":
             self.history.discard(self.only(signal))
             self.counts[2, signal] *= self.mode[signal] != episode.check["value"]

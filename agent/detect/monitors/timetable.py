@@ -13,7 +13,7 @@ from agent.detect.arrays import TINY, first, median
 from agent.detect.clock import is_weekend, local_s
 from agent.detect.episode import Episode, Lesson, Policy
 from agent.detect.limits import record_of
-from agent.detect.monitors.monitor import Evidence, Setup, Steps, TimeMonitor
+from agent.detect.monitors.monitor import Evidence, Setup, Steps, Terms, TimeMonitor
 from agent.detect.tuning import DAY_S
 from agent.detect.verdicts import Finding
 from agent.models.columns import Flags, Floats, Ints
@@ -125,7 +125,7 @@ class Timetable(TimeMonitor):
             channel = self.channels.of(signal).start + int(episode.check["place"])
             share = shares[back:, channel]
             # What runs out of hours may pause, as it does in hours.
-            lately = sliding_window_view(stray[:, channel], CORE).any(axis=-1)[-count:]
+            lately = sliding_window_view(stray[:, channel], CORE).max(axis=-1)[-count:] > 0
             return np.asarray(tuning.GROSS * (share == 0 if episode.way == MISSED else lately) + 0 * share)
 
         return Evidence(self.channels.largest(self._ratios.max(axis=1)), size)
@@ -163,25 +163,58 @@ class Timetable(TimeMonitor):
         rule = f"IF the time is {hours} on a day like this THEN {name} is"
         if episode.way == MISSED:
             late = duration(time - episode.since)
-            text = f"{name} has not been {state} as it always is {hours}, and is now {late} overdue."
-            return Finding(
-                name,
-                [name],
-                f"not {state}",
-                state,
-                f"{rule} {state} for about {duration(check['due'] * QUARTER_S)}",
-                text,
-            )
+            text = f"{name} is {late} overdue: it has not been {state}, as it always is {hours} on a day like this."
+            rule += f" {state} for about {duration(check['due'] * QUARTER_S)}"
+            return Finding(name, [name], f"not {state}", state, rule, text, present=f"not {state}")
         when = days if hours == "all day" else f"{hours} {days}"
-        text = f"{name} is {state} out of hours; in {wording.span(episode.learned_s)} it never was {when}."
-        return Finding(name, [name], state, f"not {state}", f"{rule} not {state}", text)
+        lasted, learned = duration(time - episode.since), wording.span(episode.learned_s)
+        text = f"{name} has been {state} out of hours for {lasted}; in {learned} it never was {when}."
+        return Finding(name, [name], state, f"not {state}", f"{rule} not {state}", text, present=state)
+
+    def accept(self, signal: int, time: float) -> None:
+        """One odd day is no reason to forget the timetable."""
+        episode = self.episodes.open[signal]
+        episode.accepted_s, episode.accepted_size = time, tuning.GROSS
+
+    def pardon(self, signal: int) -> None:
+        """Yesterday and today count as any other days."""
+        self.faulty[[(self.today - 1) % DAYS, self.today % DAYS], self.channels.of(signal)] = False
+
+    def terms(self, signal: int) -> Terms | None:
+        if not self.armed[signal]:
+            return None
+        column, own, told = self.columns[signal], self.channels.of(signal), []
+        for place, channel in enumerate(range(own.start, own.stop - column.categorical)):
+            state = wording.running(column, place)
+            if hours := _hours(self.due[:, channel] > 0, 1 - SLACK - CORE, -SLACK):
+                told.append(f"it is not {state} {hours}")
+            if hours := _hours(self.never[:, channel] > 0, 0, 0):
+                told.append(f"it is {state} for {duration(QUARTER_S / self.never[:, channel].max())} or more {hours}")
+        if not told:
+            return Terms("Has no rule for today, as too few days like it have been seen.")
+        text = f"Alarms today if {'; or if '.join(told)}."
+        if (episode := self.episodes.open.get(signal)) and episode.is_muted:
+            text = f"It may go on as it is now, and today counts as an ordinary day. Otherwise: a{text[1:]}"
+        return Terms(text, is_tight=True)
 
     def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
         own = self.channels.of(signal)
         if episode.way == MISSED and episode.seen_s - episode.raised_s < tuning.CLOCK_SLACK_S and not self.frozen:
             self.faulty[self.today % DAYS, own] = False  # it was only late
+        if episode.is_muted:
+            self.pardon(signal)
         if lesson in ("habit", "normal"):
             self.faulty[:, own] = False
         if lesson == "normal":  # the timetable has changed, and the old days say nothing about the new one
             self.shares[..., own] = np.nan
             self.refresh()
+
+
+def _hours(flags: Flags, before: int, after: int) -> str:
+    """The stretches of the day's flagged quarters, each with its ends moved by so many."""
+    if flags.all():
+        return "at any time"
+    starts, ends = np.flatnonzero(flags & ~np.roll(flags, 1)), np.flatnonzero(~flags & np.roll(flags, 1))
+    ends = np.roll(ends, -1) if len(ends) and ends[0] < starts[0] else ends
+    times = (map(wording.clock_time, QUARTER_S * each) for each in (starts + before, ends + after))
+    return wording.either([f"between {start} and {end}" for start, end in zip(*times, strict=True)][:4])

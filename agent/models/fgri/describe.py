@@ -7,6 +7,7 @@ import numpy as np
 from agent.models.columns import Column
 from agent.models.fgri import measures
 from agent.models.fgri.terms import BODY, HEAD, UNUSED, Array, Rows, cover, is_equality, just_below, occasions
+from agent.models.wording import state
 
 Json = dict[str, Any]
 STRONG = 0.85  # the precision from which a rule's misses are exceptions
@@ -64,7 +65,7 @@ def _term_text(term: Array, column: Column) -> str:
     data, unit = _term_data(term, column), f" {column.unit}" if column.unit else ""
     if column.categorical:
         label = data["equals"]
-        return f"{column.name} is {str(label).lower() if isinstance(label, bool) else label}"
+        return state(column.name, label, str(label).lower() if isinstance(label, bool) else label)
     # Bounds are round already, and must be shown exactly: 1013.25 is not 1013.
     low, high = (f"{_bound(term[end]) or 0:.8g}" for end in ("low", "high"))
     if "equals" in data:

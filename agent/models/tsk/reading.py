@@ -9,7 +9,7 @@ from agent.models.tsk.arrays import TINY, Reals
 from agent.models.tsk.premises import FALSE, Inference, Premises
 from agent.models.tsk.rulebase import RuleBase
 from agent.models.tsk.window import Window
-from agent.models.wording import digits_for, number
+from agent.models.wording import digits_for, number, state
 
 Json = dict[str, Any]
 LABELS = ("very low", "low", "medium", "high", "very high")
@@ -133,8 +133,10 @@ def _phrase(group: list[Json]) -> str:
     """The numbers are where membership passes 1/2."""
     first = group[0]
     subject = f"{first['signal']} is not" if first["negated"] else f"{first['signal']} is"
-    if "equals" in first:
-        return f"{subject} {_word(first['equals'])}"
+    if isinstance(label := first.get("equals"), bool):  # what is not off is on
+        return state(first["signal"], label != first["negated"], _word(label != first["negated"]))
+    if label is not None:
+        return f"{subject} {label}"
     sets = [(literal["set"], literal["label"]) for literal in group]
     low = max((_End((a + b) / 2, b - a, label) for (a, b, _, _), label in sets if a is not None), default=None)
     high = min((_End((c + d) / 2, d - c, label) for (_, _, c, d), label in sets if c is not None), default=None)

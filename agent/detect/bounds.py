@@ -1,0 +1,68 @@
+"""What would raise a `duration` alarm: a few of a signal's many checks, in words."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from agent.detect import tuning, wording
+from agent.detect.tuning import MINUTE_S
+from agent.models.columns import Column, Floats
+from agent.text import duration
+
+MIDDLE_MINUTES = 75  # people ask first about an hour or so
+MOST_STATES = 6
+
+
+class Bounds(NamedTuple):
+    """One channel's checks, by window."""
+
+    levels: Floats  # infinite where there is no check
+    minutes: Floats
+    usual: Floats
+    top: float  # the most that it has held for a moment
+    span: float  # its usual range
+
+
+def in_words(column: Column, channels: list[Bounds]) -> tuple[str, bool]:
+    """The sentence, and whether a plain fault would be enough."""
+    if column.labels is not None:
+        names = [*map(wording.word, column.labels), "in a new state"]
+        waits = [(name, each.minutes[each.levels < np.inf]) for name, each in zip(names, channels, strict=False)]
+        told = [f"{name} for {duration(MINUTE_S * minutes.min())}" for name, minutes in waits if len(minutes)]
+        return f"Alarms if {wording.either(told[:MOST_STATES])}.", len(told) > 1
+    high, low = channels
+    # What rests at zero, as a power does, cannot go below it.
+    if -tuning.AT_REST * high.top <= -low.top <= tuning.AT_REST * high.top:
+        low = low._replace(levels=np.where(low.levels < 0, low.levels, np.inf))
+    sides = [(side, sign, each) for side, sign, each in (("above", 1, high), ("below", -1, low)) if _chosen(each)]
+    told = [f"{side} {_levels(column, sign, each)}" for side, sign, each in sides]
+    is_tight = any(_is_tight(each) for _, _, each in sides)
+    return f"Alarms {'if ' + '; or if '.join(told) if told else 'at no level that it can reach'}.", is_tight
+
+
+def _levels(column: Column, sign: int, bounds: Bounds) -> str:
+    chosen = _chosen(bounds)
+    levels = (wording.amount(sign * level, column, bounds.span / 10) for level in bounds.levels[chosen])
+    waits = (duration(MINUTE_S * minutes) for minutes in bounds.minutes[chosen])
+    return wording.either([f"{level} for {wait}" for level, wait in zip(levels, waits, strict=True)])
+
+
+def _chosen(bounds: Bounds) -> list[int]:
+    """The quickest check, a middle one, and the quickest that comes close to the lowest level."""
+    levels, minutes = bounds.levels, bounds.minutes
+    if not len(armed := np.flatnonzero(levels < np.inf)):
+        return []
+    step = tuning.LEVEL_MARGIN * bounds.span / 2
+    soon = armed[minutes[armed] <= max(MIDDLE_MINUTES, minutes[armed].min())]
+    groups = armed, soon[levels[soon] <= levels[soon].min() + step], armed[levels[armed] <= levels[armed].min() + step]
+    chosen: list[int] = []
+    for group in groups:
+        k = int(min(group, key=lambda k: (minutes[k], levels[k])))
+        if not chosen or levels[k] < levels[chosen[-1]] - step:
+            chosen.append(k)
+    return chosen
+
+
+def _is_tight(bounds: Bounds) -> bool:
+    is_near = bounds.levels - bounds.usual <= tuning.TIGHT_SPANS * bounds.span
+    return bool((is_near & (bounds.minutes <= tuning.TIGHT_MINUTES)).any())

@@ -1,0 +1,43 @@
+"""What `deviation` says."""
+
+import numpy as np
+
+from agent.detect import wording
+from agent.detect.residual.statistics import LONG, SHORT, WINDOWS
+from agent.models.columns import Column, Floats
+from agent.text import duration, listing
+
+TELLING = 1.2, 100.0  # times the band: nearer, the two numbers would seem to agree; further, the signal was flat
+
+
+def deviates(column: Column, lasted: str, value: float, expected: float, worst: float, band: float) -> tuple[str, str]:
+    """The text, and the expected value as it gives it."""
+    off = abs(value - expected)
+    reads, should, peak, within = wording.amounts([value, expected, worst, band], column, off / 10)
+    verb, side = "has been" if lasted else "is", "high" if value > expected else "low"
+    text = f"{column.name} {verb} too {side}{lasted}: it reads {reads} where {should} is expected."
+    if TELLING[0] * band < off < TELLING[1] * band and float(within.split()[0]):
+        text += f" It is normally within {within} of that."
+    if abs(worst - expected) > 1.5 * off:
+        text += f" At its worst it read {peak}."
+    return text, should
+
+
+def erratic(column: Column, lasted: str, step: float, usual: float) -> tuple[str, str]:
+    """The text and the rule."""
+    jumps, moves = wording.amounts([step, usual], column)
+    normally = f"moves by about {moves}" if float(moves.split()[0]) else "hardly moves"
+    text = f"{column.name} has been erratic{lasted}: it jumps by about {jumps} between readings"
+    return f"{text}, where it usually {normally}.", f"{column.name} {normally} between readings"
+
+
+def would_take(column: Column, limits: Floats, row_s: float, inputs: list[str]) -> str:
+    """From the limits on the residual, by window. A statistic is the least of three windows in a row."""
+    windows = [SHORT, LONG] if limits[LONG] < 0.8 * limits[SHORT] else [SHORT]
+    told = [
+        f"{wording.amount(float(f'{limits[k]:.2g}'), column)} for {duration(3 * WINDOWS[k] * row_s)}"
+        for k in windows
+        if limits[k] < np.inf
+    ]
+    source = f"what {listing(inputs, 3)} would imply" if inputs else "its usual value"
+    return f"Alarms if it is off by {wording.either(told)} from {source}." if told else "Arms with the next rows."
