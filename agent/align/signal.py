@@ -143,8 +143,11 @@ class Signal(Stateful):
             labels.append(label)
         return float(labels.index(label))
 
-    def end_value(self, now_s: float, offline: bool) -> None:
+    def forget_value(self) -> None:
         self.value, self.fresh = nan, False
+
+    def end_value(self, now_s: float, offline: bool) -> None:
+        self.forget_value()
         self.cadence.end(now_s, OFFLINE if offline else NO_VALUE)
 
     def held(self, now_s: float) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from agent.detect import tuning, wording
 from agent.detect.tuning import MINUTE_S
-from agent.models.columns import Column, Floats
+from agent.models.columns import Column, Flags, Floats
 from agent.text import duration
 
 MIDDLE_MINUTES = 75  # people ask first about an hour or so
@@ -36,7 +36,7 @@ def in_words(column: Column, channels: list[Bounds]) -> tuple[str, bool]:
         low = low._replace(levels=np.where(low.levels < 0, low.levels, np.inf))
     sides = [(side, sign, each) for side, sign, each in (("above", 1, high), ("below", -1, low)) if _chosen(each)]
     told = [f"{side} {_levels(column, sign, each)}" for side, sign, each in sides]
-    is_tight = any(_is_tight(each) for _, _, each in sides)
+    is_tight = any((_is_near(each) & (each.minutes <= tuning.TIGHT_MINUTES)).any() for _, _, each in sides)
     return f"Alarms {'if ' + '; or if '.join(told) if told else 'at no level that it can reach'}.", is_tight
 
 
@@ -52,6 +52,8 @@ def _chosen(bounds: Bounds) -> list[int]:
     levels, minutes = bounds.levels, bounds.minutes
     if not len(armed := np.flatnonzero(levels < np.inf)):
         return []
+    if (is_near := _is_near(bounds)).any():  # the others allow for what no sensor would read
+        armed = np.flatnonzero(is_near)
     step = tuning.LEVEL_MARGIN * bounds.span / 2
     soon = armed[minutes[armed] <= max(MIDDLE_MINUTES, minutes[armed].min())]
     groups = armed, soon[levels[soon] <= levels[soon].min() + step], armed[levels[armed] <= levels[armed].min() + step]
@@ -63,6 +65,5 @@ def _chosen(bounds: Bounds) -> list[int]:
     return chosen
 
 
-def _is_tight(bounds: Bounds) -> bool:
-    is_near = bounds.levels - bounds.usual <= tuning.TIGHT_SPANS * bounds.span
-    return bool((is_near & (bounds.minutes <= tuning.TIGHT_MINUTES)).any())
+def _is_near(bounds: Bounds) -> Flags:
+    return bounds.levels - bounds.usual <= tuning.TIGHT_SPANS * bounds.span

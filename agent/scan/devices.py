@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from agent.config import AlarmIf
 from agent.decode.families import GENERIC, MARKED, Family, route
 from agent.decode.fields import is_bookkeeping, words
 from agent.scan.survey import MAX_LABELS, Heard, Source, Survey, Tags, may_name_sender
@@ -26,6 +27,7 @@ class Member:
     heard: Heard
     unit: str = ""
     left_out: str = ""  # the reason
+    limit: AlarmIf | None = None  # it is left out of the models, but has this
 
 
 @dataclass(slots=True, eq=False)

@@ -21,11 +21,12 @@ HEADER = """\
 # Drafted by `rulewatch scan`. It runs as it stands; delete what you do not care about.
 #   rulewatch check -c FILE, then rulewatch run -c FILE
 # A stream is a set of signals that belong together: each is predicted from the others.
-#   period  joins several topics into one row this often; without it, each message is a row
-#   rate    the signal is a counter, and its increase per this long is watched
-#   role    a `context` signal explains the others, and raises no alarm itself
-#   fleet   each device gets its own models and alarms, also those that appear later
-#   where   picks one sender among those that share a topic
+#   period    joins several topics into one row this often; without it, each message is a row
+#   rate      the signal is a counter, and its increase per this long is watched
+#   role      a `context` signal only explains the others, and a `limits` signal has only its alarm_if
+#   alarm_if  limits of your own, such as [{above: -12, for: 20m}]
+#   fleet     each device gets its own models and alarms, also those that appear later
+#   where     picks one sender among those that share a topic
 """
 
 
@@ -92,7 +93,7 @@ def _comment(text: str, indent: str) -> list[str]:
 def _changed(section: msgspec.Struct) -> dict[str, object]:
     """The settings that differ from their defaults."""
     return {
-        field.name: value
+        field.encode_name: value
         for field in msgspec.structs.fields(section)
         if (value := getattr(section, field.name)) != field.default and value != {}
     }

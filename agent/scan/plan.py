@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from agent.config import Config, Fleet, Signal, Stream
 from agent.loader.checks import mistakes_in
+from agent.scan.battery import LOW_PERCENT
 from agent.scan.channels import join_channels
 from agent.scan.devices import Device, Member, devices_in
 from agent.scan.fleets import fleets_among
@@ -83,14 +84,31 @@ def _leave_out(planned: Planned, reason: str) -> None:
 def _streams(devices: list[Device], fleet: Fleet | None, signals: dict[Member, Signal]) -> Iterator[Planned]:
     """One stream, or several if the device has more signals than one may hold."""
     kept = devices[0].kept
-    parts = -(-len(kept) // Stream().max_signals)
+    limited = _take_limits(devices, signals) if kept else []
+    parts = -(-len(kept) // (Stream().max_signals - len(limited)))
     where = {tag: value for tag, value in devices[0].where if not fleet or tag not in fleet.fields}
     for part in range(parts):
         share = kept[part * len(kept) // parts : (part + 1) * len(kept) // parts]
-        members = dict(zip(_unique([printable(member.name) for member in share]), share, strict=True))
+        named = share + limited * (part == 0)
+        members = dict(zip(_unique([printable(member.name) for member in named]), named, strict=True))
         chosen = {name: _in_fleet(signals[member], fleet) for name, member in members.items()}
         period = period_for(devices[0], share, [member for member in share if signals[member].role == "watched"])
         yield Planned(Stream(signals=chosen, period=period, fleet=fleet, where=where), devices, members)
+
+
+def _take_limits(devices: list[Device], signals: dict[Member, Signal]) -> list[Member]:
+    """Takes back what was left out of the models, but has a limit. In a fleet, any device may have shown it."""
+    found = {m.name: (m, m.limit) for device in devices[::-1] for m in device.members if m.limit}
+    for device in devices:
+        for member in device.members:
+            if member.left_out == "battery" and member.name in found:
+                member.left_out = ""
+    for member, limit in found.values():
+        unit = "%" if limit.below == LOW_PERCENT else member.unit
+        signals[member] = Signal(
+            topic=member.source.topic, field=member.field, unit=unit, role="limits", alarm_if=(limit,)
+        )
+    return [member for member, _ in found.values()]
 
 
 def _in_fleet(signal: Signal, fleet: Fleet | None) -> Signal:

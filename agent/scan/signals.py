@@ -8,6 +8,7 @@ from agent.config import Seconds, Signal
 from agent.decode.fields import is_bookkeeping, words
 from agent.decode.stamps import epoch
 from agent.scan import vocabulary
+from agent.scan.battery import leave_out_batteries
 from agent.scan.context import context_of
 from agent.scan.counters import is_counter
 from agent.scan.devices import Device, Member
@@ -26,13 +27,7 @@ def leave_out_noise(device: Device) -> None:
         is_long = item is not None and arrays[item[1]] > MAX_ARRAY and f"{item[1]}.{MAX_ARRAY}" in member.source.fields
         member.left_out = "a long array" if is_long else _noise(member, device)
     leave_out_twins(device)
-    batteries = [member for member in device.kept if vocabulary.BATTERY.fullmatch(words(member.name))]
-    if batteries:
-        # Zigbee devices report their cell's millivolts as `voltage`.
-        batteries += [m for m in device.kept if m.name == "voltage" and 1000 < m.heard.high < 5000]
-    if len(batteries) < len(device.kept):
-        for member in batteries:
-            member.left_out = "battery"
+    leave_out_batteries(device)
 
 
 def _noise(member: Member, device: Device) -> str:

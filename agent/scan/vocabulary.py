@@ -27,6 +27,7 @@ MAYBE_COUNTER = any_word("count|consumption|meter|volume|hours|runtime|rain|m3|l
 SETPOINT = any_word(_SETPOINTS, "brightness|color_temp|dimmer")
 SWITCH = any_word("state|power|output|relay|switch|light|mode|preset|input|enabled?")
 BATTERY = re.compile(r"(?:.*\.)?(?:battery(?:_(?:ok|low|level|state|percent|percentage|pct|v|mv|m_v))?|batt?|v_?batt?)")
+VOLTS = any_word("v|mv|m_v|v_?batt?")
 # Topic levels that hold many devices, not the signals of one.
 COLLECTION = re.compile(r"sensors?|devices?|home|house|haus|iot|mqtt|data|tele|telemetry|values|readings|rooms|site|")
 # Topic levels below a device that are a part of it, and no name for it.

@@ -47,7 +47,7 @@ def test_each_device_gets_the_signals_worth_watching(site):
         "boiler": {"DS18B20.Temperature", "ENERGY.Power", "POWER"},
         "shed": {"vent", "moisture", "soil_temperature"},
         "shellypm-1": {"switch:0.output", "switch:0.apower", "switch:0.temperature.tC"},
-        "zigbee2mqtt": {"temperature", "humidity"},
+        "zigbee2mqtt": {"temperature", "humidity", "battery"},
         "L2_Oven": {"Temp", "Speed"},
     }
     assert "lamp" not in site

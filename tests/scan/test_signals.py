@@ -108,3 +108,24 @@ def test_the_equipments_own_voltage_temperature_and_pressure_stay_watched(topic,
 def test_a_device_with_nothing_else_to_watch_has_its_supply_or_weather_watched(payload):
     streams = streams_of([message("zigbee2mqtt/a", payload), message("other", "1")])
     assert streams["a"].signals[next(iter(payload))].role == "watched"
+
+
+@pytest.mark.parametrize(
+    ("fields", "limits"),
+    [
+        ({"battery": 80, "voltage": 2900, "battery_low": False}, {"battery": (15, None)}),
+        ({"battery_percent": 4}, {"battery_percent": (15, None)}),
+        ({"battery_low": False}, {"battery_low": (None, "true")}),
+        ({"battery_ok": 1}, {"battery_ok": (0.15, None)}),
+        ({"battery_state": "high"}, {"battery_state": (None, "low")}),
+        ({"battery_state": "charging"}, {}),
+        ({"battery": 3.7}, {}),
+        ({"battery_v": 48}, {}),
+        ({"battery": 80, "power": 1200}, {}),
+    ],
+)
+def test_a_battery_gets_a_limit_where_its_meaning_is_plain(fields, limits):
+    signals = drafted("home/shed", {"temperature": 4.5} | fields)
+    found = {name: signal for name, signal in signals.items() if "batt" in name}
+    assert {name: (each.alarm_if[0].below, each.alarm_if[0].is_) for name, each in found.items()} == limits
+    assert all(signal.role == "limits" for signal in found.values())

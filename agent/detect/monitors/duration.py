@@ -7,6 +7,7 @@ level, held for a multiple of w, is one check. A defrost is high but brief, so i
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from agent.detect import tuning, wording
 from agent.detect.arrays import TINY, Columnar, Sources, quantiles, tally
@@ -76,6 +77,7 @@ class Duration(TimeMonitor):
         """Each check is a level, and the minutes for which a channel may stay above it."""
         history, channels = self.history, self.channels
         self.levels, self.allowed = np.full((2, *self.runs.shape), np.inf)
+        self.usual = np.zeros(self.runs.shape)
         self.in_use = np.full(len(channels), np.inf)  # above it, young equipment that has mostly idled is at work
         days = history.age * MINUTE_S / DAY_S
         if (days >= tuning.TIMED_DAYS).any():
@@ -95,6 +97,7 @@ class Duration(TimeMonitor):
                 wider = young * tuning.CREEP_MARGINS[0]
                 np.fmin(levels, self._levels(older, span, wider, days), out=levels, where=is_known)
             ready = self._ready(record, moved, days) & (levels == levels)
+            self.usual = record.usual
             self.levels, self.allowed = np.where(ready, levels, np.inf), self._times(levels, young)
         self.armed = channels.any((self.levels < np.inf).any(axis=0))
 
@@ -178,11 +181,30 @@ class Duration(TimeMonitor):
         episode = self.episodes.open[signal]
         channel, window = self.channels.of(signal).start + episode.way, int(episode.check["window"])
         series = np.concatenate((self._latest(window - 1)[:, channel], x[:, channel]))
-        held = np.lib.stride_tricks.sliding_window_view(series, window).min(axis=1)
+        held = sliding_window_view(series, window).min(axis=1)
         now = _size_of(x[:, channel], episode.check | {"least": 0})
         back = np.where(now <= (tuning.CALM if episode.check["least"] else 1), now, np.nan)
         size = np.where(held > episode.check["level"], _size_of(held, episode.check), back)
+        if not episode.is_muted and not episode.is_gross:
+            size = np.where(size >= 1, np.fmax(size, self._largest_breach(channel, x[:, channel])), size)
         return np.where(score > 1, np.fmax(size, episode.size), size)
+
+    def _largest_breach(self, channel: int, x: Floats) -> Floats:
+        """The quickest check has the widest limit. Those that are passed later show how large the fault really is."""
+        largest, series = np.zeros(len(x)), np.concatenate((self._latest(WINDOWS[-1])[:, channel], x))
+        window, near = self._near
+        for place in np.flatnonzero((near == channel) & (self._runs > self.allowed[self._near]).any(axis=0)).tolist():
+            k = window[place]
+            held = sliding_window_view(series[1 - len(x) - WINDOWS[k] :], WINDOWS[k]).min(axis=1)
+            np.fmax(
+                largest, self._sizes(held, channel)[k] * (self._runs[:, place] > self.allowed[k, channel]), out=largest
+            )
+        return largest
+
+    def _sizes(self, held: Floats, channel: int) -> Floats:
+        """(windows, n): how many times its limit each check finds these levels."""
+        usual = self.usual[:, channel, None]
+        return np.asarray((held - usual) / (self.levels[:, channel, None] - usual + TINY))
 
     def _latest(self, minutes: int = KEPT) -> Floats:
         return self.channels.read(self.minutes.values[-minutes:].astype(float))
@@ -285,7 +307,8 @@ class Duration(TimeMonitor):
         seen = np.fmax(self.history.present, self._held())
         self.history.remember(seen, own)
         is_near_miss = episode.seen_s - episode.since < tuning.NEAR_MISS * (episode.raised_s - episode.since)
-        if lesson == "nothing" and (episode.is_muted or not (is_near_miss and episode.check["least"])):
+        is_fault = lesson == "nothing" and not (is_near_miss and episode.check["least"])
+        if is_fault or (episode.is_muted and lesson != "normal"):  # what was accepted has been allowed for already
             self.history.discard(own)
             self.minutes.values[:, signal] = np.nan
         elif lesson == "habit":
@@ -299,15 +322,13 @@ class Duration(TimeMonitor):
     def accept(self, signal: int, time: float) -> None:
         """A gross change may be a new setpoint, or a thaw that was waved away. Only its lasting tells them apart."""
         episode, own = self.episodes.open[signal], self.channels.signal == signal
-        if not episode.is_gross:
+        sizes = self._sizes(np.array([episode.check["value"]]), self.channels.of(signal).start + episode.way)
+        if not (episode.is_gross or (sizes >= tuning.GROSS).any()):
             super().accept(signal, time)
             return
         seen = self._held()
         highest = max(episode.check["value"], seen[WINDOWS.searchsorted(episode.check["window"]), own][episode.way])
-        episode.accepted_s, episode.accepted_size = (
-            time,
-            max(float(_size_of(np.asarray(highest), episode.check)), episode.size),
-        )
+        episode.accepted_s, episode.accepted_size = time, float(_size_of(np.asarray(highest), episode.check))
         self.history.remember(seen, own)
         self.pardon(signal)
 

@@ -158,13 +158,15 @@ class Limit:
                 each.inside_s += now_s - max(lost_s, each.inside_s)
 
     def align_with(self, record: Json | None, since: Now) -> None:
-        """After a restart the alarm's `record` is newer than the checkpoint. Its fault began at `since`."""
+        """After a restart the alarm's `record` is newer than the stored values. Its fault began at `since`."""
         for each in self.thresholds:
             if record and record["rule"] == each.rule and not each.is_raised:
                 each.since_s, each.since, each.is_raised = since.mono, since.wall, True
                 each.value, each.worst = record["observed"], record["worst"]
+                each.signal.forget_value()
             elif each.is_raised and not (record and each.signal.name in record["signals"]):
                 each.end()
+                each.signal.forget_value()
 
     def state(self) -> Json:
         return {each.rule: each.state() for each in self.thresholds}
