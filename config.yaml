@@ -11,13 +11,17 @@ broker:
   # tls: true
 
 # timezone: Europe/Berlin        # for daily and weekly rhythms
-# allow_commands: true           # obey ack, shelve, accept, freeze, resume and reset
+# allow_commands: true           # obey ack, shelve, accept, freeze, resume, reset and undo
 # homeassistant: true            # show each stream as a device in Home Assistant
 # notify: {urls_file: notify-urls} # where `rulewatch notify` sends alarms
 
 streams:                         # a stream is a set of signals that belong together
   pump:
     topics: [plant/pump]         # every usable field of these messages is a signal
+
+  # freezer:
+  #   signals:
+  #     temperature: {topic: home/freezer, unit: °C, max_silence: 2h, alarm_if: [{above: -12, for: 20m}]}
 
   # boiler:
   #   period: 30s                # joins several topics into one row per period

@@ -23,8 +23,7 @@ from agent.decode.results import (
 from agent.decode.sparkplug import Birth, Sparkplug
 from agent.decode.stamps import stamp_in
 from agent.decode.values import MAX_TEXT_CHARS, PADDING, DecimalMark, is_ambiguous, scalar
-from agent.events import Readings
-from agent.models.state import State, Stateful
+from agent.events import Json, Readings
 
 MAX_TOPIC_CHARS = 512
 MAX_ROUTES = 4096  # cached; a long topic counts as several
@@ -40,7 +39,7 @@ _AMBIGUOUS = "a number's comma could mark decimals or thousands; say which with 
 _VALUES = {family.values: re.compile(family.values, re.DOTALL).fullmatch for family in FAMILIES}
 
 
-class Decoder(Stateful):
+class Decoder:
     """`decimal_mark` settles numbers such as 1,250, which are refused without it."""
 
     def __init__(self, limits: Limits, decimal_mark: DecimalMark = None) -> None:
@@ -52,10 +51,10 @@ class Decoder(Stateful):
         self._repeats = Repeats()
         self._sparkplug = Sparkplug({})
 
-    def state(self) -> State:
+    def state(self) -> Json:
         return {"births": msgspec.to_builtins(self._sparkplug.births)}
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: Json) -> None:
         self._sparkplug = Sparkplug(msgspec.convert(state["births"], dict[str, Birth]))
 
     def decode(self, topic: str, payload: bytes, mono_s: float) -> Decoded:

@@ -10,7 +10,7 @@ from agent import __version__
 from agent.alarms import AGENT, Board
 from agent.align.signal import Signal
 from agent.config import Config, LinkName
-from agent.engine import explain, views
+from agent.engine import explain, timed_alarms, views
 from agent.engine.announcer import Announcer
 from agent.engine.deadlines import Deadlines
 from agent.engine.intake import LOOK_S, Intake
@@ -30,7 +30,6 @@ from agent.text import iso
 from agent.topics import disjoint
 
 ENGINE_PIECE = "_engine"
-EARLY_S = 0.01  # a record's time is rounded, so a deadline that is counted from it may come this much early
 
 
 class Engine:
@@ -200,31 +199,7 @@ class Engine:
             for name in report_silence(self.streams, changed, self.board, now):
                 self.deadlines.no_later(name, now.mono)
         for stream in reviewed:
-            self.deadlines.no_later(stream.name, min(self._review_limits(stream, now), self._follow(stream, now)))
-
-    def _review_limits(self, stream: Stream, now: Now) -> float:
-        """Each signal's breach is an episode of its own, so that a flat battery cannot hide a warm freezer."""
-        changes, due_s = stream.review_limits(now)
-        for finding in changes:
-            self._judge()
-            known = self.board.faulty(stream.name, "limit")
-            if known and (finding is None or finding.signal != known["signal"]):
-                reason = "superseded" if finding and known["signal"] in finding.signals else "recovered"
-                self.board.clear(stream.name, "limit", reason, now.wall)
-            if finding:
-                self.board.report(stream.name, "limit", finding, now.wall)
-        return due_s
-
-    def _follow(self, stream: Stream, now: Now) -> float:
-        """Keep up to date the alarms that no row drives. Returns when that is next due."""
-        due_s = inf
-        for kind in "limit", "silent":
-            if self.board.follow_in_s(stream.name, kind, now.wall) < EARLY_S and (finding := stream.finding(kind, now)):
-                self._judge()
-                self.board.follow(stream.name, kind, finding, now.wall)
-            if (in_s := self.board.follow_in_s(stream.name, kind, now.wall)) >= EARLY_S:
-                due_s = min(due_s, now.mono + in_s)
-        return due_s
+            self.deadlines.no_later(stream.name, timed_alarms.review(stream, self.board, now, self._judge))
 
     def _judge(self) -> None:
         touched = self.intake.touched

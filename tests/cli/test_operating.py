@@ -68,10 +68,41 @@ def test_an_operator_sees_a_fault_and_handles_it(site):
     assert "accepted" in site("alarms").out
     assert site("reset", "pump").code == 0
     assert site.pump()["rows"] == 0
+    assert "the reset of" in site("undo").out
+    assert site.pump()["rows"] == site.rows
 
     refused = site("freeze", "pmup")
     assert (refused.code, refused.out) == (1, "")
     assert "did you mean 'pump'?" in refused.err
+
+
+def test_explain_says_what_is_watched_and_undo_outlives_a_restart(site):
+    told = site("explain").out
+    assert "pressure is" in told and "well watched" in told and "Alarms if it is off by" in told
+    assert "waiting for a message with a usable field on plant/fan" in told
+    assert site("explain", "fan", "--json").json["streams"].keys() == {"fan"}
+
+    site.plant.offsets["pressure"] = -0.8
+    site.feed(60)
+    assert "pressure (deviation)" in site("accept", "pump", "deviation").out
+    site.agent.stop()
+    site.watcher.messages.clear()
+    site.agent.start()
+    eventually(lambda: site("status").code == 0)
+    assert site.pump()["alarms"] == []
+    assert "the accept of" in site("undo", "pump").out
+    assert site.pump()["alarms"] == ["deviation"]
+    assert "no accept or reset" in site("undo").err
+
+
+def test_a_limit_from_the_config_file_is_raised_by_a_real_daemon(watcher, start_agent):
+    signal = {"topic": "home/freezer", "alarm_if": [{"above": -12, "for": "1s", "severity": "critical"}]}
+    start_agent({"freezer": {"signals": {"temperature": signal}}})
+    watcher.publish("home/freezer", "-7.5", retain=True)
+    alarm = watcher.wait("rulewatch/pi1/alarms/freezer/limit", state="raised")
+    assert (alarm["observed"], alarm["severity"]) == (-7.5, "critical")
+    watcher.publish("home/freezer", "-19")
+    watcher.wait("rulewatch/pi1/alarms/freezer/limit", state="cleared", id=alarm["id"])
 
 
 def test_rules_come_as_tables_json_a_page_and_a_comparison(site, tmp_path):

@@ -72,7 +72,8 @@ def assert_all_delivered(world):
     history = Journal(world.folder).peek().history
     assert sum(record["event"] == "raised" for record in history) >= 4
     for broker in world.brokers.values():
-        assert list({alarm["seq"]: alarm for alarm in broker.alarms()}.values()) == history
+        records = {alarm["seq"]: alarm for alarm in broker.alarms()}.values()
+        assert [record for record in records if record["event"] != "ongoing"] == history
         retained = {(alarm["stream"], alarm["kind"]): alarm for alarm in broker.alarms()}
         assert retained == {(r["stream"], r["kind"]): r for r in world.service.engine.alarm_records()[0]}
 

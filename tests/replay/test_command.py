@@ -70,7 +70,7 @@ def test_the_alarm_records_are_those_that_subscribers_get(replay, tmp_path):
     rig.engine.receive(messages)
     rig.drain()
     written = [json.loads(line) for line in (tmp_path / "a.jsonl").read_text().splitlines()]
-    assert written == rig.seen("rulewatch/pi1/alarms/#")
+    assert written == rig.seen("rulewatch/pi1/alarms/#", ongoing=True)
     assert (written[0]["state"], written[-1]["state"]) == ("raised", "cleared")
 
 
@@ -80,8 +80,8 @@ def test_the_alarm_records_include_those_that_the_flood_limit_holds_back(replay,
     messages = [message for room in range(14) for message in pump_messages(rows, 1, f"rooms/{room}")]
     source = write_capture(tmp_path / "rooms.jsonl", sorted(messages, key=lambda message: message.at))
     replay(source, "-c", write_config(tmp_path, rooms), "--alarms", "a.jsonl")
-    kinds = [json.loads(line)["kind"] for line in (tmp_path / "a.jsonl").read_text().splitlines()]
-    assert kinds.count("silent") == 14
+    records = map(json.loads, (tmp_path / "a.jsonl").read_text().splitlines())
+    assert [record["kind"] for record in records if record["event"] == "raised"].count("silent") == 14
 
 
 def test_a_capture_and_a_csv_of_the_same_readings_get_the_same_verdicts(replay, tmp_path):

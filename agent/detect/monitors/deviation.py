@@ -288,6 +288,8 @@ class Deviation(RowMonitor):
             return Finding(name, named, step, usual, rule, text + rivals, limit=limit, present=step)
         off, side = abs(value - expected), 1 if value > expected else -1
         limit = expected + side * band if check["breach"] and off > band else None
+        # The last bits depend on how the rows were batched.
+        expected, limit = float(f"{expected:.9g}"), limit and float(f"{limit:.9g}")
         worst = check.get("worst", value)
         # A straight line may predict a little less than nothing for a power at rest.
         shown = 0.0 if expected < 0 <= min(profile.low[signal], value / 2) and value else expected

@@ -185,7 +185,9 @@ class Duration(TimeMonitor):
         now = _size_of(x[:, channel], episode.check | {"least": 0})
         back = np.where(now <= (tuning.CALM if episode.check["least"] else 1), now, np.nan)
         size = np.where(held > episode.check["level"], _size_of(held, episode.check), back)
-        if not episode.is_muted and not episode.is_gross:
+        if episode.is_muted:
+            return np.where(score > 1, np.fmax(size, 1), size)
+        if not episode.is_gross:
             size = np.where(size >= 1, np.fmax(size, self._largest_breach(channel, x[:, channel])), size)
         return np.where(score > 1, np.fmax(size, episode.size), size)
 

@@ -101,7 +101,8 @@ class Silent:
             text += f": {'it' if len(names) == 1 else first.name} sends {cadence.cause}"
         rule, one = "", "it" if len(names) == 1 else first.name
         if cadence.hold_s() < inf:
-            rule, text = f"{first.name} reports {_pace(first)}", f"{text}; {one} usually reports {_pace(first)}"
+            rule = f"{first.name} reports {_pace(first)}"
+            text += "" if cadence.cause not in ("", OFFLINE) else f"; {one} usually reports {_pace(first)}"
         elif quiet_s >= first.max_silence_s:
             most = exact_duration(first.max_silence_s)
             rule, text = f"{first.name} is silent for {most} at most", f"{text}; your limit is {most}"
