@@ -13,6 +13,7 @@ broker:
 # timezone: Europe/Berlin        # for daily and weekly rhythms
 # allow_commands: true           # obey ack, shelve, accept, freeze, resume and reset
 # homeassistant: true            # show each stream as a device in Home Assistant
+# notify: {urls_file: notify-urls} # where `rulewatch notify` sends alarms
 
 streams:                         # a stream is a set of signals that belong together
   pump:

@@ -89,6 +89,11 @@ class Shard(Section, frozen=True, kw_only=True):
     of: Count = 1
 
 
+class Notify(Section, frozen=True, kw_only=True):
+    urls_file: str
+    min_severity: Literal["warning", "major", "critical"] = "warning"
+
+
 class Limits(Section, frozen=True, kw_only=True):
     payload_bytes: Count = 256 * 1024
     packet_bytes: Count = 2 * 1024 * 1024
@@ -115,6 +120,7 @@ class Config(Section, frozen=True, kw_only=True):
     thin_edge: bool = False
     publish_values: bool = False
     sparkplug_rebirth: bool = False
+    notify: Notify | None = None
     limits: Limits = Limits()
 
     @property

@@ -14,6 +14,7 @@ COMMANDS = {
     "scan": ("scan", "list the signals on a broker and draft a config"),
     "check": ("check", "validate a config and estimate its memory"),
     "run": ("run", "run the daemon"),
+    "notify": ("notify", "send an agent's alarms to phones, mail and chat"),
     "replay": ("replay", "run a CSV file or a capture through the engine"),
     "status": ("status", "ask a running agent for its status"),
     "rules": ("rules", "show the rules that an agent has learned"),

@@ -16,7 +16,12 @@ BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, 
 NULLS = ("null", "Null", "NULL", "~")
 NUMBER = r"[-+]?((\d[\d_]*\.?\d*|\.\d+)([eE][-+]?\d+)?|\.inf)"
 SECRET_KEYS = ("password", "passwd", "pass", "secret", "token")
-EXAMPLES = {"id": "id: pi1", "streams": "streams: {pump: {topics: [plant/pump]}}", "topic": "topic: plant/pump"}
+EXAMPLES = {
+    "id": "id: pi1",
+    "streams": "streams: {pump: {topics: [plant/pump]}}",
+    "topic": "topic: plant/pump",
+    "urls_file": "urls_file: notify-urls",
+}
 
 Entries = dict[str, tuple[yaml.Node, yaml.Node]]  # the node of each key and of its value
 
