@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the config is yet to be read, and by default it would kill
     from agent.daemon.process import serve  # it loads numpy, which `--help` has no use for
-    from agent.notify import log_to_stderr
+    from agent.systemd import log_to_stderr
 
     log_to_stderr()
     serve(lambda: as_shard(load(args.config), args.shard))

@@ -15,8 +15,8 @@ from agent.daemon.background import spawner
 from agent.daemon.intake import Intake
 from agent.daemon.service import Service
 from agent.errors import RunError, UsageError
-from agent.notify import Notifier
 from agent.store.folder import claim, state_folder
+from agent.systemd import ServiceManager
 
 LONGEST_SLEEP_S = 10
 OVERLOAD = "Messages come faster than they can be handled, so alarms are late and the broker may be dropping some."
@@ -67,16 +67,16 @@ def serve(read_config: Callable[[], Config]) -> None:
 class _Loop:
     def __init__(self, service: Service, wakeups: Wakeups, read_config: Callable[[], Config]) -> None:
         self._service, self._wakeups, self._read_config = service, wakeups, read_config
-        self._intake, self._notifier = Intake(wakeups.fd), Notifier()
-        self._longest_sleep_s = min(LONGEST_SLEEP_S, self._notifier.watchdog_period_s)
+        self._intake, self._systemd = Intake(wakeups.fd), ServiceManager()
+        self._longest_sleep_s = min(LONGEST_SLEEP_S, self._systemd.watchdog_period_s)
 
     def run(self) -> None:
-        self._notifier.ready(f"running as {self._service.config.agent_id}")
+        self._systemd.ready(f"running as {self._service.config.agent_id}")
         while not self._wakeups.stop:
             if self._wakeups.reload and self._service.can_reload:
                 self._reload()
             self._turn()
-        self._notifier.stopping()
+        self._systemd.stopping()
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait for the disk
         self._service.begin_stop(clock())
         while not self._service.stopped:
@@ -93,11 +93,11 @@ class _Loop:
         service.turn(now)
         if self._intake.busy:
             self._intake.size_for(len(service.engine.piece_names()))
-        self._notifier.progress(now.mono)
+        self._systemd.progress(now.mono)
 
     def _reload(self) -> None:
         self._wakeups.reload = False
-        self._notifier.reloading()
+        self._systemd.reloading()
         status = f"running as {self._service.config.agent_id}"
         try:
             self._service.reload(self._read_config(), clock())
@@ -108,4 +108,4 @@ class _Loop:
             for line in f"not reloaded, so the old config keeps running: {error}".splitlines():
                 log.error("%s", line)
         gc.collect()  # the old engine refers to itself, so nothing else would free it soon
-        self._notifier.ready(status)
+        self._systemd.ready(status)

@@ -13,7 +13,7 @@ from agent.text import iso, printable
 SYSLOG_LEVELS = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3, logging.CRITICAL: 2}
 
 
-class Notifier:
+class ServiceManager:
     """Does nothing outside a `Type=notify` unit."""
 
     def __init__(self) -> None:
