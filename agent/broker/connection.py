@@ -33,6 +33,7 @@ class Session(NamedTuple):
     will: Publication | None = None
     lasting: bool = False  # the broker keeps subscriptions and messages while the client is away
     resume: bool = False  # carry on with what it has kept
+    expiry_s: int = SESSION_EXPIRY_S  # how long it keeps them; in MQTT 3.1.1 that is up to the broker
 
 
 @dataclass
@@ -119,7 +120,7 @@ class Connection:
             wishes = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
             wishes.ReceiveMaximum = RECEIVE_MAXIMUM
             wishes.MaximumPacketSize = min(session.packet_bytes, 2**28 - 1)
-            wishes.SessionExpiryInterval = SESSION_EXPIRY_S if session.lasting else 0
+            wishes.SessionExpiryInterval = session.expiry_s if session.lasting else 0
             options = {"clean_start": not session.resume, "properties": wishes}
         self._paho.connect(self.settings.host, access.port(self.settings), KEEPALIVE_S, **options)
 
@@ -127,7 +128,7 @@ class Connection:
         deadline = time.monotonic() + timeout_s
         while self._offer is None and not self.failure:
             self.wait(deadline - time.monotonic())
-            self._pull(clock(), 1)  # messages may follow at once, and are acknowledged only when there is an owner
+            self.pull(clock(), 1)  # messages may follow at once, and are acknowledged only when there is an owner
             if self._offer is None and time.monotonic() >= deadline:
                 self._fail(TimeoutError())
 
@@ -145,10 +146,11 @@ class Connection:
 
     def read(self, now: Now, most_bytes: int) -> None:
         """Take in what has come, and acknowledge it."""
-        self._pull(now, most_bytes)
+        self.pull(now, most_bytes)
         self.flush()
 
-    def _pull(self, now: Now, most_bytes: int) -> None:
+    def pull(self, now: Now, most_bytes: int) -> None:
+        """Take in what has come. The acknowledgements wait for the next `flush`."""
         if self.failure:
             return
         try:
@@ -175,7 +177,7 @@ class Connection:
             if self.wire.unsent and not self.failure:
                 self.wire.flush()
         except OSError as error:
-            self._pull(clock(), 1)
+            self.pull(clock(), 1)
             self._fail(error)
 
     def keep_alive(self) -> None:
@@ -184,7 +186,7 @@ class Connection:
             # paho sees no messages, and the real answer to its ping may be far back in a queue of them.
             self._vouched_bytes = self.wire.received_bytes
             self.wire.control += PINGRESP
-            self._pull(clock(), 0)
+            self.pull(clock(), 0)
         self._paho.loop_misc()
         self.flush()
 

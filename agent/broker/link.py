@@ -1,10 +1,10 @@
-"""The daemon's lasting tie to one broker: it reconnects, subscribes again, and says why when it cannot."""
+"""A lasting tie to one broker: it reconnects, subscribes again, and says why when it cannot."""
 
 import logging
 import math
 import random
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from concurrent.futures import Future
 
 from agent.broker import access
@@ -17,6 +17,7 @@ from agent.errors import RunError, UsageError
 from agent.events import Message, Now, Publication
 
 Dial = Callable[[Broker, Session], Future[Connection]]
+Held = MutableMapping[str, list[str]]
 
 FIRST_RETRY_S, LAST_RETRY_S = 0.25, 15
 STEADY_S = 60  # a connection that lasts this long ends the back-off
@@ -28,16 +29,18 @@ log = logging.getLogger(__name__)
 
 class Link:
     def __init__(
-        self, settings: Broker, session: Session, outbox: Outbox, held: dict[str, list[str]], dial: Dial, listens: bool
+        self, settings: Broker, session: Session, outbox: Outbox, held: Held, dial: Dial, listens: bool
     ) -> None:
-        """`held` lists, for each session, the filters that its broker may still have; the link keeps it true."""
-        assert session.will
+        """`held` lists, for each session, the filters that its broker may still have; the link keeps it true.
+
+        The session's will is the client's status. A client without one has no echo to listen for.
+        """
         self.settings, self.session = settings, session
         self.connection: Connection | None = None
         self.counts: Counter[str] = Counter()  # for the owner to report and clear
         self._name = f"the broker at {access.address(settings)}"
         self._key = f"{session.client_id}@{access.address(settings)}"
-        self._status_topic = session.will.topic
+        self._status_topic = session.will.topic if session.will else ""
         self._held, self._dial, self._listens = held, dial, listens
         self._sender = Sender(outbox, self._refused)
         self._wanted: dict[str, int] = {}
@@ -78,7 +81,8 @@ class Link:
             if now.mono >= self._upkeep_s:
                 self._upkeep_s = now.mono + UPKEEP_S
                 self.connection.keep_alive()
-            self._check_echo(self.connection)
+            if self.session.will:
+                self._check_echo(self.connection)
             if not self.connection.failure:
                 return None
             self._lost(self.connection)
@@ -131,7 +135,7 @@ class Link:
             self._sender.lost(math.inf)
             self.connection = None
         elif self._dialling:
-            self._dialling.add_done_callback(lambda late: None if late.exception() else late.result().close())
+            self._dialling.add_done_callback(lambda late: None if late.exception() else _abandon(late.result()))
 
     def _adopt(self, dialling: Future[Connection]) -> bool:
         try:
@@ -144,7 +148,7 @@ class Link:
             return False
         had_mqtt5, self._had_mqtt5 = self._had_mqtt5, connection.mqtt5
         if had_mqtt5 and not connection.mqtt5:  # more likely a stumble as it started than another broker
-            connection.close()
+            _abandon(connection)
             return False
         log.info("connected to %s (MQTT %s)", self._name, "5" if connection.mqtt5 else "3.1.1")
         self.connection, self._since_s = connection, self._mono_s
@@ -208,3 +212,9 @@ class Link:
         if self._mono_s >= self._logged_s.get(subject, -math.inf) + REPEAT_LOG_S:
             self._logged_s[subject] = self._mono_s
             log.warning("%s", text)
+
+
+def _abandon(connection: Connection) -> None:
+    """Messages may have come with the handshake. Without their acknowledgements, the broker keeps them."""
+    connection.wire.unsent.clear()
+    connection.close()
