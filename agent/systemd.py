@@ -62,4 +62,5 @@ def log_to_stderr() -> None:
     stream = os.fstat(sys.stderr.fileno())
     handler = logging.StreamHandler()
     handler.setFormatter(_Line(journal=os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"))
+    handler.addFilter(logging.Filter("agent"))  # libraries log URLs, which may be secrets
     logging.basicConfig(level=logging.INFO, handlers=[handler])

@@ -6,10 +6,11 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent.config import Broker, Config, Stream, Tls
+from agent.config import Broker, Config, Notify, Stream, Tls
 from agent.decode import why_skipped
 from agent.engine.memory import MB, estimate
 from agent.loader import load
+from agent.notifier import urls
 from agent.text import duration, printable
 from agent.topics import has_wildcard
 
@@ -28,10 +29,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     config = load(args.config)
+    delivery = _delivery(config.notify) if config.notify else None
     expected, most = (math.ceil(size / MB) for size in estimate(config))
     print(printable(f"{args.config} is valid. Agent {config.agent_id} watches, through {config.broker.host}:"))
     for name, stream in config.streams.items():
         print(printable(f"  {name}: {_summary(stream)}"))
+    if delivery:
+        print(delivery)
     print(f"Memory: about {expected} MB expected, and at most {most} MB with every limit reached.")
     for warning in _warnings(config):
         print(printable(f"warning: {warning}"), file=sys.stderr)
@@ -48,11 +52,26 @@ def _summary(stream: Stream) -> str:
     return f"{' and '.join(sources)}; {rows}{fleet}"
 
 
+def _delivery(notify: Notify) -> str | None:
+    """Where alarms go, if that can be known here. Raises UsageError for a mistake in the URLs file."""
+    if urls.obstacle(Path(notify.urls_file)):
+        return None
+    from agent.notifier.destinations import destinations_in  # it loads Apprise
+
+    names = ", ".join(destination.name for destination in destinations_in(Path(notify.urls_file)))
+    return f"`rulewatch notify` sends alarms from {notify.min_severity} up to: {names}."
+
+
 def _warnings(config: Config) -> Iterator[str]:
     """What is allowed but probably not meant, or not ready on this machine."""
     for key, broker in ("broker", config.broker), ("upstream", config.upstream):
         if broker:
             yield from (f"{key}.{warning}" for warning in _broker_warnings(broker))
+    if config.notify:
+        # Not an error, since the agent runs without the file, and its unit checks the config but may not read it.
+        file = Path(config.notify.urls_file)
+        if problem := urls.obstacle(file) or urls.exposure(file):
+            yield f"notify: {problem}"
     for name, stream in config.streams.items():
         named = {signal.topic for signal in stream.signals.values()}
         if len(named | set(stream.topics)) > 1 and not stream.period:

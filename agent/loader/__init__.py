@@ -5,14 +5,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from agent.config import Broker, Config, Tls
+from agent.config import Broker, Config, Notify, Tls
 from agent.errors import UsageError
-from agent.loader.checks import mistakes_in
+from agent.loader.checks import Mistakes, mistakes_in
 from agent.loader.mistakes import Mistake, describe
 from agent.loader.reader import Reader
 from agent.loader.syntax import parse
 
 MAX_BYTES = 1024 * 1024
+URLS_CREDENTIAL = "notify-urls"  # as systemd/rulewatch-notify.service names it
 
 
 def load(path: Path) -> Config:
@@ -24,7 +25,8 @@ def load(path: Path) -> Config:
         raise UsageError(describe(path, [*reader.mistakes, fatal])) from None
     if config is None:
         raise UsageError(describe(path, reader.mistakes))
-    if mistakes := [Mistake(reader.line_of(key), key, fix) for key, fix in mistakes_in(config)]:
+    found = *mistakes_in(config), *_notify_mistakes(config.notify)
+    if mistakes := [Mistake(reader.line_of(key), key, fix) for key, fix in found]:
         raise UsageError(describe(path, mistakes))
     folder = path.absolute().parent
     return replace(
@@ -32,6 +34,7 @@ def load(path: Path) -> Config:
         state_dir=config.state_dir and str(folder / os.path.expanduser(config.state_dir)),  # noqa: PTH111
         broker=with_absolute_paths(config.broker, folder),
         upstream=config.upstream and with_absolute_paths(config.upstream, folder),
+        notify=config.notify and _with_absolute_urls_file(config.notify, folder),
     )
 
 
@@ -47,21 +50,35 @@ def as_shard(config: Config, index: int | None) -> Config:
 
 
 def with_absolute_paths(broker: Broker, folder: Path) -> Broker:
-    """A relative name means the systemd credential of that name if there is one, else a file in `folder`."""
-
     def find(name: str | None) -> str | None:
-        if name is None:
-            return None
-        name = os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises for an unknown user)
-        credentials = os.environ.get("CREDENTIALS_DIRECTORY")
-        return str(
-            Path(credentials, name) if credentials and os.access(Path(credentials, name), os.F_OK) else folder / name
-        )
+        return None if name is None else _find(name, folder)
 
     tls = broker.tls
     if isinstance(tls, Tls):
         tls = replace(tls, ca_file=find(tls.ca_file), cert_file=find(tls.cert_file), key_file=find(tls.key_file))
     return replace(broker, password_file=find(broker.password_file), tls=tls)
+
+
+def _with_absolute_urls_file(notify: Notify, folder: Path) -> Notify:
+    """The service cannot read the file where the config has it, so its unit hands over the installer's copy."""
+    return replace(notify, urls_file=_credential(URLS_CREDENTIAL) or _find(notify.urls_file, folder))
+
+
+def _find(name: str, folder: Path) -> str:
+    """A relative name means the systemd credential of that name if there is one, else a file in `folder`."""
+    name = os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+    return _credential(name) or str(folder / name)
+
+
+def _credential(name: str) -> str | None:
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    return str(Path(folder, name)) if folder and os.access(Path(folder, name), os.F_OK) else None
+
+
+def _notify_mistakes(notify: Notify | None) -> Mistakes:
+    # Caught before it is taken for a path, since errors about a file repeat its name.
+    if notify and (not notify.urls_file or "://" in notify.urls_file or not notify.urls_file.isprintable()):
+        yield ("notify", "urls_file"), "takes the name of a file; URLs are secrets, so put them in that file"
 
 
 def _text(path: Path) -> str:
