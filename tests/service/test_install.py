@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from agent import __version__
+from tests.notifier.rig import SECRET, Web
 
 PROJECT = Path(__file__).parents[2]
 MINE = "id: mine\nstreams: {pump: {topics: [plant/pump]}}\n"
@@ -72,6 +73,48 @@ def test_it_installs_upgrades_and_removes_without_losing_config_or_state(tmp_pat
     }
     assert (config.read_text(), learned.read_text()) == (MINE, "weeks of it")
 
+    assert install(root, "--remove", "--purge").returncode == 0
+    assert not [path for path in files(root) if "rulewatch" in path]
+
+
+def test_the_notifier_runs_exactly_while_the_config_asks_for_it(tmp_path, started):
+    root, mine, my_urls = tmp_path / "root", tmp_path / "mine.yaml", tmp_path / "my phones"
+    config, urls = root / "etc/rulewatch/config.yaml", root / "etc/rulewatch/notify-urls"
+    enabled = root / "etc/systemd/system/multi-user.target.wants/rulewatch-notify.service"
+    phone = started(Web())
+    mine.write_text(MINE + "notify: {urls_file: my phones}\n")
+
+    missing = install(root, "--config", mine)
+    assert (missing.returncode, files(root)) == (1, set())
+    assert "my phones is missing" in missing.stderr
+
+    my_urls.write_text(f"nosuch://{SECRET}\n")
+    mistaken = install(root, "--config", mine)
+    assert (mistaken.returncode, files(root)) == (1, set())
+    assert "my phones:1: Apprise cannot use this URL" in mistaken.stderr
+
+    my_urls.write_text(phone.url)
+    installed = install(root, "--config", mine)
+    assert installed.returncode == 0, installed.stderr
+    assert enabled.is_symlink()
+    assert (urls.read_text(), urls.stat().st_mode & 0o777) == (phone.url, 0o600)
+    assert SECRET not in "".join(result.stdout + result.stderr for result in (mistaken, installed))
+
+    my_urls.unlink()
+    urls.chmod(0o644)
+    assert install(root).returncode == 0
+    assert enabled.is_symlink()
+    assert (urls.read_text(), urls.stat().st_mode & 0o777) == (phone.url, 0o600)
+    subprocess.run([root / "usr/local/bin/rulewatch", "notify", "-c", config, "--test"], check=True)
+    assert phone.titles == ["Test from rulewatch mine"]
+
+    config.write_text(MINE)
+    assert install(root).returncode == 0
+    assert not enabled.is_symlink()
+
+    enabled.symlink_to("/etc/systemd/system/rulewatch-notify.service")
+    (root / "var/lib/rulewatch-notify").mkdir(parents=True)
+    (root / "var/lib/rulewatch-notify/queue").touch()
     assert install(root, "--remove", "--purge").returncode == 0
     assert not [path for path in files(root) if "rulewatch" in path]
 

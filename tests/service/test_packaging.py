@@ -82,3 +82,9 @@ def test_run_and_replay_work_with_no_extras(tmp_path, mosquitto, watcher, source
     demo = subprocess.run([program, "demo"], capture_output=True, text=True, cwd=tmp_path)
     assert demo.returncode == 2
     assert "pip install amqtt" in demo.stderr
+
+    (tmp_path / "config.yaml").write_text(json.dumps(config | {"notify": {"urls_file": "notify-urls"}}))
+    for command, code in ("notify", 2), ("check", 0):
+        result = subprocess.run([program, command], capture_output=True, text=True, cwd=tmp_path)
+        assert result.returncode == code
+        assert "pip install '.[notify]'" in result.stderr

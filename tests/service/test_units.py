@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from agent.loader import URLS_CREDENTIAL
+
 UNITS = Path(__file__).parents[2] / "systemd"
-each_unit = pytest.mark.parametrize("unit", ["rulewatch.service", "rulewatch@.service"])
+each_unit = pytest.mark.parametrize("unit", ["rulewatch.service", "rulewatch@.service", "rulewatch-notify.service"])
 
 
 def analyze(*args):
@@ -46,6 +48,13 @@ def test_exposure_is_at_most_two(unit):
 def test_it_does_not_run_as_root(unit):
     findings = json.loads(analyze("security", "--offline=true", "--json=short", UNITS / unit).stdout)
     assert next(finding["set"] for finding in findings if finding["json_field"] == "UserOrDynamicUser")
+
+
+def test_the_notifier_is_confined_as_the_agent_is():
+    agent, notifier = settings("rulewatch.service"), settings("rulewatch-notify.service")
+    first = "CapabilityBoundingSet="
+    assert notifier[notifier.index(first) :] == agent[agent.index(first) :]
+    assert f"LoadCredential={URLS_CREDENTIAL}:/etc/rulewatch/notify-urls" in notifier
 
 
 def test_a_shard_differs_only_in_its_number():
