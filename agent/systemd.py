@@ -13,7 +13,7 @@ from agent.text import iso, printable
 SYSLOG_LEVELS = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3, logging.CRITICAL: 2}
 
 
-class Notifier:
+class ServiceManager:
     """Does nothing outside a `Type=notify` unit."""
 
     def __init__(self) -> None:
@@ -62,4 +62,5 @@ def log_to_stderr() -> None:
     stream = os.fstat(sys.stderr.fileno())
     handler = logging.StreamHandler()
     handler.setFormatter(_Line(journal=os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"))
+    handler.addFilter(logging.Filter("agent"))  # libraries log URLs, which may be secrets
     logging.basicConfig(level=logging.INFO, handlers=[handler])
