@@ -10,7 +10,7 @@ from agent import __version__
 from agent.alarms import AGENT, Board
 from agent.align.signal import Signal
 from agent.config import Config, LinkName
-from agent.engine import views
+from agent.engine import explain, timed_alarms, views
 from agent.engine.announcer import Announcer
 from agent.engine.deadlines import Deadlines
 from agent.engine.intake import LOOK_S, Intake
@@ -33,8 +33,16 @@ ENGINE_PIECE = "_engine"
 
 
 class Engine:
-    def __init__(self, config: Config, now: Now, on_rows: Callable[[Judged], None] | None = None) -> None:
-        self.config, self.on_rows = config, on_rows
+    """`copies(name)` gives the pieces of a stream that the driver has kept from `Output.discarded`, newest first."""
+
+    def __init__(
+        self,
+        config: Config,
+        now: Now,
+        on_rows: Callable[[Judged], None] | None = None,
+        copies: Callable[[str], Iterable[Json]] = lambda _: (),
+    ) -> None:
+        self.config, self.on_rows, self.copies = config, on_rows, copies
         self.started = self.now = now
         self.outlet = Outlet(config)
         self.router = Router(config)
@@ -168,6 +176,7 @@ class Engine:
         """A message that comes with a deadline is taken first, so that it counts as heard."""
         self.now = now
         changed: dict[str, list[Signal]] = {}
+        reviewed: list[Stream] = []
         outage = self.board.faulty(AGENT, "outage")
         for name in self.deadlines.take(now.mono):
             if name == AGENT:
@@ -183,10 +192,14 @@ class Engine:
                 stirs = outage and name in outage["signals"] and stream.heard_s > now.mono - 2 * LOOK_S
                 if lapsed or returned or stirs:
                     changed[name] = lapsed
+                if stream.limit.thresholds or stream.silent.missing or lapsed:
+                    reviewed.append(stream)
         if changed:
             self._judge()
             for name in report_silence(self.streams, changed, self.board, now):
                 self.deadlines.no_later(name, now.mono)
+        for stream in reviewed:
+            self.deadlines.no_later(stream.name, timed_alarms.review(stream, self.board, now, self._judge))
 
     def _judge(self) -> None:
         touched = self.intake.touched
@@ -195,7 +208,9 @@ class Engine:
         changes = [found for stream in touched.values() if (found := stream.judge(self.on_rows))]
         # By time across streams, so that the order of alarms does not depend on how messages were batched.
         for time, name, change in merge(*changes, key=lambda found: found[:2]):
-            if change.finding:
+            if change.finding and change.reason == "ongoing":
+                self.board.follow(name, change.kind, change.finding, time)
+            elif change.finding:
                 self.board.report(name, change.kind, change.finding, time)
             else:
                 self.board.clear(name, change.kind, change.reason, time)
@@ -250,6 +265,7 @@ class Engine:
         entry = views.snapshot_entry(stream, summary.payload if summary else None)
         if recent:
             entry["recent"] = stream.recent.describe(stream.columns, RECENT_ROWS)
+            entry["explain"] = explain.signals(stream, self.now)
             entry["alarms"] = [record for record in self.board.history if record["stream"] == stream.name]
         return entry
 
