@@ -31,6 +31,7 @@ from agent.replay.rows import RowWriter
 from agent.replay.sources import CaptureSource, Source, TableSource, is_capture
 from agent.replay.table import open_table
 from agent.replay.table.fields import named
+from agent.replay.unmodelled import OnReading
 from agent.report.spool import Spool
 from agent.store.folder import claim
 from agent.text import fits_any
@@ -72,12 +73,15 @@ def run(args: argparse.Namespace) -> None:
     state_folder = _free_state_folder(config, args.force) if args.save_state else None
     rows, spool = RowWriter(args.rows) if args.rows else None, Spool(args.report) if args.report else None
     records = RecordWriter(args.alarms) if args.alarms else None
-    source, replay = _play(args, config, [kept.add for kept in (rows, spool) if kept], records.add if records else None)
+    listeners = [kept.add for kept in (rows, spool) if kept]
+    source, replay = _play(
+        args, config, listeners, records.add if records else None, spool.add_reading if spool else None
+    )
 
     snapshot, notes = replay.engine.snapshot(), source.notes() + notes_on(replay)
     for note in notes:
         stderr.print(plain(f"note: {note}", "yellow"), soft_wrap=True)
-    if not any(stream["rows"] for stream in snapshot["streams"].values()):
+    if not replay.episodes.counts and not any(stream["rows"] for stream in snapshot["streams"].values()):
         raise UsageError(f"nothing in {args.file} made a row for any stream")
     contents: dict[Path, Iterable[str]] = {}
     if rows:
@@ -102,14 +106,18 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _play(
-    args: argparse.Namespace, config: Config | None, listeners: list[Listener], on_records: OnRecords | None
+    args: argparse.Namespace,
+    config: Config | None,
+    listeners: list[Listener],
+    on_records: OnRecords | None,
+    on_reading: OnReading | None,
 ) -> tuple[Source, Replay]:
     columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
     with Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as progress:
         task = progress.add_task("Reading", total=None)
         source = _capture(args, config) if is_capture(args.file) else _table(args, config)
         streams = {name: _tuned(stream, args, source.timed) for name, stream in source.config.streams.items()}
-        replay = Replay(replace(source.config, streams=streams), source.start, listeners, on_records)
+        replay = Replay(replace(source.config, streams=streams), source.start, listeners, on_records, on_reading)
         gc.set_threshold(50_000)  # a batch is many small objects that live briefly, and form no cycles
         for done in source.play(replay):
             progress.update(task, description="Replaying", total=1, completed=done)
@@ -141,7 +149,7 @@ def _table(args: argparse.Namespace, config: Config | None) -> TableSource:
     options = table_options(args, config.timezone, config.decimal_mark) if config else table_options(args)
     table = open_table(args.file, options)
     if config is None:
-        return TableSource(table, wiring.alone(args.file, table.fields, options.timezone))
+        return TableSource(table, wiring.alone(args.file.stem, table.fields, options.timezone))
     # Saved models are of use only under the device's true name.
     device = args.device or (None if args.save_state else wiring.ANY_DEVICE)
     return TableSource(table, wiring.into(config, table.fields, device), UNKNOWN_SPACING_S if args.save_state else None)

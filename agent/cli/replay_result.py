@@ -2,6 +2,7 @@
 
 from rich.padding import Padding
 
+from agent.alarms.wording import subject_of
 from agent.cli.terminal import COLOURS, plain, show_rules, stdout, table
 from agent.events import Json
 from agent.replay.driver import Replay
@@ -73,7 +74,7 @@ def _show_episode(episode: Episode, timed: bool) -> None:
         ending = f"{episode.last['reason']} after {duration(lasted) if timed else f'{lasted:,.0f} rows'}"
     stdout.print(
         plain(first["time"] if timed else f"row {episode.raised_s:,.0f}", "dim"),
-        plain(f"{first['stream']}/{first['kind']}", "bold"),
+        plain(f"{subject_of(first['stream'])}/{first['kind']}", "bold"),
         plain(episode.severity, COLOURS.get(episode.severity, "")),
         plain(ending),
         sep="  ",

@@ -6,6 +6,7 @@ import sys
 import time
 from math import inf
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -26,6 +27,13 @@ EXAMPLES = """examples:
 
 precision: how often THEN holds when IF does.   recall: how much of THEN the rule covers.
 share: how much of the time a rule applies.     error: its typical miss, in the signal's unit."""
+
+
+class Present(NamedTuple):
+    """What a page needs beside the snapshot."""
+
+    status: Json
+    raised: list[Json]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -49,11 +57,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     earlier = args.diff and narrowed(read_snapshot(args.diff), args.stream, args.signal)
-    snapshot, status = _from_agent(args) if args.state is None else _from_state(args)
+    snapshot, present = _from_agent(args) if args.state is None else _from_state(args)
     refuse_unknown(snapshot, args.stream, args.signal)
     snapshot = narrowed(snapshot, args.stream, args.signal)
-    if args.html:
-        _write_page(args, snapshot, status)
+    if present:
+        _write_page(args, snapshot, present)
     result = compare(earlier, snapshot) if earlier else snapshot
     if args.json:
         print_json(result)
@@ -63,20 +71,22 @@ def run(args: argparse.Namespace) -> None:
         (show_changes if earlier else show_rules)(result, args.limit)
 
 
-def _write_page(args: argparse.Namespace, snapshot: Json, status: Json) -> None:
+def _write_page(args: argparse.Namespace, snapshot: Json, present: Present) -> None:
     from agent.report import write_page
 
-    warming = {name for name, stream in status["streams"].items() if stream["progress"] < 1}
-    streams = {
-        name: stream | {"warmed_up_s": inf if name in warming else 0} for name, stream in snapshot["streams"].items()
-    }
+    streams = dict(snapshot["streams"])
+    for name, stream in streams.items():
+        # The history lacks the records that keep a raised alarm up to date.
+        raised = [r for r in present.raised if r["stream"] == name and args.signal in (None, *r["signals"])]
+        is_warm = present.status["streams"].get(name, {}).get("progress") == 1
+        streams[name] = stream | {"alarms": stream["alarms"] + raised, "warmed_up_s": 0 if is_warm else inf}
     timezone = load(args.config).timezone if args.config else "UTC"
-    write_page(args.html, {"id": status["id"], "timezone": timezone, "streams": streams})
+    write_page(args.html, {"id": present.status["id"], "timezone": timezone, "streams": streams})
     print(f"Wrote {args.html}", file=sys.stderr)
 
 
-def _from_agent(args: argparse.Namespace) -> tuple[Json, Json]:
-    """The snapshot, page by page so that no message outgrows a broker's limit, and for a report the status."""
+def _from_agent(args: argparse.Namespace) -> tuple[Json, Present | None]:
+    """Page by page, so that no message outgrows a broker's limit."""
     streams: Json = {}
     request = {"stream": args.stream, "recent": True if args.html else None}
     with connect(args) as agent:
@@ -84,11 +94,12 @@ def _from_agent(args: argparse.Namespace) -> tuple[Json, Json]:
             page = agent.ask("rules", request)
             streams |= page["streams"]
             if page["next"] is None:
-                return {"streams": streams}, agent.ask("status", {}) if args.html else {}
+                break
             request["after"] = page["next"]
+        return {"streams": streams}, Present(agent.ask("status"), agent.ask("alarms")["raised"]) if args.html else None
 
 
-def _from_state(args: argparse.Namespace) -> tuple[Json, Json]:
+def _from_state(args: argparse.Namespace) -> tuple[Json, Present | None]:
     if not args.config:
         raise UsageError("--state needs -c, since the config says what the saved models are about")
     from agent import store  # these load numpy, which asking an agent has no use for
@@ -106,4 +117,5 @@ def _from_state(args: argparse.Namespace) -> tuple[Json, Json]:
     except OSError as error:
         advice = "the service's is /var/lib/rulewatch, which needs sudo"
         raise UsageError(f"cannot read the state folder {folder}: {error.strerror}; {advice}") from None
-    return {"streams": engine.snapshot(recent=bool(args.html))["streams"]}, engine.status(now)
+    snapshot = {"streams": engine.snapshot(recent=bool(args.html))["streams"]}
+    return snapshot, Present(engine.status(now), engine.board.raised()) if args.html else None

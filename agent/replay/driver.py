@@ -7,6 +7,7 @@ from agent.config import Config
 from agent.engine import Engine, Judged
 from agent.events import Json, Message, Now, Readings
 from agent.replay.episodes import Episodes
+from agent.replay.unmodelled import OnReading, Unmodelled
 
 Decoded = tuple[str, Readings, Now]
 Listener = Callable[[Judged], None]
@@ -21,7 +22,12 @@ MAX_COMPLAINTS = 5
 
 class Replay:
     def __init__(
-        self, config: Config, start: Now, listeners: Sequence[Listener] = (), on_records: OnRecords | None = None
+        self,
+        config: Config,
+        start: Now,
+        listeners: Sequence[Listener] = (),
+        on_records: OnRecords | None = None,
+        on_reading: OnReading | None = None,
     ) -> None:
         self.start = self.now = start
         self.engine = Engine(config, start, self._on_rows)
@@ -30,6 +36,7 @@ class Replay:
         self.warmed_up_s: dict[str, float] = {}  # for each stream that has left its warm-up, about when
         self.complaints: dict[str, None] = {}  # the first few that the daemon would have logged
         self._listeners, self._on_records = listeners, on_records
+        self._unmodelled = Unmodelled.of(self.engine, on_reading)
         self._events, self._batch_end = 0, FEWEST_BATCH_EVENTS
 
     def feed(self, rows: Sequence[Decoded]) -> None:
@@ -37,7 +44,7 @@ class Replay:
         while rows:
             room = self._batch_end - self._events
             batch, rows = rows[:room], rows[room:]
-            self.engine.feed(batch)
+            self.engine.feed(self._unmodelled.following(batch) if self._unmodelled else batch)
             self.now = batch[-1][2]
             self._count_events(len(batch))
         self._drain()
@@ -51,6 +58,8 @@ class Replay:
             self._count_events(1)
         self.engine.receive([message])
         self.now = message.at
+        if self._unmodelled:
+            self._unmodelled.look(message.topic, message.at)
         self._count_events(1)
 
     def finish(self) -> None:

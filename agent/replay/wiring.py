@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -30,14 +29,14 @@ class Wiring:
     notes: list[str] = field(default_factory=list)
 
 
-def alone(file: Path, fields: Sequence[Field], timezone: str) -> Wiring:
+def alone(name: str, fields: Sequence[Field], timezone: str) -> Wiring:
     """Without a config: one stream, and every column a signal."""
     if len(fields) > MAX_SIGNALS:
         raise UsageError(
             f"there are {len(fields):,} signals, and a stream takes {MAX_SIGNALS}; "
             "leave some out with --ignore, or share them among streams in a config"
         )
-    name = _stream_name(file)
+    name = re.sub(r"[^\w.-]+", "_", name).lstrip("_.")[:64] or "history"
     topic = f"history/{name}"
     signals = {
         field.name: Signal(
@@ -47,12 +46,6 @@ def alone(file: Path, fields: Sequence[Field], timezone: str) -> Wiring:
     }
     config = Config(id="replay", streams={name: Stream(signals=signals, max_signals=MAX_SIGNALS)}, timezone=timezone)
     return Wiring(config, list(fields), {topic: {field.name: i for i, field in enumerate(fields)}}, as_written=True)
-
-
-def _stream_name(file: Path) -> str:
-    """An alarm's text begins with it, where a bare number would pass for the alarm's own."""
-    stem = re.sub(r"[^\w.-]+", "_", file.stem).lstrip("_.")[:64] or "history"
-    return f"{stem}.csv" if re.fullmatch(r"[\d.]+", stem) else stem
 
 
 def into(config: Config, fields: Sequence[Field], device: str | None) -> Wiring:

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from agent.detect.wording import word
 from agent.events import Json
 from agent.models.columns import Floats
 from agent.models.wording import digits_for, number
 from agent.report.close_ups import DAY_S, AlarmView
-from agent.report.series import VALUE, Series, label_text
+from agent.report.series import VALUE, Series
 from agent.text import duration
 
 NARROW = 0.06  # of a chart's height: a breach that is this slight gets a magnified chart too
@@ -113,14 +114,14 @@ class Case:
         )
 
 
-def _amounts(values: Sequence[object], unit: str) -> list[str]:
+def _amounts(values: Sequence[float | str | bool | None], unit: str) -> list[str]:
     """With the digits that it takes to tell the first from the others."""
     numbers = [float(value) for value in values if isinstance(value, int | float) and not isinstance(value, bool)]
     finest = min((abs(each - numbers[0]) for each in numbers if each != numbers[0]), default=0) / 2
 
-    def amount(value: object) -> str:
-        if isinstance(value, bool) or not isinstance(value, int | float):
-            return "" if value is None else label_text(value)
+    def amount(value: float | str | bool | None) -> str:
+        if value is None or isinstance(value, str | bool):
+            return "" if value is None else word(value)
         return f"{number(value, min(digits_for(value, finest or abs(value) / 1e4), MOST_DIGITS))} {unit}".strip()
 
     return list(map(amount, values))

@@ -16,7 +16,7 @@ from agent.report import terms
 from agent.report.axes import Calendar
 from agent.report.rows import Reader, recent_rows
 from agent.report.views import Detail, Report
-from agent.text import printable
+from agent.text import epoch_s, printable
 
 MAX_BYTES = 2_900_000
 FULL_DETAIL = Detail(signals=400, bins=20_000, window_bins=400, rules=64, descriptive=200, alarms=200, close_ups=100)
@@ -34,7 +34,7 @@ def render_page(snapshot: Json, read: Reader | None = None) -> str:
     template = _environment().get_template("page.html")
     zone = UTC if snapshot.get("timezone", "UTC") == "UTC" else ZoneInfo(snapshot["timezone"])
     report = Report(snapshot, Calendar(zone if snapshot.get("timed", True) else None))
-    title = snapshot.get("title") or snapshot.get("id") or ", ".join(stream.name for stream in report.streams[:3])
+    title = snapshot.get("title") or snapshot.get("id") or ", ".join(stream.title for stream in report.streams[:3])
     detail = FULL_DETAIL
     if sum(len(stream.units) for stream in report.streams) > MANY_SIGNALS:
         detail = detail._replace(rules=detail.rules // 4, descriptive=detail.descriptive // 4)
@@ -70,7 +70,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {"version": __version__, "terms": terms}
-    environment.filters |= {"number": _number, "percent": _percent, "text": _text, "count": _count}
+    environment.filters |= {"number": _number, "percent": _percent, "text": _text, "count": _count, "epoch_s": epoch_s}
     environment.filters["rule_text"] = lambda rule: rule if isinstance(rule, str) else rule["text"]
     return environment
 

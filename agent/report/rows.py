@@ -19,6 +19,7 @@ class Rows(NamedTuple):
     values: Floats  # (n, d), as are the next two
     expected: Floats
     spread: Floats
+    apart: str = ""  # if these are no rows, but the readings of a signal that is in none: its name
 
 
 Reader = Callable[[Collection[str]], Iterable[Rows]]  # gives all rows of the streams that are named
@@ -39,7 +40,7 @@ def recent_rows(streams: Json, names: Collection[str]) -> Iterator[Rows]:
                 cells[0, :, place] = [np.nan if v is None else column.labels.index(v) for v in parts["values"]]
             else:
                 cells[:, :, place] = np.array([parts[part] for part in PARTS], float)
-        yield Rows(name, columns, times, np.array(recent["score"], float), *cells)
+        yield Rows(name, columns, times, np.array(recent["score"], float), cells[0], cells[1], cells[2])
 
 
 def _labels(values: list[object]) -> list[str | bool] | None:

@@ -1,10 +1,11 @@
 """One signal over time, thinned to what a chart can show. Each point that is kept is a real reading at its time."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from agent.detect.wording import word
 from agent.events import Json
 from agent.models.columns import Floats, Ints
 from agent.report.rows import Rows
@@ -50,7 +51,7 @@ class Series:
 
     def add(self, points: Floats, labels: Sequence[str | bool] | None = None) -> None:
         if labels is not None:
-            values = [self.labels.setdefault(label_text(label), len(self.labels)) for label in labels]
+            values = [self.labels.setdefault(word(label), len(self.labels)) for label in labels]
             points[:, VALUE] = np.array([*values, np.nan])[np.nan_to_num(points[:, VALUE], nan=-1).astype(int)]
         held_s = np.maximum(np.diff(points[:, TIME], append=points[-1, TIME]), 0) * ~np.isnan(points[:, VALUE])
         bins = self._first_edges.searchsorted(points[:, TIME])
@@ -91,7 +92,8 @@ class Series:
         """Times are steps in ms, which compress well. A value does not hold into a silence."""
         points = self.points
         ended = np.unique(points[:, TIME].searchsorted(np.fromiter(silences_s, float) - INSTANT_S))
-        points = _with_gaps(points, ended[ended > 0], points[ended[ended > 0] - 1, TIME] + INSTANT_S)
+        ended = ended[ended > 0]
+        points = _with_gaps(points, ended, points[ended - 1, TIME] + 3 * INSTANT_S)
         times, values, expected, spread, is_thinned = points.T.copy()
         spread[(times < judged_from_s) | np.isnan(values)] = np.nan  # nothing was judged against these
         expected[np.isnan(values)] = np.nan
@@ -111,34 +113,36 @@ class Series:
         }
 
 
-def label_text(label: object) -> str:
-    return ("off", "on")[label] if isinstance(label, bool) else str(label)
-
-
 def gather(runs: Iterable[Rows], series: Mapping[Key, Series], end_s: float) -> None:
     """Gives each series its rows. A line must not suggest readings across a gap in rows that come at an even pace."""
-    ends: dict[str, tuple[float, float]] = {}  # each stream's last time, and its pace
+    ends: dict[Key, tuple[float, float]] = {}  # for each series, its last time and its pace
     for rows in runs:
-        last_s, pace_s = ends.get(rows.stream, (rows.times[0], np.inf))
+        last_s, pace_s = ends.get((rows.stream, rows.apart or SCORE), (rows.times[0], np.inf))
         steps = np.diff(rows.times, prepend=last_s)
         if len(steps) > GAP_STEPS:
             usual_s, slow_s = np.quantile(steps, [0.5, 0.9]).tolist()
             pace_s = slow_s if 0 < slow_s <= EVEN_PACE * usual_s else np.inf
-        ends[rows.stream] = rows.times[-1], pace_s
-        gaps, blank = np.flatnonzero(steps > GAP_STEPS * pace_s), np.full(len(steps), np.nan)
-        parts = [(SCORE, None, (rows.score.round(SCORE_DECIMALS), blank, blank))] + [
-            (column.name, column.labels, (rows.values[:, j], rows.expected[:, j], rows.spread[:, j]))
-            for j, column in enumerate(rows.columns)
-        ]
-        for name, labels, cells in parts:
+        gaps = np.flatnonzero(steps > GAP_STEPS * pace_s)
+        for name, labels, points in _points(rows):
+            ends[rows.stream, name] = rows.times[-1], pace_s
             if (rows.stream, name) in series:
-                points = np.column_stack([rows.times, *cells, np.zeros(len(steps))])
-                points[np.isinf(points)] = np.nan
                 series[rows.stream, name].add(_with_gaps(points, gaps, (rows.times - steps)[gaps] + pace_s), labels)
-    for (stream, _), each in series.items():
-        last_s, pace_s = ends.get(stream, (end_s, 0))
-        if end_s - last_s > GAP_STEPS * pace_s:
-            each.add(np.array([[last_s + pace_s, np.nan, np.nan, np.nan, 0]]))
+    for key, (last_s, pace_s) in ends.items():
+        if key in series and end_s - last_s > GAP_STEPS * pace_s:
+            series[key].add(np.array([[last_s + pace_s, np.nan, np.nan, np.nan, 0]]))
+
+
+def _points(rows: Rows) -> Iterator[tuple[str, list[str | bool] | None, Floats]]:
+    """Of the score and of each signal, after its name and its labels."""
+
+    def points(*cells: Floats) -> Floats:
+        stacked = np.column_stack([rows.times, *cells, np.zeros(len(rows.times))])
+        return np.where(np.isinf(stacked), np.nan, stacked)
+
+    if not rows.apart:
+        yield SCORE, None, points(rows.score.round(SCORE_DECIMALS), np.full((len(rows.times), 2), np.nan))
+    for j, column in enumerate(rows.columns):
+        yield column.name, column.labels, points(rows.values[:, j], rows.expected[:, j], rows.spread[:, j])
 
 
 def _with_gaps(points: Floats, before: Ints, times: Floats) -> Floats:

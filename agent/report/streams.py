@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agent.alarms.wording import subject_of
 from agent.events import Json
 from agent.replay.episodes import Episodes
 from agent.report.axes import Scale
@@ -44,7 +45,7 @@ class SignalView:
 
 class StreamView:
     def __init__(self, name: str, data: Json) -> None:
-        self.name, self.data = name, data
+        self.name, self.title, self.data = name, subject_of(name), data
         self.episodes = list(Episodes(sorted(data.get("alarms", ()), key=lambda record: record.get("seq", 0))))
         self.alarm_count = data.get("alarm_count", len(self.episodes))
         self.raised = sum(episode.cleared_s is None for episode in self.episodes)
@@ -54,11 +55,12 @@ class StreamView:
         self.span = Scale(min(times), max(times)) if times else None
         rows = len(recent["times"]) or data["rows"]
         self.pace_s = (self.span.high - self.span.low) / max(rows, 1) if self.span else 0.0
+        self.explain = {each["signal"]: each for each in data.get("explain") or ()}
         units = {signal["name"]: signal.get("unit", "") for signal in data.get("signals", ())}
+        units |= {name: each.get("unit", "") for name, each in self.explain.items() if name not in units}
         self.units: dict[str, str] = {
             name: units.get(name, "") for name in units | recent["signals"] | data["predictive"]
         }
-        self.explain = {each["signal"]: each for each in data.get("explain") or ()}
 
     def related(self, named: list[str]) -> list[str]:
         """Those named, what the first is predicted from, and what is predicted from it. In a small stream, all."""

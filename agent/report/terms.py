@@ -17,6 +17,7 @@ REASONS = {
     "adopted": "it did not go back, but was mild and lasted, so it now counts as normal",
     "accepted": "someone declared it normal",
     "shelved": "someone put it aside for a while",
+    "superseded": "it went on, but another signal's breach took its place",
     "reset": "the stream began to learn afresh",
     "removed": "the stream is no longer watched",
 }

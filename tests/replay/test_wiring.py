@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 from agent.config import Config, Fleet, Signal, Stream
@@ -63,6 +61,6 @@ def test_a_doubt_about_where_columns_go_is_refused(streams, hint):
 
 
 def test_a_table_alone_has_a_limit_of_signals():
-    assert len(wiring.alone(Path("a.csv"), fields(*map(str, range(256))), "UTC").config.streams["a"].signals) == 256
+    assert len(wiring.alone("a", fields(*map(str, range(256))), "UTC").config.streams["a"].signals) == 256
     with pytest.raises(UsageError, match="--ignore"):
-        wiring.alone(Path("a.csv"), fields(*map(str, range(257))), "UTC")
+        wiring.alone("a", fields(*map(str, range(257))), "UTC")

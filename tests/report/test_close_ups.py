@@ -1,9 +1,12 @@
 """Each kind of alarm, raised by the real engine, has a close-up whose pixels show what its text says."""
 
+import json
+
 import numpy as np
 import pytest
 
-from tests.replay.plant import readings
+from agent.cli import main
+from tests.replay.plant import START_S, readings, write_csv
 from tests.report.pages import Plot, live_page, raised_in, record, report_of, signal
 
 DAY = 1440  # rows, a minute apart
@@ -106,6 +109,25 @@ def test_a_users_limit_is_drawn_and_an_ongoing_record_gives_the_worst_but_no_sec
     )
 
 
+@pytest.mark.parametrize("role", ["watched", "limits"])
+@pytest.mark.parametrize("as_capture", [False, True])
+def test_a_limit_of_ones_own_has_a_close_up_also_on_a_signal_outside_the_models(visit, tmp_path, role, as_capture):
+    rows = [{"heat": 20 + minute % 3, "battery": 100 - minute // 2} for minute in range(190)]
+    battery = {"topic": "room", "field": "battery", "role": role, "alarm_if": [{"below": 20, "for": "15m"}]}
+    signals = {"battery": battery, "heat": {"topic": "room", "field": "heat"}}
+    (tmp_path / "a.yaml").write_text(json.dumps({"id": "pi", "streams": {"room": {"signals": signals}}}))
+    source = write_csv(tmp_path / "a.csv", rows, 60)
+    if as_capture:
+        lines = ({"tst": START_S + 60 * index, "topic": "room", "payload": row} for index, row in enumerate(rows))
+        source.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    assert main(["replay", str(source), f"--config={tmp_path}/a.yaml", f"--report={tmp_path}/a.html"]) == 0
+    card = visit(tmp_path / "a.html").locator(".card.alarm")
+    plot = Plot(card)
+    left, right, _ = plot.mark(".breach")
+    assert plot.line(0, left).max() < plot.mark(".limit")[2] + 0.02 < plot.line(left, right).min()
+    assert plot.reading() == "12" and int(card.locator("dd").last.inner_text()) < 12  # the worst came later
+
+
 def test_a_breach_that_is_slight_beside_the_signals_range_is_magnified(visit, tmp_path):
     alarm = record("duration", "flow", 60, 80, observed=42.0, expected=800.0, limit=50.0)
     page = visit(live_page(tmp_path, {"flow": [800.0] * 60 + [42.0] * 40}, [alarm]))
@@ -139,14 +161,9 @@ def test_an_alarm_during_a_long_one_has_its_own_rows_however_long_the_history(vi
         row["level"] = None
     page = visit(report_of(tmp_path, rows, "--warmup", "800", step_s=1))
     plot = Plot(page.locator(".card.alarm", has_text="silent"))
-    plot.box.focus()
-    seen = []
-    for _ in range(100):
+    for row in range(19_999, 19_981, -1):
         plot.box.press("ArrowLeft")
-        seen.append(plot.readout.inner_text().partition(" · ")[2])
-    assert [text for text in seen if text != "no reading"][:18] == [
-        f"{5 + index % 9}" for index in range(19_999, 19_981, -1)
-    ]
+        assert plot.reading() == f"{5 + row % 9}"
     assert plot.mark(".in-alarm")[0] > 0.5
 
 

@@ -109,6 +109,14 @@ def test_each_signal_says_how_it_is_watched(visit, tmp_path, width):
     assert re.search(r"expected \d$", plot.readout.inner_text())  # with no limits, as that check is not armed
 
 
+def test_a_replay_shows_what_the_engine_explains(visit, pump):
+    flow = signal(visit(pump), "flow")
+    assert (
+        "well watched" in flow.inner_text()
+        and "of its limit" in flow.locator("tr.armed", has_text="deviation").inner_text()
+    )
+
+
 def test_markup_from_a_sensor_stays_text_and_fits_a_phone(visit, tmp_path):
     rows = [row | {"valve": row["valve"] + MARKUP[17:]} for row in readings()]
     page = visit(report_of(tmp_path, rows, "--warmup", "800", names={"pressure": MARKUP + "x" * 100}), PHONE)
@@ -119,13 +127,14 @@ def test_markup_from_a_sensor_stays_text_and_fits_a_phone(visit, tmp_path):
     assert MARKUP in page.locator(".alarm h3").inner_text()
 
 
-def test_a_file_named_by_a_number_gives_a_stream_that_does_not_read_like_one(visit, pump, tmp_path):
+def test_a_file_named_by_a_number_keeps_its_key_but_does_not_read_like_an_alarms_number(visit, pump, tmp_path, capsys):
     (tmp_path / "3.csv").write_bytes(pump.with_name("pump.csv").read_bytes())
     outputs = [f"--report={tmp_path}/report.html", f"--alarms={tmp_path}/alarms.jsonl", f"--snapshot={tmp_path}/a.json"]
     assert main(["replay", str(tmp_path / "3.csv"), "--warmup", "800", *outputs]) == 0
     (raised,) = raised_in(tmp_path / "report.html")
-    assert list(json.loads((tmp_path / "a.json").read_text())["streams"]) == [raised["stream"]] == ["3.csv"]
-    assert visit(tmp_path / "report.html").locator(".alarm .text").inner_text().startswith("3.csv: ")
+    assert list(json.loads((tmp_path / "a.json").read_text())["streams"]) == [raised["stream"]] == ["3"]
+    assert visit(tmp_path / "report.html").locator(".alarm .text").inner_text().startswith("Stream 3: ")
+    assert "Stream 3/deviation" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("stamp", ["2026-01-05T02:30:{:02}Z", "2026-01-05T08:00:{:02}"])

@@ -74,7 +74,7 @@ def test_categories_keep_their_labels_when_signals_and_labels_join_or_start_afre
     late = [Column("x"), Column("valve", labels=["shut", "open"])], np.array([[5, 0], [5, 1.0]])
     drawn = gathered(spooled(tmp_path, [early, late], 2), "valve", range(5)).as_json(0, [])
     assert [None if value is None else drawn["labels"][value] for value in drawn["values"]] == [
-        "on",
+        "true",
         None,
         "open",
         "shut",

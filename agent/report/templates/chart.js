@@ -182,12 +182,14 @@ class Chart {
     return (series.times[best] ?? time) + this.shift;
   }
 
-  // The time of the reading that lies `count` readings from the cursor.
+  // The time of the reading that lies `count` readings from the cursor. Gaps and repeated times are passed over.
   readingAfter(count) {
     const { series, timeline } = this;
     const from = timeline.cursor ?? timeline.moment?.raised ?? (this.range[0] + this.range[1]) / 2;
-    const index = indexAt(series, from - this.shift) + count;
-    return series.times[Math.min(Math.max(index, 0), series.times.length - 1)] + this.shift;
+    const times = [...new Set(series.times.filter((_, index) => series.values[index] !== null))];
+    const index = indexAt({ times }, from - this.shift);
+    const isBetween = count < 0 && series.values[indexAt(series, from - this.shift)] === null;
+    return (times[Math.min(Math.max(index + count + isBetween, 0), times.length - 1)] ?? from) + this.shift;
   }
 
   select(from, to) {
