@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +47,12 @@ def coverage(span: Scale, scores: Floats, warmed_up_s: float, alarms: Sequence[A
     strip = np.maximum.reduceat(states, times.searchsorted(cells[:-1])).tolist()
     runs = [(STATES[state], len(list(run))) for state, run in groupby(strip)]
     return Coverage(dict(zip(STATES, shares.tolist(), strict=True)), runs)
+
+
+def mean_shares(streams: Sequence[Coverage | None]) -> dict[str, float]:
+    """A stream that has no readings, and so no coverage, was not watched at all."""
+    shares = [each.shares if each else {"unwatched": 1.0} for each in streams or [None]]
+    return {state: fmean(each.get(state, 0.0) for each in shares) for state in STATES}
 
 
 def share_in_alarm(span: Scale, alarms: Sequence[AlarmView]) -> float:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import astuple
 from math import inf
-from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from agent.report.evidence import Case, Evidence
 from agent.report.rows import Reader
 from agent.report.series import INSTANT_S, SCORE, VALUE, Key, Series, gather
 from agent.report.streams import SignalView, Span, StreamView, usual_ranges
-from agent.report.summary import STATES, commonest_cause, coverage, share_in_alarm
+from agent.report.summary import commonest_cause, coverage, mean_shares, share_in_alarm
 from agent.text import epoch_s
 
 FEWEST_BINS, MOST_BINS = 60, 2500  # in a chart of the whole time
@@ -82,7 +81,7 @@ class Report:
             self.series = {key: self.series[key] for key in edges if key in self.series}
             for key, series in self.series.items():
                 series.coarsen(edges[key])
-        elif self.span:
+        elif self.span and edges:
             self.series = {key: Series(each) for key, each in edges.items()}
             gather(read({stream for stream, _ in edges}), self.series, self.span.high)
         self.charts = {key: index for index, key in enumerate(k for k, s in self.series.items() if len(s.readings))}
@@ -93,7 +92,7 @@ class Report:
             for s in self.drawn
             if (s.name, SCORE) in self.series
         }
-        self.shares = {state: fmean([c.shares[state] for c in self.coverage.values()] or [0]) for state in STATES}
+        self.shares = mean_shares([self.coverage.get(stream.name) for stream in self.drawn])
 
     @property
     def index(self) -> list[tuple[StreamView, SignalView]]:

@@ -159,6 +159,7 @@ def test_a_running_agents_snapshot_makes_a_page_too(visit, tmp_path):
     snapshot["streams"]["pump"] |= {"appeared": [{"text": "IF a THEN b"}], "faded": [{"text": "IF c THEN d"}]}
     write_page(tmp_path / "page.html", snapshot)
     page = visit(tmp_path / "page.html", PHONE)
+    assert percent(page, "watched") <= 50  # one of the two streams has no readings
     assert page.locator("h3.stream").all_inner_texts() == ["pump", "idle"]
     assert "still raised" in page.locator(".card.alarm").inner_text()
     assert not np.isnan(Plot(page.locator(".card.alarm")).line(0, 0.6)).any()

@@ -1,19 +1,9 @@
 // One series on a timeline. It is drawn only while it is on the screen, since a page may have hundreds.
 
-const AXIS_PX = { left: 54, bottom: 34, top: 15, right: 14 };
 const LANE_PX = 24;
-const HALF_LABEL_PX = 34;
 const SNAP_PX = 10;
 const SCORE_RANGE = [0, 3.3];
 const MARGINS = 3; // a magnified chart reaches this many times as far from the limit as the breach does
-const FONT = "11px system-ui, sans-serif";
-
-const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
-
-// Close enough that any range has two ticks.
-const valueTickRoom = (_plot, _axis, _low, _high, height) => Math.min(height / 4.2, 30);
-// A date is wider than a time of day.
-const timeTickRoom = (_plot, _axis, from, to) => (to - from > 2 * DAY_S ? 72 : 56);
 
 class Chart {
   // `alarm` is that of the close-up, if the chart is part of one.
@@ -24,7 +14,7 @@ class Chart {
     this.shift = this.view === "earlier" ? alarm.earlier : 0;
     this.box = figure.querySelector(".plot");
     this.readout = figure.querySelector("output");
-    Object.assign(this, { figure, timeline, alarm, isVisible: false });
+    Object.assign(this, { timeline, alarm, isVisible: false });
     const lanes = series.labels?.length;
     if (lanes) this.box.style.height = `${(lanes + 1) * LANE_PX + AXIS_PX.top + AXIS_PX.bottom}px`;
   }
@@ -43,7 +33,11 @@ class Chart {
     this.showsBand = ["suspect", "difference"].includes(this.view) || !isFlooding(series, this.indices, values);
     const size = { width: box.clientWidth, height: box.clientHeight };
     this.frame = new Frame(times, values, size.width - AXIS_PX.left - AXIS_PX.right);
-    this.plot ??= this.newPlot(size);
+    if (!this.plot) {
+      this.plot = newPlot(this, size);
+      const layers = [this.plot.under, this.plot.over, this.plot.over];
+      [this.under, this.over, this.cursor] = layers.map((layer) => layer.appendChild(element("div", "marks")));
+    }
     this.plot.batch(() => {
       this.plot.setSize(size);
       this.plot.setScale("x", { min: times[0], max: times[1] });
@@ -52,48 +46,6 @@ class Chart {
     this.under.replaceChildren(...this.shading());
     this.over.replaceChildren(...this.marks());
     this.showCursor();
-  }
-
-  newPlot(size) {
-    const { series } = this;
-    const { clock } = this.timeline;
-    const edge = (side) => series.times.map((_, index) => bandAt(series, index)?.[side] ?? null);
-    // The last reading holds to the end.
-    const held = (numbers) => [...numbers, numbers.at(-1)];
-    const times = [...series.times, Math.max(series.whole[1], series.times.at(-1))];
-    const line = { paths: uPlot.paths.stepped({ align: 1, alignGaps: 0 }), points: { show: false } };
-    const dots = { show: false, size: 4, fill: () => colour("line") };
-    const axis = { font: FONT, stroke: () => colour("muted"), grid: { stroke: () => `${colour("muted")}26`, width: 1 }, ticks: { show: false }, gap: 3 };
-    const lanes = series.labels && { splits: () => series.labels.map((_, lane) => lane), values: () => [] };
-    const options = {
-      ...size,
-      padding: [AXIS_PX.top, AXIS_PX.right, 0, 0],
-      legend: { show: false },
-      cursor: { show: false },
-      tzDate: (time) => uPlot.tzDate(new Date(time * 1000), clock.zone ?? "UTC"),
-      scales: { x: { time: Boolean(clock.zone), auto: false }, y: { auto: false } },
-      axes: [
-        { ...axis, size: AXIS_PX.bottom, space: timeTickRoom, lineGap: 1.2, values: (_, ticks, __, ___, step) => this.timeLabels(ticks, step) },
-        { ...axis, size: AXIS_PX.left, space: valueTickRoom, values: (_, ticks) => ticks.map(axisNumber), ...lanes },
-      ],
-      series: [
-        {},
-        { ...line, stroke: "transparent" },
-        { ...line, stroke: "transparent" },
-        { ...line, stroke: () => colour("band"), width: 1, show: this.alarm?.beside === "difference" },
-        { ...line, stroke: () => colour("line"), width: 1.2, points: { ...dots, filter: () => loneIndices(series) } },
-      ],
-      bands: [{ series: [1, 2], fill: () => `${colour("band")}${this.showsBand ? 55 : "00"}` }],
-    };
-    const plot = new uPlot(options, [times, ...[edge(1), edge(0), series.expected, series.values].map(held)], this.box);
-    [this.under, this.over, this.cursor] = [plot.under, plot.over, plot.over].map((layer) => layer.appendChild(element("div", "marks")));
-    return plot;
-  }
-
-  // One that the edge would cut is left out.
-  timeLabels(ticks, step) {
-    const { frame } = this;
-    return this.timeline.clock.ticks(ticks.filter((time) => frame.width - frame.x(time) > HALF_LABEL_PX - AXIS_PX.right), step);
   }
 
   // The limit that the alarm quotes, if this chart is in its units.
@@ -109,7 +61,12 @@ class Chart {
     if (view === "magnified") return [-MARGINS, MARGINS].map((margins) => alarm.level + margins * alarm.margin);
     // A day and the day that it is compared with share a scale.
     const shifts = alarm?.earlier && view !== "named" ? [0, alarm.earlier] : [0];
-    const indices = shifts.flatMap((shift) => indicesIn(series, this.range.map((time) => time - shift)));
+    const indices = shifts.flatMap((shift) =>
+      indicesIn(
+        series,
+        this.range.map((time) => time - shift),
+      ),
+    );
     const raised = alarm?.moments[0].raised;
     if (!(raised >= this.range[0] && raised <= this.range[1])) return valueRange(series, indices, indices, []);
     // What follows the raising must not flatten the breach.
@@ -122,7 +79,8 @@ class Chart {
 
   shading() {
     const { frame, series, alarm } = this;
-    if (!alarm) return [...frame.stretch("warmup", series.whole[0], series.warmedUp), ...alarmShading(frame, series.spans)];
+    if (!alarm)
+      return [...frame.stretch("warmup", series.whole[0], series.warmedUp), ...alarmShading(frame, series.spans)];
     const { since, raised } = this.timeline.moment;
     if (this.shift) return frame.stretch("same-hours", since - this.shift, raised - this.shift);
     return alarmShading(frame, [[since, raised, alarm.cleared]]);
@@ -155,7 +113,7 @@ class Chart {
       this.readout.replaceChildren(rangeWords(series, this.indices));
       return;
     }
-    const index = time > series.whole[1] + 0.002 ? -1 : indexAt(series, time);
+    const index = time > series.whole[1] + INSTANT_S ? -1 : indexAt(series, time);
     const hasLevel = this.view === "suspect" && this.alarm.level != null;
     const level = hasLevel ? [this.alarm.usual && ` · usual ${this.alarm.usual}`, ` · limit ${this.alarm.limit}`] : [];
     this.cursor.replaceChildren(...cursorMarks(frame, time, series.values[index] ?? null));
@@ -177,7 +135,9 @@ class Chart {
     const y = (value) => top + height * Math.min(Math.max((frame.high - value) / (frame.high - frame.low), 0), 1);
     const dx = (index) => Math.abs(frame.x(series.times[index]) - frame.x(time));
     const distance = (index) => dx(index) + Math.abs(y(series.values[index]) - clientY) / SNAP_PX;
-    const near = this.indices.filter((i) => series.values[i] !== null && frame.shows(series.times[i]) && dx(i) <= SNAP_PX);
+    const near = this.indices.filter(
+      (i) => series.values[i] !== null && frame.shows(series.times[i]) && dx(i) <= SNAP_PX,
+    );
     const best = near.reduce((a, b) => (distance(b) < distance(a) ? b : a), near[0]);
     return (series.times[best] ?? time) + this.shift;
   }

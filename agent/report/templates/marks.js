@@ -22,7 +22,8 @@ class Frame {
 
   place(mark, time, value = null) {
     if (time !== null) mark.style.left = `${this.x(time)}px`;
-    if (value !== null) mark.style.top = `${100 * Math.min(Math.max((this.high - value) / (this.high - this.low), 0), 1)}%`;
+    if (value !== null)
+      mark.style.top = `${100 * Math.min(Math.max((this.high - value) / (this.high - this.low), 0), 1)}%`;
     return mark;
   }
 
@@ -69,19 +70,24 @@ function categoryMarks(frame, labels) {
 
 // A triangle wherever a reading leaves the scale, and the furthest one's value on each side.
 function offScaleMarks(frame, series, indices) {
-  return [["high", "▲", 1, frame.high], ["low", "▼", -1, frame.low]].flatMap(([side, sign, way, edge]) => {
+  return [
+    ["high", "▲", 1, frame.high],
+    ["low", "▼", -1, frame.low],
+  ].flatMap(([side, sign, way, edge]) => {
     const beyond = (index) => (series.values[index] === null ? 0 : way * (series.values[index] - edge));
     const furthestFirst = indices.filter((index) => beyond(index) > 0).sort((a, b) => beyond(b) - beyond(a));
     const taken = new Set();
-    return furthestFirst.flatMap((index, rank) => {
-      const x = frame.x(series.times[index]);
-      const slot = Math.round(x / OFF_SCALE_APART_PX);
-      if (taken.has(slot)) return [];
-      taken.add(slot);
-      const mark = element("div", `off-scale ${side} ${x > frame.width / 2 ? "late" : ""}`, sign);
-      if (!rank) mark.append(element("span", "", String(Number(series.values[index].toPrecision(5)))));
-      return [frame.place(mark, series.times[index])];
-    }).reverse();
+    return furthestFirst
+      .flatMap((index, rank) => {
+        const x = frame.x(series.times[index]);
+        const slot = Math.round(x / OFF_SCALE_APART_PX);
+        if (taken.has(slot)) return [];
+        taken.add(slot);
+        const mark = element("div", `off-scale ${side} ${x > frame.width / 2 ? "late" : ""}`, sign);
+        if (!rank) mark.append(element("span", "", String(Number(series.values[index].toPrecision(5)))));
+        return [frame.place(mark, series.times[index])];
+      })
+      .reverse();
   });
 }
 
@@ -95,7 +101,9 @@ function thinnedMarks(frame, series, indices) {
     else runs.push([from, to]);
   }
   const wide = runs.filter(([from, to]) => frame.x(to) - frame.x(from) >= THINNED_LABEL_PX);
-  return wide.flatMap(([from, to]) => frame.stretch("thinned", from, to, element("span", "", "only highs and lows kept")));
+  return wide.flatMap(([from, to]) =>
+    frame.stretch("thinned", from, to, element("span", "", "only highs and lows kept")),
+  );
 }
 
 function cursorMarks(frame, time, value) {

@@ -81,7 +81,9 @@ for (const card of all("[data-alarm]")) {
   const alarm = data.alarms[card.dataset.alarm];
   alarm.moments.forEach((moment, index) => (moment.label = index ? "joined" : "raised"));
   addCharts(card, new Timeline(clock, alarm.moments[0]), alarm);
-  all("[data-moment]", card).forEach((link) => (link.onclick = () => showMoment(alarm.moments[link.dataset.moment], card)));
+  all("[data-moment]", card).forEach(
+    (link) => (link.onclick = () => showMoment(alarm.moments[link.dataset.moment], card)),
+  );
 }
 if (byId("charts")) {
   addCharts(byId("charts"), signals);

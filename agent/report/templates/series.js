@@ -1,5 +1,6 @@
 // A signal's readings, and what is worked out from them. A reading holds until the next.
 
+const INSTANT_S = 0.0015; // an alarm's times are cut to the millisecond
 const FLOODING = 0.6; // of a chart's range, for the half-width of a band
 const WILD_RANGES = 1.5; // a reading this many usual ranges away runs off the scale, so that it flattens no chart
 
@@ -46,12 +47,12 @@ function rounded(value, series) {
   return Number(value.toFixed(series.decimals));
 }
 
-// The index of the reading that holds at `time`, or -1. An alarm's times are cut to the millisecond.
+// The index of the reading that holds at `time`, or -1.
 function indexAt({ times }, time) {
   let [low, high] = [0, times.length];
   while (low < high) {
     const middle = (low + high) >> 1;
-    if (times[middle] <= time + 0.0015) low = middle + 1;
+    if (times[middle] <= time + INSTANT_S) low = middle + 1;
     else high = middle;
   }
   return low - 1;

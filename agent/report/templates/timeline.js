@@ -64,7 +64,8 @@ function followPointer(chart, timeline) {
   const pressed = new Map(); // where each pointer is
   let start = null;
   const apart = () => Math.max(Math.max(...pressed.values()) - Math.min(...pressed.values()), DRAG_PX);
-  const isDrag = (event) => event.pointerType === "mouse" && pressed.size && Math.abs(event.clientX - start.x) > DRAG_PX;
+  const isDrag = (event) =>
+    event.pointerType === "mouse" && pressed.size && Math.abs(event.clientX - start.x) > DRAG_PX;
   const dragged = (event) => [start.time, chart.timeAt(event.clientX)].sort((a, b) => a - b);
 
   box.addEventListener("pointerdown", (event) => {

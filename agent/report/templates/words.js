@@ -26,10 +26,13 @@ class Clock {
   ticks(times, step) {
     if (!this.zone) return times.map((row) => (Number.isInteger(row) ? row.toLocaleString("en") : ""));
     const [upper, lower] =
-      step >= 360 * DAY_S ? [this.year, () => ""]
-      : step >= 28 * DAY_S ? [this.month, this.year]
-      : step >= DAY_S ? [step < 7 * DAY_S ? this.day : this.date, this.year]
-      : [step >= 60 ? this.minute : this.second, this.day];
+      step >= 360 * DAY_S
+        ? [this.year, () => ""]
+        : step >= 28 * DAY_S
+          ? [this.month, this.year]
+          : step >= DAY_S
+            ? [step < 7 * DAY_S ? this.day : this.date, this.year]
+            : [step >= 60 ? this.minute : this.second, this.day];
     const below = times.map(lower);
     const isNew = (index) => (index ? below[index] !== below[index - 1] : (below[1] ?? below[0]) === below[0]);
     return times.map((time, index) => `${upper(time)}\n${isNew(index) ? below[index] : ""}`);
@@ -42,7 +45,10 @@ function amount(series, value) {
 
 function axisNumber(value) {
   const plain = String(Number(value.toPrecision(10)));
-  const short = value.toExponential().replace(/(\.\d{3})\d+/, "$1").replace("+", "");
+  const short = value
+    .toExponential()
+    .replace(/(\.\d{3})\d+/, "$1")
+    .replace("+", "");
   return plain.length <= AXIS_CHARS || Number(short) !== Number(plain) ? plain : short;
 }
 
