@@ -23,6 +23,7 @@ from agent.errors import UsageError
 from agent.events import Json
 from agent.loader import load
 from agent.replay import wiring
+from agent.replay.between import OnReading
 from agent.replay.capture import read_capture
 from agent.replay.driver import Listener, OnRecords, Replay
 from agent.replay.files import check_outputs, write_all
@@ -31,7 +32,6 @@ from agent.replay.rows import RowWriter
 from agent.replay.sources import CaptureSource, Source, TableSource, is_capture
 from agent.replay.table import open_table
 from agent.replay.table.fields import named
-from agent.replay.unmodelled import OnReading
 from agent.report.spool import Spool
 from agent.store.folder import claim
 from agent.text import fits_any

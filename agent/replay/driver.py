@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from agent.config import Config
 from agent.engine import Engine, Judged
 from agent.events import Json, Message, Now, Readings
+from agent.replay.between import BetweenRows, OnReading
 from agent.replay.episodes import Episodes
-from agent.replay.unmodelled import OnReading, Unmodelled
 
 Decoded = tuple[str, Readings, Now]
 Listener = Callable[[Judged], None]
@@ -36,7 +36,7 @@ class Replay:
         self.warmed_up_s: dict[str, float] = {}  # for each stream that has left its warm-up, about when
         self.complaints: dict[str, None] = {}  # the first few that the daemon would have logged
         self._listeners, self._on_records = listeners, on_records
-        self._unmodelled = Unmodelled.of(self.engine, on_reading)
+        self._between_rows = BetweenRows.of(self.engine, on_reading)
         self._events, self._batch_end = 0, FEWEST_BATCH_EVENTS
 
     def feed(self, rows: Sequence[Decoded]) -> None:
@@ -44,7 +44,7 @@ class Replay:
         while rows:
             room = self._batch_end - self._events
             batch, rows = rows[:room], rows[room:]
-            self.engine.feed(self._unmodelled.following(batch) if self._unmodelled else batch)
+            self.engine.feed(self._between_rows.following(batch) if self._between_rows else batch)
             self.now = batch[-1][2]
             self._count_events(len(batch))
         self._drain()
@@ -58,8 +58,8 @@ class Replay:
             self._count_events(1)
         self.engine.receive([message])
         self.now = message.at
-        if self._unmodelled:
-            self._unmodelled.look(message.topic, message.at)
+        if self._between_rows:
+            self._between_rows.look(message.topic, message.at)
         self._count_events(1)
 
     def finish(self) -> None:

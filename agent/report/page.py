@@ -19,7 +19,7 @@ from agent.report.views import Detail, Report
 from agent.text import epoch_s, printable
 
 MAX_BYTES = 2_900_000
-FULL_DETAIL = Detail(signals=400, bins=20_000, window_bins=400, rules=64, descriptive=200, alarms=200, close_ups=100)
+FULL_DETAIL = Detail(signals=400, bins=36_000, window_bins=400, rules=64, descriptive=200, alarms=200, close_ups=100)
 MANY_SIGNALS = 100
 MAX_STREAM_LINES = 2000
 MAX_TEXT_CHARS = 2000

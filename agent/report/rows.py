@@ -19,7 +19,7 @@ class Rows(NamedTuple):
     values: Floats  # (n, d), as are the next two
     expected: Floats
     spread: Floats
-    apart: str = ""  # if these are no rows, but the readings of a signal that is in none: its name
+    apart: str = ""  # if these are no rows, but readings from between them: their signal
 
 
 Reader = Callable[[Collection[str]], Iterable[Rows]]  # gives all rows of the streams that are named

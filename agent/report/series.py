@@ -49,11 +49,12 @@ class Series:
         self._sums = np.zeros((2, len(edges) + 1))  # for each bin: its seconds with a value, and their integral
         self._parts, self._count = [np.empty((0, 5))], 0
 
-    def add(self, points: Floats, labels: Sequence[str | bool] | None = None) -> None:
+    def add(self, points: Floats, labels: Sequence[str | bool] | None = None, are_rows: bool = True) -> None:
         if labels is not None:
             values = [self.labels.setdefault(word(label), len(self.labels)) for label in labels]
             points[:, VALUE] = np.array([*values, np.nan])[np.nan_to_num(points[:, VALUE], nan=-1).astype(int)]
         held_s = np.maximum(np.diff(points[:, TIME], append=points[-1, TIME]), 0) * ~np.isnan(points[:, VALUE])
+        held_s *= are_rows  # they cover all the time already
         bins = self._first_edges.searchsorted(points[:, TIME])
         for sums, weights in zip(self._sums, (held_s, held_s * np.nan_to_num(points[:, VALUE])), strict=True):
             sums += np.bincount(bins, weights, len(sums))
@@ -78,7 +79,7 @@ class Series:
         return np.asarray(values[~np.isnan(values)])
 
     def mean(self, low_s: float, high_s: float) -> float | None:
-        """Over time, and of all readings, not only those that are kept."""
+        """Over time, and of all rows, not only those that are kept."""
         first, last = self._first_edges.searchsorted([low_s, high_s])
         seconds, integral = self._sums[:, first : last + 1].sum(axis=1).tolist()
         return float(integral / seconds) if seconds else None
@@ -115,21 +116,30 @@ class Series:
 
 def gather(runs: Iterable[Rows], series: Mapping[Key, Series], end_s: float) -> None:
     """Gives each series its rows. A line must not suggest readings across a gap in rows that come at an even pace."""
-    ends: dict[Key, tuple[float, float]] = {}  # for each series, its last time and its pace
+    ends: dict[str, tuple[float, float]] = {}  # each stream's last time, and its pace
     for rows in runs:
-        last_s, pace_s = ends.get((rows.stream, rows.apart or SCORE), (rows.times[0], np.inf))
+        wanted = (
+            (series[rows.stream, name], labels, points)
+            for name, labels, points in _points(rows)
+            if (rows.stream, name) in series
+        )
+        if rows.apart:
+            for each, labels, points in wanted:
+                each.add(points, labels, are_rows=False)
+            continue
+        last_s, pace_s = ends.get(rows.stream, (rows.times[0], np.inf))
         steps = np.diff(rows.times, prepend=last_s)
         if len(steps) > GAP_STEPS:
             usual_s, slow_s = np.quantile(steps, [0.5, 0.9]).tolist()
             pace_s = slow_s if 0 < slow_s <= EVEN_PACE * usual_s else np.inf
+        ends[rows.stream] = rows.times[-1], pace_s
         gaps = np.flatnonzero(steps > GAP_STEPS * pace_s)
-        for name, labels, points in _points(rows):
-            ends[rows.stream, name] = rows.times[-1], pace_s
-            if (rows.stream, name) in series:
-                series[rows.stream, name].add(_with_gaps(points, gaps, (rows.times - steps)[gaps] + pace_s), labels)
-    for key, (last_s, pace_s) in ends.items():
-        if key in series and end_s - last_s > GAP_STEPS * pace_s:
-            series[key].add(np.array([[last_s + pace_s, np.nan, np.nan, np.nan, 0]]))
+        for each, labels, points in wanted:
+            each.add(_with_gaps(points, gaps, (rows.times - steps)[gaps] + pace_s), labels)
+    for (stream, _), each in series.items():
+        last_s, pace_s = ends.get(stream, (end_s, 0))
+        if end_s - last_s > GAP_STEPS * pace_s:
+            each.add(np.array([[last_s + pace_s, np.nan, np.nan, np.nan, 0]]))
 
 
 def _points(rows: Rows) -> Iterator[tuple[str, list[str | bool] | None, Floats]]:

@@ -30,7 +30,7 @@ class Spool:
         self._write(judged.stream, judged.columns, judged.times, judged.score, judged.values, *verdicts)
 
     def add_reading(self, stream: str, column: Column, time_s: float, value: float) -> None:
-        """Of a signal that is in no row."""
+        """One that is in no row."""
         nothing = np.full((1, 1), np.nan)
         self._write(
             stream, [column], np.array([time_s]), nothing[0], np.array([[value]]), nothing, nothing, column.name

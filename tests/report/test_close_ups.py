@@ -128,6 +128,16 @@ def test_a_limit_of_ones_own_has_a_close_up_also_on_a_signal_outside_the_models(
     assert plot.reading() == "12" and int(card.locator("dd").last.inner_text()) < 12  # the worst came later
 
 
+def test_a_breach_that_came_and_went_within_a_period_is_shown(visit, tmp_path):
+    heat = {"topic": "room", "field": "heat", "alarm_if": [{"above": 25}]}
+    config = {"id": "pi", "streams": {"room": {"period": "1m", "signals": {"heat": heat}}}}
+    (tmp_path / "a.yaml").write_text(json.dumps(config))
+    source = write_csv(tmp_path / "a.csv", [{"heat": 26 if row == 302 else 24 * (row > 9)} for row in range(400)])
+    assert main(["replay", str(source), f"--config={tmp_path}/a.yaml", f"--report={tmp_path}/a.html"]) == 0
+    plot = Plot(visit(tmp_path / "a.html").locator(".card.alarm"))
+    assert plot.reading() == "26" and np.nanmin(plot.line()) < plot.mark(".limit")[2]
+
+
 def test_a_breach_that_is_slight_beside_the_signals_range_is_magnified(visit, tmp_path):
     alarm = record("duration", "flow", 60, 80, observed=42.0, expected=800.0, limit=50.0)
     page = visit(live_page(tmp_path, {"flow": [800.0] * 60 + [42.0] * 40}, [alarm]))
