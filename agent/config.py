@@ -1,12 +1,13 @@
 """The settings, typed. Reading them from a file is the loader's job; docs/configuration.md explains each key."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct, field
 
 Count = Annotated[int, Meta(ge=1)]
 LinkName = Literal["broker", "upstream"]
 Severity = Literal["warning", "major", "critical"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 
 class Seconds(float):

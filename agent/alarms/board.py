@@ -7,7 +7,8 @@ from math import inf
 
 from agent.alarms.lifecycle import FAULTY, RAISED, TRANSITIONS, Trigger
 from agent.alarms.wording import cleared_text, raised_text, subject_of
-from agent.detect import SEVERITIES, Finding
+from agent.config import SEVERITIES
+from agent.detect import Finding
 from agent.detect.episode import follow_s
 from agent.events import Json, Now
 from agent.text import epoch_s, iso

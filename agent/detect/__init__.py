@@ -1,6 +1,6 @@
 """Rows in, evidence out: which signal is off, by how much, and why. See docs/detection.md."""
 
 from agent.detect.detector import Detector
-from agent.detect.verdicts import SEVERITIES, Change, Check, Finding, Verdicts
+from agent.detect.verdicts import Change, Check, Finding, Verdicts
 
-__all__ = ["SEVERITIES", "Change", "Check", "Detector", "Finding", "Verdicts"]
+__all__ = ["Change", "Check", "Detector", "Finding", "Verdicts"]

@@ -16,10 +16,9 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from agent.config import Severity
+from agent.config import SEVERITIES, Severity
 from agent.detect import tuning
 from agent.detect.arrays import Columnar, Sources, first
-from agent.detect.verdicts import SEVERITIES
 from agent.models.columns import Floats
 from agent.models.state import State, schema
 

@@ -4,9 +4,10 @@ from dataclasses import asdict, dataclass, field
 from math import inf
 from typing import Any, NamedTuple
 
+from agent.config import SEVERITIES
 from agent.detect import tuning
 from agent.detect.episode import Episode
-from agent.detect.verdicts import SEVERITIES, Finding, Kind
+from agent.detect.verdicts import Finding, Kind
 from agent.models.state import State, Stateful
 from agent.text import listing
 

@@ -6,7 +6,6 @@ from agent.config import Severity
 from agent.models.columns import Floats
 
 Kind = Literal["stuck", "duration", "cycle", "pattern", "deviation"]
-SEVERITIES: tuple[Severity, ...] = ("warning", "major", "critical")
 
 
 class Finding(NamedTuple):

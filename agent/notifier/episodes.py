@@ -10,7 +10,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from agent.notifier.records import SEVERITIES, Alarm, Severity
+from agent.config import SEVERITIES, Severity
+from agent.notifier.records import Alarm
 
 News = Literal["raised", "worse", "cleared"]
 MAX_OPEN = 10_000
@@ -58,4 +59,5 @@ class Episodes:
             self._ended[f"{topic} {ended_id}"] = None
         while len(self._ended) > MAX_ENDED:
             del self._ended[next(iter(self._ended))]
-        return "cleared" if episode.notified else None
+        # A limit that gives way to another is not over, and the next message names it.
+        return "cleared" if episode.notified and alarm.reason != "superseded" else None

@@ -1,12 +1,12 @@
 """What the notifier reads of the payloads in docs/mqtt.md. Other fields are ignored, so the agent may add more."""
 
 from datetime import datetime
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-Severity = Literal["warning", "major", "critical"]
-SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+from agent.config import Severity
+
 Name = Annotated[str, Meta(max_length=1024)]
 Moment = Annotated[datetime, Meta(tz=True)]
 YEARS = range(1969, 9999)  # those that every time zone can show

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from agent.events import Json
 from agent.sections import VERSIONS
-from agent.store import format_1
 
 # (section, version): the function that takes its state to the next version
 UPGRADES: dict[tuple[str, int], Callable[[Json], Json]] = {}
@@ -17,7 +16,11 @@ class TooNew(Exception):
 def upgraded(piece: Json, file_format: int) -> Json:
     """Raises ValueError if the piece is not what its format says."""
     try:
-        sections = format_1.sections(piece) if file_format == 1 else piece
+        sections = piece
+        if file_format == 1:
+            from agent.store import format_1  # it loads numpy, which the notifier has no use for
+
+            sections = format_1.sections(piece)
         for name in sections.keys() & VERSIONS.keys():
             section = sections[name]
             if section["version"] > VERSIONS[name]:

@@ -67,6 +67,13 @@ def test_numbers_are_read_as_people_mean_them(read):
     assert pump.signals["a"].valid == (0, float("inf"))
 
 
+def test_a_limit_is_read_as_people_write_it(read):
+    (warm, is_on) = (
+        read(signal("alarm_if: [{above: -12, for: 20m}, {is: on}]")).streams["pump"].signals["flow"].alarm_if
+    )
+    assert (warm.above, warm.for_, warm.severity, is_on.is_) == (-12, 1200, "major", "on")
+
+
 def test_switches_choices_and_null(read):
     config = read(top("homeassistant: On\nupstream: null\nbroker: {protocol: 5, qos: 0, tls: {verify: no}}"))
     assert (config.homeassistant, config.upstream) == (True, None)
@@ -161,6 +168,15 @@ MISTAKES = [
     (signal("unit: %"), "5: not valid YAML", "quotes"),
     (signal("type: number"), "5: streams.pump.signals.flow.type:", "`numeric`"),
     (signal("type: categorical, rate: 1h"), "5: streams.pump.signals.flow.rate:", "only to numbers"),
+    (signal("alarm_if: {above: 1}"), "5: streams.pump.signals.flow.alarm_if:", "[{above: -12, for: 20m}]"),
+    (signal("alarm_if: [{above: 1, below: 0}]"), "5: streams.pump.signals.flow.alarm_if", "exactly one"),
+    (signal("alarm_if: [{for: 5m}]"), "5: streams.pump.signals.flow.alarm_if", "exactly one"),
+    (signal("alarm_if: [{above: 1, for: 20}]"), "5: streams.pump.signals.flow.alarm_if", "a number and a unit"),
+    (signal("alarm_if: [{above: 200}], valid: [0, 100]"), "5: streams.pump.signals.flow.alarm_if", "no valid reading"),
+    (signal("alarm_if: [{above: 1}], type: categorical"), "5: streams.pump.signals.flow.alarm_if", "use `is`"),
+    (signal("alarm_if: [{is: unavailable}]"), "5: streams.pump.signals.flow.alarm_if", "max_silence"),
+    (signal("above: 1"), "5: streams.pump.signals.flow.above:", "signals.<name>.alarm_if"),
+    (signal("role: limits"), "5: streams.pump.signals.flow.role:", "nothing would watch"),
 ]
 
 

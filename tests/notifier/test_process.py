@@ -241,3 +241,16 @@ def test_under_systemd_it_uses_what_the_unit_hands_over(start_notifier, tmp_path
     assert [path.name for path in files] == ["notifier", "notifier.sqlite"]
     assert not any(path.stat().st_mode & 0o077 for path in files)
     assert phone.url.encode() not in files[-1].read_bytes()
+
+
+def test_a_flat_battery_keeps_no_thaw_from_the_phone(start_agent, start_notifier, watcher, alarms, phone):
+    battery = {"topic": "b", "role": "limits", "alarm_if": [{"below": 15, "severity": "warning"}]}
+    start_agent({"freezer": {"signals": {"battery": battery, "air": {"topic": "t", "alarm_if": [{"above": -12}]}}}})
+    start_notifier()
+    watcher.publish("b", "9", retain=True)
+    phone.wait("Alarm (warning): freezer")
+    watcher.publish("t", "-5")
+    watcher.publish("t", "-19")
+    phone.wait("Alarm (warning): freezer", times=2)
+    titles = ["Alarm (warning)", "Alarm (major)", "Back to normal", "Alarm (warning)"]
+    assert alarms.settle(phone) == [f"{title}: freezer" for title in titles]

@@ -12,7 +12,7 @@ from agent import config
 from agent.align.signal import Signal
 from agent.decode.values import scalar
 from agent.detect import tuning, wording
-from agent.detect.verdicts import SEVERITIES, Check, Finding
+from agent.detect.verdicts import Check, Finding
 from agent.events import Json, Now, Value
 from agent.models.state import Stateful, schema
 from agent.text import duration, exact_duration
@@ -53,6 +53,10 @@ class Threshold(Stateful):
     @property
     def due_s(self) -> float:
         return self.inside_s + tuning.LIMIT_OFF_DELAY_S if self.is_raised else self.since_s + self.delay_s
+
+    @property
+    def urgency(self) -> tuple[int, float]:
+        return config.SEVERITIES.index(self.settings.severity), self.since_s + self.delay_s
 
     def take(self, now: Now) -> None:
         """`now.wall` is the reading's own time, by which a backlog counts for as long as it really took."""
@@ -141,7 +145,7 @@ class Limit:
         return now.mono if self.changes else self.due_s
 
     def finding(self, now_s: float) -> Finding | None:
-        raised = sorted(self.raised, key=lambda t: (-SEVERITIES.index(t.settings.severity), -t.since_s - t.delay_s))
+        raised = sorted(self.raised, key=lambda each: each.urgency, reverse=True)
         if not raised:
             return None
         front = raised[0].finding(now_s)
