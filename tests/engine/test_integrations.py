@@ -5,6 +5,8 @@ import jinja2
 
 from tests.engine.rig import Rig
 
+ALARM = "rulewatch/pi1/alarms/pump/deviation"
+
 
 def discovery(rig):
     (config,) = [payload for topic, payload in rig.retained().items() if topic.startswith("homeassistant/")]
@@ -32,10 +34,12 @@ def test_home_assistant_shows_the_warm_up_then_the_problem_with_its_explanation(
 def test_buttons_exist_only_where_commands_are_allowed_and_they_work():
     assert discovery(Rig(homeassistant=True))["components"]["accept"] == {"platform": "button"}
     rig = Rig(homeassistant=True, allow_commands=True)
-    for verb in "accept", "shelve":
+    rig.pump(500)
+    rig.pump(30, flow=30)
+    for verb in "accept", "undo", "shelve":
         button = discovery(rig)["components"][verb]
         rig.send(button["command_topic"], button["payload_press"].encode())
-    assert [reply["ok"] for reply in rig.seen("rulewatch/pi1/response/+")] == [True, True]
+    assert [reply["ok"] for reply in rig.seen("rulewatch/pi1/response/+")] == [True, True, True]
 
 
 def test_it_announces_again_when_home_assistant_starts():
@@ -71,6 +75,33 @@ def test_thin_edge_alarms_are_cleared_by_an_empty_message():
     assert set(rig.retained()[topic]) == {"text", "severity", "time"}
     rig.pump(80)
     assert topic not in rig.retained()
+
+
+def until_refreshed(rig):
+    """Lets a fault last until its record has been refreshed, and returns that record."""
+    rig.pump(500)
+    for _ in range(60):
+        rig.pump(10, flow=30)
+        if (record := rig.retained().get(ALARM)) and record["event"] == "ongoing":
+            return record
+    raise AssertionError("the alarm was never refreshed")
+
+
+def test_home_assistant_shows_the_refreshed_text_of_a_lasting_alarm():
+    rig = Rig(homeassistant=True)
+    record = until_refreshed(rig)
+    attributes = json.loads(shown(rig, "problem", "json_attributes_template"))
+    assert attributes["text"] == record["text"] != rig.seen(ALARM)[0]["text"]
+
+
+def test_thin_edge_hears_of_a_lasting_alarm_again_only_after_a_reconnect():
+    rig, topic = Rig(thin_edge=True), "te/device/main///a/rulewatch_pi1_pump_deviation"
+    record = until_refreshed(rig)
+    news = [each["text"] for each in rig.seen(ALARM) if each["event"] != "ongoing"]
+    assert [alarm["text"] for alarm in rig.seen(topic)] == news
+    rig.connect(up=False)
+    rig.connect()
+    assert [alarm["text"] for alarm in rig.seen(topic)] == [*news, record["text"]]
 
 
 def test_dashboard_values_come_at_a_limited_rate():

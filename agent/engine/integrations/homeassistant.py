@@ -28,6 +28,7 @@ SENSORS: dict[str, Json] = {
 }
 BUTTONS: dict[str, tuple[str, Json]] = {
     "accept": ("Accept as normal", {}),
+    "undo": ("Undo accept or reset", {}),
     "shelve": ("Shelve for 8 hours", {"for": "8h"}),
 }
 
