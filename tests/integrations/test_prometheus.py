@@ -33,7 +33,7 @@ class Process:
 
 @pytest.fixture
 def query(tmp_path, mosquitto, started):
-    """Starts the exporter and Prometheus on the shipped settings, with other ports. Gives {labels: value} for a query."""
+    """Starts both servers on the shipped settings, with other ports. Gives {labels: value} for a query."""
     exporter_port, address = free_port(), f"127.0.0.1:{free_port()}"
     unit = (RECIPE / "mqtt-exporter.service").read_text()
     env = dict(pair.split("=") for line in re.findall(r"^Environment=(.*)", unit, re.M) for pair in line.split())
