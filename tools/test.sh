@@ -6,5 +6,6 @@ set -eu
 # libatomic1 is for the Node.js inside Playwright.
 need_packages chromium git libatomic1 mosquitto mosquitto-clients openssl procps python3-venv systemd tzdata
 need_venv test
+"$project/tools/install_exporter.sh"
 cd "$project"
-PATH=$venv/bin:$PATH exec pytest "$@"
+PATH=$venv/bin:$venv/prometheus/usr/bin:$PATH exec pytest "$@"

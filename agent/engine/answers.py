@@ -19,33 +19,40 @@ MOST_TOLD = 4
 FRESH_S = 3600.0  # after so long, a fault that was accepted may be over, and must show itself again
 
 
-def accept(engine: "Engine", streams: list[Stream], kinds: tuple[str, ...], now: Now) -> str:
-    changes = []
-    for stream in streams:
-        faulty = [kind for kind in kinds if kind != "limit" and engine.board.faulty(stream.name, kind)]
-        # An alarm that has cleared is meant only if it is named, or if there is no other.
-        meant = faulty or [kind for kind in kinds if stream.can_accept(kind)]
-        if not meant or (not faulty and len(kinds) > 1 and engine.board.faulty(stream.name, "limit")):
-            continue
-        _keep_copy(engine, stream, "accept", now)
-        told = [sentence for kind in meant for sentence in stream.accept(kind, now)]
-        for kind in faulty:
-            engine.board.clear(stream.name, kind, "accepted", now.wall)
-        engine.review_soon(stream)
-        which = f"the {' and '.join(meant)} alarm{'s' * (len(meant) > 1)}" + ("" if faulty else " that had cleared")
-        more = [f"{len(told) - MOST_TOLD} more checks have changed."] if len(told) > MOST_TOLD else []
-        changes.append(
-            " ".join([f"{stream.name}: {which}: what was seen now counts as normal.", *told[:MOST_TOLD], *more])
-        )
-    stays = [stream.name for stream in streams if "limit" in kinds and engine.board.faulty(stream.name, "limit")]
-    text = " ".join(changes[:MOST_TOLD]) + (
-        f" The same for {len(changes) - MOST_TOLD} more." if changes[MOST_TOLD:] else ""
-    )
-    if changes:
-        text += " A worse fault still alarms, and `undo` takes this back."
+def accept(engine: "Engine", streams: list[Stream], kinds: tuple[str, ...], now: Now) -> Json:
+    """Alarms that have just cleared are meant only if none is raised."""
+    raised = {stream: [kind for kind in kinds if engine.board.faulty(stream.name, kind)] for stream in streams}
+    meant = raised if any(raised.values()) else {s: [kind for kind in kinds if s.can_accept(kind)] for s in streams}
+    told = [
+        _accept(engine, stream, learned, now)
+        for stream, own in meant.items()
+        if (learned := [kind for kind in own if kind in LEARNED_KINDS])
+    ]
+    if told:
+        sentences = [*_some(told, "streams"), "A worse fault still alarms, and `undo` takes this back."]
     else:
-        text = f"{listing([stream.name for stream in streams])}: there is no alarm to accept, so nothing has changed."
-    return text + (f" The limit alarm of {listing(stays)} stays raised, because you set that limit." if stays else "")
+        sentences = [
+            f"{listing([stream.name for stream in streams])}: there is no alarm to accept, so nothing has changed."
+        ]
+    if stays := [stream.name for stream, own in raised.items() if "limit" in own]:
+        sentences.append(f"The limit alarm of {listing(stays)} stays raised, because you set that limit.")
+    return {"text": " ".join(sentences), "changed": bool(told)}
+
+
+def _accept(engine: "Engine", stream: Stream, kinds: list[str], now: Now) -> str:
+    which = f"{' and '.join(kinds)} alarm{'s' * (len(kinds) > 1)}"
+    which += "" if engine.board.faulty(stream.name, kinds[0]) else " that had cleared"
+    _keep_copy(engine, stream, "accept", now)
+    changes = [sentence for kind in kinds for sentence in stream.accept(kind, now)]
+    for kind in kinds:
+        engine.board.clear(stream.name, kind, "accepted", now.wall)
+    engine.review_soon(stream)
+    return " ".join([f"{stream.name}: what was seen in the {which} now counts as normal.", *_some(changes, "checks")])
+
+
+def _some(sentences: list[str], things: str) -> list[str]:
+    rest = len(sentences) - MOST_TOLD
+    return [*sentences[:MOST_TOLD], f"{rest} more {things} have changed."] if rest > 1 else sentences
 
 
 def reset(engine: "Engine", streams: list[Stream], now: Now) -> str:

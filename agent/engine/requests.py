@@ -179,7 +179,7 @@ def shelve(engine: "Engine", request: Request, now: Now) -> Json:
 def accept(engine: "Engine", request: Request, now: Now) -> Json:
     if request.kind == "limit":
         raise Refused("a limit that you set cannot be accepted; shelve its alarm, or edit `alarm_if`")
-    return {"text": answers.accept(engine, _targets(engine, request), _kinds(request, KINDS), now)}
+    return answers.accept(engine, _targets(engine, request), _kinds(request, KINDS), now)
 
 
 def freeze(engine: "Engine", request: Request, _: Now) -> Json:

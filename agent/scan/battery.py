@@ -6,8 +6,8 @@ from agent.scan import vocabulary
 from agent.scan.devices import Device, Member
 from agent.scan.electrics import powers
 
-LOW_PERCENT = 15.0  # weeks are left for a coin cell
-LOW_S = Seconds(12 * 3600)  # a cell reads low through a cold night
+LOW_PERCENT = 20.0  # weeks are left for a coin cell
+LOW_S = Seconds(6 * 3600)  # a cell reads low for a while in the cold, or after much sending
 HIGHEST_VOLTS = 13  # a lower number with no unit may be a voltage
 
 

@@ -139,7 +139,8 @@ actions:
                 device_id: !input phone
                 title: "Cleared: {{ subject[0] }}"
                 # Whoever accepted or shelved it has the agent's answer, so the notification just goes.
-                message: "{{ 'clear_notification' if alarm.reason in ['accepted', 'shelved', 'gone'] else text }}"
+                message: >-
+                  {{ 'clear_notification' if alarm.reason in ['accepted', 'shelved', 'superseded', 'gone'] else text }}
                 data:
                   tag: "{{ tag }}"
               - action: input_text.set_value
@@ -208,4 +209,4 @@ actions:
               # Undo takes back a stream's last accept, so a later accept's answer replaces the earlier one's.
               tag: "rulewatch-{{ [parts[2], parts[3], verb == 'shelve'] | join('/') | md5 }}"
               priority: high
-              actions: "{{ [undo] if answer.ok and verb == 'accept' else [] }}"
+              actions: "{{ [undo] if answer.ok and verb == 'accept' and answer.data.changed else [] }}"

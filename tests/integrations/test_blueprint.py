@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from agent.alarms import AGENT, KINDS
-from agent.detect import SEVERITIES
+from agent.config import SEVERITIES
 from agent.topics import matches
 from tests.engine.rig import Rig
 from tests.integrations.hass import BLUEPRINT

@@ -113,10 +113,10 @@ def test_a_device_with_nothing_else_to_watch_has_its_supply_or_weather_watched(p
 @pytest.mark.parametrize(
     ("fields", "limits"),
     [
-        ({"battery": 80, "voltage": 2900, "battery_low": False}, {"battery": (15, None)}),
-        ({"battery_percent": 4}, {"battery_percent": (15, None)}),
+        ({"battery": 80, "voltage": 2900, "battery_low": False}, {"battery": (20, None)}),
+        ({"battery_percent": 4}, {"battery_percent": (20, None)}),
         ({"battery_low": False}, {"battery_low": (None, "true")}),
-        ({"battery_ok": 1}, {"battery_ok": (0.15, None)}),
+        ({"battery_ok": 1}, {"battery_ok": (0.2, None)}),
         ({"battery_state": "high"}, {"battery_state": (None, "low")}),
         ({"battery_state": "charging"}, {}),
         ({"battery": 3.7}, {}),

@@ -8,6 +8,7 @@ from agent.detect.arrays import TINY
 from agent.detect.episode import Episode, Lesson, Policy
 from agent.detect.limits import History, Record, record_of, youth
 from agent.detect.monitors.monitor import Evidence, Setup, Steps, Terms, TimeMonitor
+from agent.detect.sentences.cycle import Running, many_starts, odd_share, to_start
 from agent.detect.tuning import DAY_S
 from agent.detect.verdicts import Finding
 from agent.models.columns import Floats
@@ -140,39 +141,21 @@ class Cycle(TimeMonitor):
     def describe(self, signal: int, episode: Episode, time: float) -> Finding:
         """By the latest window of the length that raised the alarm, as far as that still shows the fault."""
         column, check = self.columns[signal], episode.check
-        name, state, statistic = column.name, wording.running(column, episode.way), min(int(check["statistic"]), STARTS)
-        window, lasted = duration(check["window"] * QUARTER_S), duration(time - episode.since)
-        observed, present = (
-            (check["share"], check["starts"])[statistic],
-            float(self._window(signal, episode)[-1, statistic]),
+        statistic, window_s = min(int(check["statistic"]), STARTS), check["window"] * QUARTER_S
+        first, latest = (
+            Running(check["share"], check["starts"]),
+            Running(*self._window(signal, episode)[-1, :2].tolist()),
         )
-        share, starts = (
-            self._window(signal, episode)[-1, :2] if present > check["usual"] else (check["share"], check["starts"])
-        )
-        is_new, usual = time == episode.raised_s, round(check["usual"], 2 - statistic)
-        if statistic == SHARE:
-            text = f"{name} has been {state} {share:.0%} of the time over {window}, where {usual:.0%} is usual."
-            text += "" if is_new else f" This has lasted {lasted}."
-            rule = f"{name} is {state} about {usual:.0%} of the time"
-        else:
-            verbs = (f"changed to {state}", f"changes to {state}") if column.categorical else ("started", "starts")
-            normally = (
-                f"about {usual:.0f} times" if usual >= 1.5 else "about once" if usual >= 0.5 else "less than once"
-            )
-            often = (
-                f"{starts:.0f} times in {window}"
-                if is_new
-                else f"too often for {lasted}, lately {starts:.0f} times in {window}"
-            )
-            text, run = (
-                f"{name} has {verbs[0]} {often}; it usually does {normally}.",
-                duration(check["run"] * QUARTER_S),
-            )
-            rule = f"{name} {verbs[1]} {normally} in {window}, for {run} each"
-            if check["statistic"] == SPARE:
-                text += f" Each time lasted {duration(share * check['window'] * QUARTER_S / starts)} instead of {run}."
-        numbers = round(check["limit"], 2), round(present, 3) if present == present else None, round(check["worst"], 3)
-        return Finding(name, [name], round(observed, 3), usual, rule, text, "warning", 0.0, *numbers)
+        now, usual = latest if latest[statistic] > check["usual"] else first, round(check["usual"], 2 - statistic)
+        in_words = odd_share if statistic == SHARE else many_starts
+        text, rule = in_words(column, episode.way, now, usual, window_s, time - episode.since)
+        if check["statistic"] == SPARE:
+            run = duration(check["run"] * QUARTER_S)
+            text += f" Each time lasted {duration(now.share * window_s / now.starts)} instead of {run}."
+            rule += f", for {run} each"
+        observed, present, worst = (round(x, 3) for x in (first[statistic], latest[statistic], check["worst"]))
+        finding = Finding(column.name, [column.name], observed, usual, rule, text, limit=round(check["limit"], 2))
+        return finding._replace(present=present if present == present else None, worst=worst)
 
     def _window(self, signal: int, episode: Episode) -> Floats:
         """(n, 3): the statistics of the steps just taken, in the window that raised the episode."""
@@ -190,7 +173,7 @@ class Cycle(TimeMonitor):
         told = []
         for place, channel in enumerate(range(own.start, own.stop - column.categorical)):
             state, (share, starts, spare) = wording.running(column, place), self.limits[..., channel]
-            verb = f"changes to {state}" if column.categorical else "starts"
+            verb = to_start(column, place)
             for window in np.flatnonzero(starts < np.inf)[-1:]:  # the longest
                 within, usual = duration(WINDOWS[window] * QUARTER_S), self.usual[STARTS, channel] * WINDOWS[window]
                 told.append(f"it {verb} more than {starts[window]:.0f} times in {within} (usually {usual:.0f})")

@@ -9,7 +9,6 @@ from agent.detect.arrays import TINY, Sources, average, median
 from agent.detect.episode import IDLE, Episode, Lesson, Policy
 from agent.detect.limits import History, record_of
 from agent.detect.monitors.monitor import Event, Evidence, RowMonitor, Setup, Steps, Terms
-from agent.detect.residual import sentences
 from agent.detect.residual.buffer import BLOCK, PAST
 from agent.detect.residual.isolation import isolate
 from agent.detect.residual.novelty import has_left_its_range, is_undetermined, was_seen
@@ -31,6 +30,7 @@ from agent.detect.residual.statistics import (
     statistics,
 )
 from agent.detect.residual.thresholds import thresholds
+from agent.detect.sentences import deviation as sentences
 from agent.detect.verdicts import Finding
 from agent.models.columns import Flags, Floats
 from agent.models.state import schema

@@ -11,10 +11,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from agent.detect import tuning, wording
 from agent.detect.arrays import TINY, Columnar, Sources, quantiles, tally
-from agent.detect.bounds import Bounds, in_words
 from agent.detect.episode import Episode, Lesson, Policy
 from agent.detect.limits import History, Record, record_of, youth
 from agent.detect.monitors.monitor import Evidence, Setup, Steps, Terms, TimeMonitor
+from agent.detect.sentences import duration as sentences
 from agent.detect.tuning import DAY_S, MINUTE_S
 from agent.detect.verdicts import Finding
 from agent.models.columns import Flags, Floats
@@ -256,9 +256,9 @@ class Duration(TimeMonitor):
         channel, latest = own.start + place, self._latest(WINDOWS[window])[:, own.start + place]
         level, usual = self.levels[window, channel], record.usual[window, channel]
         # Running in place of rest, or the reverse, is never a mere change of level.
-        switched = (
-            self.channels.is_state[channel] or min(abs(usual), abs(latest[-1])) <= self._near_zero(record)[channel]
-        )
+        near_zero = self._near_zero(record)[channel]
+        switched = self.channels.is_state[channel] or min(abs(usual), abs(latest[-1])) <= near_zero
+        lowest = record.usual[INRUSH, own.stop - 1]  # for a number; it rests at zero if this is near it
         # Nor is going further than the rare, deep dips that made the limit so wide.
         is_extreme = record.second[window, channel] - usual > tuning.HEAVY_TAIL[1] / 2 * record.bulk[window, channel]
         check = {
@@ -269,40 +269,15 @@ class Duration(TimeMonitor):
             "worst": np.nanmax(self._latest(min(self.runs[window, channel], KEPT))[:, channel]),
             "least": tuning.GROSS * (switched or (is_extreme and WINDOWS[window] >= tuning.LONGEST_REST)),
             "longest": BEYOND[(record.top[:, channel] > level).sum()],
+            "is_switch": switched and abs(lowest) <= near_zero,
         }
         check = {key: float(value) for key, value in check.items()}
         since, learned_s = time - MINUTE_S * int(self.runs[window, channel]), self.history.age[channel] * MINUTE_S
         return Episode(since, time, float(learned_s), place, check, float(_size_of(latest.min(), check)))
 
     def describe(self, signal: int, episode: Episode, time: float) -> Finding:
-        column, check = self.columns[signal], episode.check
-        lasted, learned = duration(time - episode.since), wording.span(episode.learned_s)
-        # One longer run in the history may have been a fault.
-        is_record = check["longest"] * MINUTE_S < time - episode.since
-        longest = duration(MINUTE_S * (check["longest"] if is_record else check["window"]))
-        past = f"in {learned} it {'never' if is_record else 'seldom'} stayed {{}} for more than {longest}."
-        if check["longest"] == BEYOND[0]:
-            past = f"in {learned} it was never {{}} for more than a moment."
-        if column.labels is not None:
-            state = wording.label(column, episode.way)
-            text = f"{column.name} has been {state} for {lasted}; {past.format('so')}"
-            rule = f"{column.name} is {state} for {longest} at most"
-            observed = column.labels[episode.way]
-            return Finding(column.name, [column.name], observed, None, rule, text, present=observed)
-        sign, side = ((1, "above"), (-1, "below"))[episode.way]
-        fine = (check["level"] - check["usual"]) / 50
-        latest = float(self._latest(1)[0, self.channels.of(signal).start + episode.way])
-        numbers = check["value"], check["usual"], check["worst"], latest if latest == latest else check["value"]
-        level, (value, typical, worst, present) = sign * check["level"], (sign * float(f"{x:.7g}") for x in numbers)
-        reads, bound, usual, peak = wording.amounts([present, level, typical, worst], column, fine)
-        text = f"{column.name} has been {side} {bound} for {lasted} and reads {reads}; {past.format('there')}"
-        if sign * (worst - present) > (check["level"] - check["usual"]) / 2:
-            text += f" At its worst it read {peak}."
-        within = duration(MINUTE_S * check["window"])
-        rule = f"{column.name} usually comes back {('down', 'up')[episode.way]} to {usual} within {within}"
-        return Finding(
-            column.name, [column.name], value, typical, rule, text, limit=level, present=present, worst=worst
-        )
+        latest = self._latest(1)[0, self.channels.of(signal).start + episode.way]
+        return sentences.too_long(self.columns[signal], episode, float(latest), time)
 
     def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
         own: Flags = self.channels.signal == signal
@@ -346,10 +321,10 @@ class Duration(TimeMonitor):
             return Terms("Not armed, because it has hardly changed so far.")
         record, spans = record_of(self.history.maxima), self._spans()[0]
         bounds = [
-            Bounds(self.levels[:, c], self.allowed[:, c], record.usual[:, c], record.top[0, c], spans[c])
+            sentences.Bounds(self.levels[:, c], self.allowed[:, c], record.usual[:, c], record.top[0, c], spans[c])
             for c in range(own.start, own.stop)
         ]
-        text, is_tight = in_words(column, bounds)
+        text, is_tight = sentences.would_take(column, bounds)
         if (episode := self.episodes.open.get(signal)) and episode.is_muted:
             check, sign = episode.check, 1 - 2 * episode.way
             worse = sign * (check["usual"] + tuning.WORSE * episode.accepted_size * (check["level"] - check["usual"]))

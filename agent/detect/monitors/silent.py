@@ -102,7 +102,7 @@ class Silent:
         rule, one = "", "it" if len(names) == 1 else first.name
         if cadence.hold_s() < inf:
             rule = f"{first.name} reports {_pace(first)}"
-            text += "" if cadence.cause not in ("", OFFLINE) else f"; {one} usually reports {_pace(first)}"
+            text += "" if cadence.cause else f"; {one} usually reports {_pace(first)}"
         elif quiet_s >= first.max_silence_s:
             most = exact_duration(first.max_silence_s)
             rule, text = f"{first.name} is silent for {most} at most", f"{text}; your limit is {most}"

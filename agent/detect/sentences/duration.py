@@ -1,16 +1,19 @@
-"""What would raise a `duration` alarm: a few of a signal's many checks, in words."""
+"""What `duration` says."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from agent.detect import tuning, wording
+from agent.detect.episode import Episode
 from agent.detect.tuning import MINUTE_S
+from agent.detect.verdicts import Finding
 from agent.models.columns import Column, Flags, Floats
 from agent.text import duration
 
 MIDDLE_MINUTES = 75  # people ask first about an hour or so
 MOST_STATES = 6
+MOMENT_MINUTES = 2  # the shortest window
 
 
 class Bounds(NamedTuple):
@@ -23,8 +26,43 @@ class Bounds(NamedTuple):
     span: float  # its usual range
 
 
-def in_words(column: Column, channels: list[Bounds]) -> tuple[str, bool]:
-    """The sentence, and whether a plain fault would be enough."""
+def too_long(column: Column, episode: Episode, latest: float, time: float) -> Finding:
+    """`latest` is the present value of the episode's channel."""
+    name, check, lasted_s = column.name, episode.check, time - episode.since
+    # One longer run in the history may have been a fault.
+    is_record = check["longest"] * MINUTE_S < lasted_s
+    longest = duration(MINUTE_S * (check["longest"] if is_record else check["window"]))
+    there = "so" if column.categorical or check["is_switch"] else "there"
+    past = f"{'never' if is_record else 'seldom'} stayed {there} for more than {longest}"
+    if check["longest"] <= MOMENT_MINUTES:
+        past = f"was never {there} for more than a moment"
+    past = f"in {wording.span(episode.learned_s)} it {past}."
+    if column.labels is not None:
+        state, observed = wording.label(column, episode.way), column.labels[episode.way]
+        text, rule = (
+            f"{name} has been {state} for {duration(lasted_s)}; {past}",
+            f"{name} is {state} for {longest} at most",
+        )
+        return Finding(name, [name], observed, None, rule, text, present=observed)
+
+    sign, margin = 1 - 2 * episode.way, check["level"] - check["usual"]
+    numbers = check["value"], check["usual"], check["worst"], latest if latest == latest else check["value"]
+    level, (value, typical, worst, present) = sign * check["level"], (sign * float(f"{x:.7g}") for x in numbers)
+    bound, usual = wording.amounts([level, typical], column, margin / 50)
+    reads, peak = wording.amounts([present, worst], column, max(margin / 50, abs(present - level) / 10))
+    beyond = f"{('above', 'below')[episode.way]} {bound}"
+    if check["is_switch"]:
+        beyond = f"{wording.running(column, episode.way)} ({beyond})"
+    text = f"{name} has been {beyond} for {duration(lasted_s)} and reads {reads}; {past}"
+    if sign * (worst - present) > max(margin, abs(present - level)) / 2:
+        text += f" At its worst it read {peak}."
+    within = duration(MINUTE_S * check["window"])
+    rule = f"{name} usually comes back {('down', 'up')[episode.way]} to {usual} within {within}"
+    return Finding(name, [name], value, typical, rule, text, limit=level, present=present, worst=worst)
+
+
+def would_take(column: Column, channels: list[Bounds]) -> tuple[str, bool]:
+    """A few of a signal's many checks, and whether a plain fault would be enough for one."""
     if column.labels is not None:
         names = [*map(wording.word, column.labels), "in a new state"]
         waits = [(name, each.minutes[each.levels < np.inf]) for name, each in zip(names, channels, strict=False)]
