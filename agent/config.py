@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal, get_args
 
+import msgspec
 from msgspec import Meta, Struct, field
 
 Count = Annotated[int, Meta(ge=1)]
@@ -49,6 +50,7 @@ class Signal(Section, frozen=True, kw_only=True):
     field: str = ""
     type: Literal["numeric", "categorical"] | None = None
     unit: str = ""
+    labels: dict[str, str] = msgspec.field(default_factory=dict)
     valid: tuple[float, float] | None = None
     scale: float = 1.0
     role: Literal["watched", "context", "limits"] = "watched"

@@ -154,6 +154,7 @@ def _same_meaning(signal: Signal, stored: Json) -> bool:
     settings, labels = signal.settings, stored["labels"]
     return (
         (settings.scale, settings.rate) == (stored["settings"]["scale"], stored["settings"]["rate"])
+        and settings.labels == stored["settings"].get("labels", {})
         and settings.type in (None, "numeric" if labels is None else "categorical")
         and len(labels or ()) <= signal.max_labels
     )

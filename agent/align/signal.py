@@ -8,6 +8,7 @@ from agent import config
 from agent.align.cadence import FEWEST_GAPS, MISSED_REPORTS, OFFLINE, Cadence
 from agent.align.counter import Counter
 from agent.align.error_codes import is_error_code
+from agent.decode.values import folded
 from agent.events import Value
 from agent.models.columns import Column
 from agent.models.state import State, Stateful, schema
@@ -37,7 +38,8 @@ class Signal(Stateful):
         self.max_labels = max_labels
         self.low, self.high = settings.valid or (-LARGEST, LARGEST)
         self.scale = settings.scale * (settings.rate or 1.0)
-        self.labels: list[str | bool] | None = [] if settings.type == "categorical" else None
+        self.labels: list[str | bool] | None = [] if settings.type == "categorical" or settings.labels else None
+        self._names = {folded(sent): name for sent, name in settings.labels.items()}
         self._doubt_type()
         self.in_rows = False
         self.last_topic = ""
@@ -66,8 +68,8 @@ class Signal(Stateful):
 
     def _doubt_type(self) -> None:
         settings = self.settings
-        is_known = settings.type or settings.rate or settings.valid or any(a.is_ is None for a in settings.alarm_if)
-        self.settling = 0 if is_known else SETTLING_VALUES
+        is_number = settings.rate or settings.valid or any(limit.is_ is None for limit in settings.alarm_if)
+        self.settling = 0 if settings.type or settings.labels or is_number else SETTLING_VALUES
         self.number_lead = 0
 
     def relearn(self) -> None:
@@ -121,6 +123,7 @@ class Signal(Stateful):
         if raw is None:
             return nan
         if self.labels is not None:
+            raw = self.named(raw)
             return self._code(f"{raw:.15g}" if isinstance(raw, float) else raw, self.labels, tally)
         if isinstance(raw, str):
             tally["stray_text"] += 1
@@ -134,6 +137,10 @@ class Signal(Stateful):
             return nan
         self.lowest, self.highest = min(self.lowest, raw), max(self.highest, raw)
         return raw * self.scale
+
+    def named(self, raw: float | str | bool) -> float | str | bool:
+        """The user's word for a state, if `labels` gives one."""
+        return self._names.get(folded(raw), raw) if self._names else raw
 
     def _code(self, label: str | bool, labels: list[str | bool], tally: Tally[str]) -> float:
         if label not in labels:

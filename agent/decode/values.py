@@ -46,6 +46,12 @@ def scalar(text: str, decimal_mark: DecimalMark = None) -> Value:
     return text if text.strip("-?*#_.") else None
 
 
+def folded(value: Value) -> Value:
+    """For comparing a state with what the user wrote: `Open` also means OPEN, `on` true, and `3` the category 3."""
+    value = scalar(value) if isinstance(value, str) else value
+    return value.casefold() if isinstance(value, str) else value
+
+
 def split_unit(text: str) -> tuple[str, str] | None:
     """The digits and the unit of text such as `-3,5 °C`."""
     match = _QUANTITY.fullmatch(text.replace("−", "-"))

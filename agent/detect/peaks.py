@@ -27,7 +27,7 @@ class Peaks(Columnar):
             days = times // DAY_S
             for day in sorted(set(days[notable].tolist())):
                 steps, place = notable & (days == day), int(day % 2)
-                part = np.fmax(scores[steps], 0)
+                part = np.fmin(np.fmax(scores[steps], 0), 1)
                 highest = part.max(axis=0)
                 higher = (highest > NOTABLE) & ((highest > self.scores[place]) | (self.times[place] // DAY_S != day))
                 self.scores[place, higher], self.times[place, higher] = (

@@ -39,7 +39,7 @@ def _signal(stream: Stream, signal: Signal, now: Now) -> Json:
         checks += stream.detector.checks(stream.signals.index(signal), now.wall)
     watch, advice = _verdict(stream, signal, checks)
     if signal.is_expected:
-        checks.append(stream.silent.check(signal, now))
+        checks.append(stream.silent.check(signal, stream.expected, now))
         if not checks[-1].armed and watch != "not yet":
             advice.append(DEAD_SENSOR)
     value = signal.present(now.mono)
@@ -64,7 +64,7 @@ def _verdict(stream: Stream, signal: Signal, checks: list[Check]) -> tuple[str, 
         return "not yet", ["Its usual levels are still being learned.", OWN_LIMIT]
     if any(check.armed and check.kind == "duration" for check in checks):
         return "weakly", [
-            "It varies so widely that only an extreme or very long change would alarm.",
+            "It varies so widely that some changes would have to be extreme or very long to alarm.",
             OWN_LIMIT,
             RELATED,
         ]

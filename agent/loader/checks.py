@@ -110,10 +110,12 @@ def _signal_mistakes(signal: Signal, key: Key) -> Mistakes:
         yield (*key, "valid"), f"the first value must be below the second; {fix}"
     if signal.scale == 0 or not math.isfinite(signal.scale):
         yield (*key, "scale"), "must be a finite number other than 0"
-    if signal.type == "categorical":
+    if signal.labels and signal.type == "numeric":
+        yield (*key, "labels"), "names states, and this signal is numeric; remove one of the two"
+    if signal.type == "categorical" or signal.labels:
         for name, given in ("valid", signal.valid), ("scale", signal.scale != 1), ("rate", signal.rate):
             if given:
-                yield (*key, name), "applies only to numbers; remove it, or remove `type: categorical`"
+                yield (*key, name), "applies only to numbers; remove it, or remove `type: categorical` and `labels`"
     if signal.role == "limits" and not (signal.alarm_if or signal.max_silence):
         yield (*key, "role"), "nothing would watch this signal; add `alarm_if` or `max_silence`, or remove the role"
     if len(signal.alarm_if) > MAX_LIMITS:
@@ -135,8 +137,8 @@ def _limit_mistake(limit: AlarmIf, signal: Signal) -> str | None:
             f"`{wanted}` is no number, and this signal is numeric" if is_numeric and isinstance(wanted, str) else None
         )
     level, sign = (limit.below or 0.0, -1) if limit.above is None else (limit.above, 1)
-    if signal.type == "categorical":
-        return "`above` and `below` apply only to numbers; use `is`, or remove `type: categorical`"
+    if signal.type == "categorical" or signal.labels:
+        return "`above` and `below` apply only to numbers; use `is` for a state"
     ends = [sign * signal.scale * end for end in signal.valid] if signal.valid and not signal.rate else [math.inf]
     if not math.isfinite(level) or sign * level >= max(ends):
         return "no valid reading can pass this limit; move the limit, or widen `valid`"

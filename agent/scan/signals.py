@@ -45,15 +45,19 @@ def _noise(member: Member, device: Device) -> str:
 
 def signals_for(device: Device) -> dict[Member, Signal]:
     context = context_of(device)
-    return {member: _signal(member, member in context, mixed=bool(device.senders)) for member in device.kept}
+    return {
+        member: _signal(member, member in context, device.family.name, mixed=bool(device.senders))
+        for member in device.kept
+    }
 
 
-def _signal(member: Member, is_context: bool, mixed: bool) -> Signal:
+def _signal(member: Member, is_context: bool, family: str, mixed: bool) -> Signal:
     name, heard = words(member.name), member.heard
     return Signal(
         topic=member.source.topic,
         field=member.field,
         unit=member.unit,
+        labels=vocabulary.ZIGBEE_STATES.get(name, {}) if family == "Zigbee2MQTT" and type(heard.value) is bool else {},
         valid=_valid(name, heard) if heard.is_numeric else None,
         role="context" if is_context else "watched",
         rate=RATE if heard.is_numeric and not is_context and is_counter(name, heard, mixed) else None,

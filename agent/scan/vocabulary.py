@@ -28,6 +28,12 @@ SETPOINT = any_word(_SETPOINTS, "brightness|color_temp|dimmer")
 SWITCH = any_word("state|power|output|relay|switch|light|mode|preset|input|enabled?")
 BATTERY = re.compile(r"(?:.*\.)?(?:battery(?:_(?:ok|low|level|state|percent|percentage|pct|v|mv|m_v))?|batt?|v_?batt?)")
 VOLTS = any_word("v|mv|m_v|v_?batt?")
+# What Zigbee2MQTT's true and false stand for. Elsewhere a contact may well be the other way round.
+ZIGBEE_STATES = {
+    "contact": {"true": "closed", "false": "open"},
+    "occupancy": {"true": "occupied", "false": "clear"},
+    "water_leak": {"true": "wet", "false": "dry"},
+}
 # Topic levels that hold many devices, not the signals of one.
 COLLECTION = re.compile(r"sensors?|devices?|home|house|haus|iot|mqtt|data|tele|telemetry|values|readings|rooms|site|")
 # Topic levels below a device that are a part of it, and no name for it.

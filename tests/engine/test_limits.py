@@ -253,3 +253,12 @@ def test_max_silence_does_not_delay_what_has_been_learned_and_outranks_a_habit()
         rig.wait(5 * HOUR_S)
     waits = [record["observed"] for record in rig.seen(SILENT) if record["event"] == "raised"]
     assert waits == pytest.approx([4 * MINUTE_S] * 3 + [2 * HOUR_S] * 2, abs=1)
+
+
+@pytest.mark.parametrize("wanted", ["open", "false"])
+def test_an_alarm_speaks_of_a_state_in_the_users_words(wanted):
+    rig = Rig(freezer({"is": wanted}, unit="", labels={"true": "closed", "false": "open"}))
+    report(rig, True, 1)
+    report(rig, b"OFF", 1)
+    assert rig.table() == [{"temperature": "closed"}, {"temperature": "open"}]
+    assert rig.seen(TOPIC)[0]["observed"] == "open"

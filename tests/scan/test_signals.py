@@ -129,3 +129,8 @@ def test_a_battery_gets_a_limit_where_its_meaning_is_plain(fields, limits):
     found = {name: signal for name, signal in signals.items() if "batt" in name}
     assert {name: (each.alarm_if[0].below, each.alarm_if[0].is_) for name, each in found.items()} == limits
     assert all(signal.role == "limits" for signal in found.values())
+
+
+def test_a_zigbee_contact_gets_words_for_its_states():
+    assert drafted("zigbee2mqtt/door", {"contact": True})["contact"].labels == {"true": "closed", "false": "open"}
+    assert drafted("home/door", {"contact": True, "temperature": 4})["contact"].labels == {}

@@ -318,7 +318,7 @@ class Duration(TimeMonitor):
         if not self.armed[signal]:
             if (left_s := tuning.TIMED_DAYS * DAY_S - self.history.age[own.start] * MINUTE_S) > 0:
                 return Terms(f"Arms in about {duration(left_s)}, once a day has come round twice.")
-            return Terms("Not armed, because it has hardly changed so far.")
+            return Terms("Not armed, because it has hardly ever left one level for more than a minute or two.")
         record, spans = record_of(self.history.maxima), self._spans()[0]
         bounds = [
             sentences.Bounds(self.levels[:, c], self.allowed[:, c], record.usual[:, c], record.top[0, c], spans[c])

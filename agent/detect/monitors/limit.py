@@ -10,7 +10,7 @@ from math import inf, nan
 
 from agent import config
 from agent.align.signal import Signal
-from agent.decode.values import scalar
+from agent.decode.values import folded
 from agent.detect import tuning, wording
 from agent.detect.verdicts import Check, Finding
 from agent.events import Json, Now, Value
@@ -26,7 +26,7 @@ class Threshold(Stateful):
     def __init__(self, signal: Signal, settings: config.AlarmIf) -> None:
         self.signal, self.settings, self.delay_s = signal, settings, settings.for_ or 0.0
         self.level, self.sign = (settings.below, -1) if settings.above is None else (settings.above, 1)
-        self.state_wanted = None if settings.is_ is None else _folded(scalar(settings.is_))
+        self.state_wanted = None if settings.is_ is None else folded(signal.named(settings.is_))
         self.value: Value = None
         self.end()
 
@@ -77,7 +77,7 @@ class Threshold(Stateful):
     def _excess(self, value: float | str | bool) -> tuple[float, float]:
         """How far beyond the limit the value is, and the deadband."""
         if self.level is None or isinstance(value, str):
-            return float(_folded(value) == self.state_wanted), 0.0
+            return float(folded(value) == self.state_wanted), 0.0
         span = (self.signal.highest - self.signal.lowest) * abs(self.signal.scale) * (not self.signal.settings.rate)
         return self.sign * (value - self.level), tuning.LIMIT_DEADBAND * max(abs(self.level), span)
 
@@ -107,15 +107,9 @@ class Threshold(Stateful):
         score = 1.0 if self.is_raised else max(now_s - self.since_s, 0) / self.delay_s if self.delay_s else 0.0
         text = f"Alarms if {self.demand}, as you set it."
         seen = [wording.word(label) for label in self.signal.labels or ()]
-        if self.level is None and seen and self.state_wanted not in map(_folded, self.signal.labels or ()):
+        if self.level is None and seen and self.state_wanted not in map(folded, self.signal.labels or ()):
             text += f" So far it has only been {' or '.join(seen[:5])}."
         return Check("limit", True, score, text, is_tight=True)
-
-
-def _folded(value: Value) -> Value:
-    """`is: Open` also means OPEN, and `is: 3` the category 3."""
-    value = scalar(value) if isinstance(value, str) else value
-    return value.casefold() if isinstance(value, str) else value
 
 
 class Limit:

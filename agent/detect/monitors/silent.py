@@ -109,10 +109,10 @@ class Silent:
         since, quiet_s = now.wall - quiet_s, round(quiet_s, 1)
         return Finding(first.name, names, quiet_s, round(usual_s, 3), rule, text, "major", since, present=quiet_s)
 
-    def check(self, signal: Signal, now: Now) -> Check:
+    def check(self, signal: Signal, signals: list[Signal], now: Now) -> Check:
         cadence, wait_s = signal.cadence, allowed_s(signal)
         if wait_s == inf:
-            why = f"it has shown {FEWEST_GAPS} gaps between reports"
+            why = f"it has shown {FEWEST_GAPS} gaps between reports, or its device is reported offline"
             if cadence.gaps >= FEWEST_GAPS or cadence.by_exception:
                 why = "its device is reported offline, as it seems to report only changes"
             return Check("silent", False, None, f"Does not alarm until {why}.")
@@ -120,7 +120,10 @@ class Silent:
         text = f"Alarms after {duration(wait_s)} without a reading"
         if cadence.absences and wait_s < signal.max_silence_s:
             text += ", unless it is away by habit"
-        return Check("silent", True, max(quiet_s, 0) / wait_s, f"{text}.")
+        left_s = 0.0 if signal.name in self.missing else max(self._due_s(signal, signals, now) - now.mono, 0)
+        if quiet_s > wait_s and left_s:
+            return Check("silent", True, None, f"{text}, as it is now.")
+        return Check("silent", True, min(max(quiet_s, 0) / wait_s, 1), f"{text}.")
 
 
 def _pace(signal: Signal) -> str:

@@ -13,6 +13,7 @@ from agent.text import duration
 
 MIDDLE_MINUTES = 75  # people ask first about an hour or so
 MOST_STATES = 6
+FULL = 100.0  # per cent
 MOMENT_MINUTES = 2  # the shortest window
 
 
@@ -67,14 +68,19 @@ def would_take(column: Column, channels: list[Bounds]) -> tuple[str, bool]:
         names = [*map(wording.word, column.labels), "in a new state"]
         waits = [(name, each.minutes[each.levels < np.inf]) for name, each in zip(names, channels, strict=False)]
         told = [f"{name} for {duration(MINUTE_S * minutes.min())}" for name, minutes in waits if len(minutes)]
-        return f"Alarms if {wording.either(told[:MOST_STATES])}.", len(told) > 1
+        return f"Alarms if {wording.either(told[:MOST_STATES])}.", True
     high, low = channels
     # What rests at zero, as a power does, cannot go below it.
     if -tuning.AT_REST * high.top <= -low.top <= tuning.AT_REST * high.top:
         low = low._replace(levels=np.where(low.levels < 0, low.levels, np.inf))
+    if column.unit == "%" and high.top <= FULL and low.top <= 0:
+        high = high._replace(levels=np.where(high.levels < FULL, high.levels, np.inf))
+        low = low._replace(levels=np.where(low.levels < 0, low.levels, np.inf))
     sides = [(side, sign, each) for side, sign, each in (("above", 1, high), ("below", -1, low)) if _chosen(each)]
     told = [f"{side} {_levels(column, sign, each)}" for side, sign, each in sides]
-    is_tight = any((_is_near(each) & (each.minutes <= tuning.TIGHT_MINUTES)).any() for _, _, each in sides)
+    is_tight = bool(sides) and all(
+        (_is_near(each) & (each.minutes <= tuning.TIGHT_MINUTES)).any() for _, _, each in sides
+    )
     return f"Alarms {'if ' + '; or if '.join(told) if told else 'at no level that it can reach'}.", is_tight
 
 
