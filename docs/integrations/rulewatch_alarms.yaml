@@ -209,4 +209,4 @@ actions:
               # Undo takes back a stream's last accept, so a later accept's answer replaces the earlier one's.
               tag: "rulewatch-{{ [parts[2], parts[3], verb == 'shelve'] | join('/') | md5 }}"
               priority: high
-              actions: "{{ [undo] if answer.ok and verb == 'accept' and answer.data.changed else [] }}"
+              actions: "{{ [undo] if answer.ok and verb == 'accept' and answer.data.changed is not false else [] }}"
