@@ -113,10 +113,10 @@ def test_a_device_with_nothing_else_to_watch_has_its_supply_or_weather_watched(p
 @pytest.mark.parametrize(
     ("fields", "limits"),
     [
-        ({"battery": 80, "voltage": 2900, "battery_low": False}, {"battery": (15, None)}),
-        ({"battery_percent": 4}, {"battery_percent": (15, None)}),
+        ({"battery": 80, "voltage": 2900, "battery_low": False}, {"battery": (20, None)}),
+        ({"battery_percent": 4}, {"battery_percent": (20, None)}),
         ({"battery_low": False}, {"battery_low": (None, "true")}),
-        ({"battery_ok": 1}, {"battery_ok": (0.15, None)}),
+        ({"battery_ok": 1}, {"battery_ok": (0.2, None)}),
         ({"battery_state": "high"}, {"battery_state": (None, "low")}),
         ({"battery_state": "charging"}, {}),
         ({"battery": 3.7}, {}),
@@ -129,3 +129,8 @@ def test_a_battery_gets_a_limit_where_its_meaning_is_plain(fields, limits):
     found = {name: signal for name, signal in signals.items() if "batt" in name}
     assert {name: (each.alarm_if[0].below, each.alarm_if[0].is_) for name, each in found.items()} == limits
     assert all(signal.role == "limits" for signal in found.values())
+
+
+def test_a_zigbee_contact_gets_words_for_its_states():
+    assert drafted("zigbee2mqtt/door", {"contact": True})["contact"].labels == {"true": "closed", "false": "open"}
+    assert drafted("home/door", {"contact": True, "temperature": 4})["contact"].labels == {}
