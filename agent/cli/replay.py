@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> None:
     state_folder = _free_state_folder(config, args.force) if args.save_state else None
     rows, spool = RowWriter(args.rows) if args.rows else None, Spool(args.report) if args.report else None
     records = RecordWriter(args.alarms) if args.alarms else None
-    listeners = [kept.add for kept in (rows, spool) if kept]
+    listeners: list[Listener] = [kept.add for kept in (rows, spool) if kept]
     source, replay = _play(
         args, config, listeners, records.add if records else None, spool.add_reading if spool else None
     )

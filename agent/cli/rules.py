@@ -4,15 +4,13 @@ import argparse
 import os
 import sys
 import time
-from math import inf
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from agent.cli.options import count
 from agent.cli.remote import add_agent_options, connect, print_json
-from agent.cli.snapshots import compare, narrowed, read_snapshot, refuse_unknown
+from agent.cli.snapshots import Present, compare, for_page, narrowed, read_snapshot, refuse_unknown
 from agent.errors import UsageError
 from agent.events import Json, Now
 from agent.loader import as_shard, load
@@ -27,13 +25,6 @@ EXAMPLES = """examples:
 
 precision: how often THEN holds when IF does.   recall: how much of THEN the rule covers.
 share: how much of the time a rule applies.     error: its typical miss, in the signal's unit."""
-
-
-class Present(NamedTuple):
-    """What a page needs beside the snapshot."""
-
-    status: Json
-    raised: list[Json]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -74,14 +65,8 @@ def run(args: argparse.Namespace) -> None:
 def _write_page(args: argparse.Namespace, snapshot: Json, present: Present) -> None:
     from agent.report import write_page
 
-    streams = dict(snapshot["streams"])
-    for name, stream in streams.items():
-        # The history lacks the records that keep a raised alarm up to date.
-        raised = [r for r in present.raised if r["stream"] == name and args.signal in (None, *r["signals"])]
-        is_warm = present.status["streams"].get(name, {}).get("progress") == 1
-        streams[name] = stream | {"alarms": stream["alarms"] + raised, "warmed_up_s": 0 if is_warm else inf}
     timezone = load(args.config).timezone if args.config else "UTC"
-    write_page(args.html, {"id": present.status["id"], "timezone": timezone, "streams": streams})
+    write_page(args.html, for_page(snapshot, present, args.signal) | {"timezone": timezone})
     print(f"Wrote {args.html}", file=sys.stderr)
 
 
@@ -96,7 +81,7 @@ def _from_agent(args: argparse.Namespace) -> tuple[Json, Present | None]:
             if page["next"] is None:
                 break
             request["after"] = page["next"]
-        return {"streams": streams}, Present(agent.ask("status"), agent.ask("alarms")["raised"]) if args.html else None
+        return {"streams": streams}, Present(agent.ask("status"), agent.ask("alarms")) if args.html else None
 
 
 def _from_state(args: argparse.Namespace) -> tuple[Json, Present | None]:
@@ -118,4 +103,5 @@ def _from_state(args: argparse.Namespace) -> tuple[Json, Present | None]:
         advice = "the service's is /var/lib/rulewatch, which needs sudo"
         raise UsageError(f"cannot read the state folder {folder}: {error.strerror}; {advice}") from None
     snapshot = {"streams": engine.snapshot(recent=bool(args.html))["streams"]}
-    return snapshot, Present(engine.status(now), engine.board.raised()) if args.html else None
+    alarms = {"raised": engine.board.raised(), "history": engine.history()}
+    return snapshot, Present(engine.status(now), alarms) if args.html else None

@@ -1,8 +1,10 @@
-"""Narrowing a rule snapshot, and comparing two."""
+"""Narrowing a rule snapshot, completing it for a page, and comparing two."""
 
 from collections import defaultdict
 from collections.abc import Hashable
+from math import inf
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -12,6 +14,7 @@ from agent.loader.mistakes import suggest
 from agent.text import printable
 
 ENDS = "low", "high"
+LAST_ROWS_ONLY = "The charts and the shares of time cover only the last rows, which are all that an agent keeps."
 
 
 class Rule(msgspec.Struct):
@@ -31,6 +34,13 @@ class Stream(msgspec.Struct):
 
 class Snapshot(msgspec.Struct):
     streams: dict[str, Stream]
+
+
+class Present(NamedTuple):
+    """The answers to the requests `status` and `alarms`."""
+
+    status: Json
+    alarms: Json
 
 
 def read_snapshot(path: Path) -> Json:
@@ -89,6 +99,21 @@ def _about(signal: str, stream: Json) -> Json:
         part["explain"] = [each for each in stream.get("explain", ()) if each["signal"] == signal]
         part["alarms"] = [alarm for alarm in stream["alarms"] if signal in alarm["signals"]]
     return stream | part
+
+
+def for_page(snapshot: Json, present: Present, signal: str | None) -> Json:
+    """A snapshot lacks the warm-up, the agent's own alarms, and the records that keep a raised alarm up to date."""
+    from agent.alarms import AGENT  # it loads numpy, which the other uses of a snapshot do without
+
+    streams = dict(snapshot["streams"])
+    own = [record for record in present.alarms["history"] + present.alarms["raised"] if record["stream"] == AGENT]
+    for name, stream in streams.items():
+        raised = [r for r in present.alarms["raised"] if r["stream"] == name and signal in (None, *r["signals"])]
+        is_warm = present.status["streams"].get(name, {}).get("progress") == 1
+        streams[name] = stream | {"alarms": stream["alarms"] + raised, "warmed_up_s": 0 if is_warm else inf}
+    if own:
+        streams[AGENT] = {"rows": 0, "descriptive": [], "predictive": {}, "alarms": own}
+    return {"id": present.status["id"], "notes": [LAST_ROWS_ONLY], "streams": streams}
 
 
 def compare(earlier: Json, later: Json) -> Json:

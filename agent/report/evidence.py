@@ -14,7 +14,7 @@ from agent.report.close_ups import DAY_S, AlarmView
 from agent.report.series import VALUE, Series
 from agent.text import duration
 
-NARROW = 0.06  # of a chart's height: a breach that is this slight gets a magnified chart too
+NARROW = 0.04  # of a chart's height: a breach that is this slight gets a magnified chart too
 MOST_DIGITS = 7
 
 

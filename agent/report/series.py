@@ -168,10 +168,11 @@ def _as_read(value: float) -> float:
 
 
 def _decimals(readings: Floats, spread: Floats) -> int:
-    """Enough to tell expected values apart, within the signal's usual range and within its band."""
+    """Enough to tell expected values apart within the band, or without one within the signal's usual range."""
     bands = spread[spread > 0]
-    sizes = [np.ptp(np.quantile(readings, [0.05, 0.95])) / 10, np.abs(readings).max() / 10] if len(readings) else []
-    finest = min((size for size in [*sizes, np.median(bands) if len(bands) else 0] if size > 0), default=1)
+    sizes = [np.median(bands)] if len(bands) else []
+    sizes += [np.ptp(np.quantile(readings, [0.05, 0.95])), np.abs(readings).max()] if len(readings) else []
+    finest = next((size for size in sizes if size > 0), 1)
     return min(max(2 - math.floor(math.log10(finest)), 0), 12)
 
 

@@ -1,4 +1,6 @@
-from agent.cli.snapshots import compare, narrowed
+from math import inf
+
+from agent.cli.snapshots import Present, compare, for_page, narrowed
 
 
 def rule(signal, low=None, high=None):
@@ -43,3 +45,22 @@ def test_a_fleets_name_selects_its_devices_and_no_lookalike():
     whole = {"streams": {name: {} for name in ("pump:a", "pump:b", "pumps")}}
     assert list(narrowed(whole, "pump", None)["streams"]) == ["pump:a", "pump:b"]
     assert list(narrowed(whole, "pump:b", None)["streams"]) == ["pump:b"]
+
+
+def test_a_page_gets_the_latest_record_of_a_raised_alarm_the_agents_own_and_the_warm_up():
+    first, latest = ({"stream": "pump", "event": event, "signals": ["flow"]} for event in ("raised", "ongoing"))
+    outage = {"stream": "_agent", "signals": ["pump"]}
+    status = {"id": "pi", "streams": {"pump": {"progress": 1.0}, "new": {"progress": 0.4}}}
+    present = Present(status, {"raised": [latest], "history": [first, outage]})
+    whole = {"streams": {"pump": {"alarms": [first]}, "new": {"alarms": []}}}
+    streams = for_page(whole, present, None)["streams"]
+    assert streams["pump"] == {"alarms": [first, latest], "warmed_up_s": 0} and streams["_agent"]["alarms"] == [outage]
+    assert streams["new"]["warmed_up_s"] == inf
+    assert for_page(whole, present, "speed")["streams"]["pump"]["alarms"] == [first]
+
+
+def test_a_page_about_one_signal_lists_and_explains_no_other():
+    lists = {"signals": [{"name": "a"}, {"name": "b"}], "explain": [{"signal": "a"}, {"signal": "b"}], "alarms": []}
+    whole = snapshot()["streams"]["pump"] | lists | {"recent": {"signals": {}}}
+    part = narrowed({"streams": {"pump": whole}}, None, "b")["streams"]["pump"]
+    assert (part["signals"], part["explain"]) == ([{"name": "b"}], [{"signal": "b"}])

@@ -132,6 +132,19 @@ def test_a_fleets_capture_has_a_stream_a_device_and_its_outage_is_in_the_report(
     assert "_agent/outage" in printed.out and ">outage<" in (tmp_path / "a.html").read_text()
 
 
+def test_a_captures_timezone_must_be_one_and_may_not_mislead_the_daemon(replay, tmp_path):
+    source = write_capture(tmp_path / "pump.jsonl", pump_messages(readings(30)))
+    assert "not a time zone" in replay(source, "--timezone", "Mars/Olympus", code=2).err
+    saving = "-c", write_config(tmp_path, PUMP), "--save-state"
+    assert "config's timezone" in replay(source, *saving, "--timezone", "Asia/Tokyo", code=2).err
+
+
+def test_an_alarm_is_printed_once_with_its_rule_however_often_it_is_renewed(replay, tmp_path):
+    printed = replay(write_csv(tmp_path / "pump.csv", readings()), "--warmup", 800, "--alarms", "a.jsonl")
+    events = [json.loads(line)["event"] for line in (tmp_path / "a.jsonl").read_text().splitlines()]
+    assert "ongoing" in events and printed.out.count("pump/deviation") == printed.out.count("Rule: IF") == 1
+
+
 def test_every_row_gets_a_line_whatever_its_time_and_gaps_raise_no_alarm(replay, tmp_path):
     times = [*range(300), 299, 299, 100, *range(90_000, 90_300)]
     lines = [f"{iso(START_S + t)},{row['speed']},{row['flow']}" for t, row in zip(times, readings(), strict=False)]

@@ -190,6 +190,23 @@ def test_every_signal_that_an_alarm_names_shows_it_from_when_it_joined(visit, tm
     assert Plot(signal(page, "warmth")).box.locator(".raised").inner_text() == "joined"
 
 
+def test_an_outage_shows_the_gap_in_the_streams_that_it_names(visit, tmp_path, width):
+    config = {"id": "pi", "streams": {"room": {"topics": ["rooms/+"], "fleet": {"segment": 2}}}}
+    (tmp_path / "a.yaml").write_text(json.dumps(config))
+    lines = (
+        {"tst": START_S + 10 * step, "topic": f"rooms/{room}", "payload": {"heat": 20 + step % 3}}
+        for step in (*range(100), *range(200, 220))
+        for room in range(4)
+    )
+    (tmp_path / "a.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    assert main(["replay", f"{tmp_path}/a.jsonl", f"--config={tmp_path}/a.yaml", f"--report={tmp_path}/a.html"]) == 0
+    page = visit(tmp_path / "a.html", width)
+    plot = Plot(page.locator(".card.alarm"))
+    left = plot.mark(".breach")[0]
+    assert np.isnan(plot.line(left + 0.03, 1)).all() and not np.isnan(plot.line(0, left)).any()
+    assert page.locator(".index .level").all_inner_texts() == ["1 alarm"] * 4
+
+
 def test_a_close_up_or_a_chart_that_cannot_be_drawn_says_so(visit, tmp_path):
     listed = [{"name": "flow", "unit": "", "type": "numeric"}, {"name": "valve", "unit": "", "type": "categorical"}]
     alarm = record("stuck", "flow", -500, -400, observed=1.0)

@@ -3,7 +3,7 @@
 const LANE_PX = 24;
 const SNAP_PX = 10;
 const SCORE_RANGE = [-0.2, 3.3];
-const MARGINS = 3; // a magnified chart reaches this many times as far from the limit as the breach does
+const MARGINS = 5; // a magnified chart reaches this many times as far from the limit as the breach does
 
 class Chart {
   // `alarm` is that of the close-up, if the chart is part of one.
