@@ -15,7 +15,7 @@ OnRecords = Callable[[Sequence[Json]], None]
 
 BATCH_EVENTS = 8192
 # The end of a warm-up shows only between batches. So early ones are short: each is a small part of all before it.
-FEWEST_BATCH_EVENTS, BATCH_GROWTH = 16, 1 / 16
+FEWEST_BATCH_EVENTS, BATCH_GROWTH = 16, 1 / 16  # the fewest are for each stream
 LONGEST_WAIT_S = 2 * 86400  # a capture's longer gaps are the recorder being off, or its clock being set
 MAX_COMPLAINTS = 5
 
@@ -75,7 +75,8 @@ class Replay:
     def _count_events(self, count: int) -> None:
         self._events += count
         if self._events >= self._batch_end:
-            self._batch_end += min(max(int(BATCH_GROWTH * self._events), FEWEST_BATCH_EVENTS), BATCH_EVENTS)
+            fewest = FEWEST_BATCH_EVENTS * max(len(self.engine.streams), 1)
+            self._batch_end += min(max(int(BATCH_GROWTH * self._events), fewest), BATCH_EVENTS)
             self._drain()
 
     def _on_rows(self, judged: Judged) -> None:
