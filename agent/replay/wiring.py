@@ -79,7 +79,7 @@ def into(config: Config, fields: Sequence[Field], device: str | None) -> Wiring:
     wiring = Wiring(replace(config, streams=streams), used, dict(topics))
     if spare := [field.name for field in fields if field not in used]:
         wiring.notes.append(f"no signal in the config for {listed(spare)}")
-    claimed = {signal for claim in claims.values() for _, signal in claim}
+    claimed = [signal for claim in claims.values() for _, signal in claim]
     if unfed := [name for s in streams.values() for name, signal in s.signals.items() if signal not in claimed]:
         wiring.notes.append(f"no column for {listed(unfed)}")
     return wiring
@@ -104,8 +104,8 @@ def _claims(config: Config, columns: Sequence[str]) -> dict[str, list[tuple[str,
                     "choose a stream with --stream, or give one signal the column's name"
                 )
             claims[column] = found
-        taken = {pair for claim in claims.values() for pair in claim}
-        free = [(stream, name, signal) for stream, name, signal in free if (stream, signal) not in taken]
+        taken = {(stream, id(signal)) for claim in claims.values() for stream, signal in claim}
+        free = [(stream, name, signal) for stream, name, signal in free if (stream, id(signal)) not in taken]
     return claims
 
 
