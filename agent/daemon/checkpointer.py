@@ -68,7 +68,7 @@ class Checkpointer:
         for name in old.piece_names():
             piece, unchanged = old.piece(name, now), self._saved.pop(name, None) == old.revision(name)
             if name in old.streams:
-                old.population.remove(old.streams[name])
+                old.registry.remove(old.streams[name])
             self._move(new, name, piece, unchanged, now)
         for name, piece in dropped.items():
             self._move(new, name, piece, False, now)

@@ -11,19 +11,19 @@ from agent.alarms import AGENT, Board
 from agent.align.signal import Signal
 from agent.config import Config, LinkName
 from agent.engine import explain, timed_alarms, views
-from agent.engine.announcer import Announcer
+from agent.engine.publish.publisher import Announcer
 from agent.engine.deadlines import Deadlines
-from agent.engine.intake import LOOK_S, Intake
-from agent.engine.integrations.homeassistant import BIRTH_TOPIC
-from agent.engine.outage import report as report_silence
-from agent.engine.outlet import Outlet, encode
-from agent.engine.population import Population
-from agent.engine.recovery import Recovery
-from agent.engine.requests import Desk
-from agent.engine.routing import Router, filters
+from agent.engine.ingest.intake import LOOK_S, Intake
+from agent.engine.publish.integrations.homeassistant import BIRTH_TOPIC
+from agent.engine.alarming.outage import report as report_silence
+from agent.engine.publish.outgoing import Outgoing, encode
+from agent.engine.ingest.registry import Registry
+from agent.engine.alarming.recovery import Recovery
+from agent.engine.requests.dispatch import Desk
+from agent.engine.ingest.routing import Router, filters
 from agent.engine.stalls import Stalls
 from agent.engine.stream import RECENT_ROWS, Judged, Stream
-from agent.engine.summaries import Summary
+from agent.engine.publish.summaries import Summary
 from agent.events import Json, Message, Now, Output, Publication, Readings
 from agent.sections import seal, unseal
 from agent.text import iso
@@ -44,14 +44,14 @@ class Engine:
     ) -> None:
         self.config, self.on_rows, self.copies = config, on_rows, copies
         self.started = self.now = now
-        self.outlet = Outlet(config)
+        self.outgoing = Outgoing(config)
         self.router = Router(config)
-        self.population = Population(config, self.router, self.outlet.tally, self._forget)
-        self.streams = self.population.streams
+        self.registry = Registry(config, self.router, self.outgoing.tally, self._forget)
+        self.streams = self.registry.streams
         self.deadlines, self.stalls = Deadlines(), Stalls()
-        self.intake = Intake(config, self.population, self.outlet, self.deadlines)
+        self.intake = Intake(config, self.registry, self.outgoing, self.deadlines)
         self.connected, self._lost_s = True, now.mono
-        self.announcer = Announcer(config, self.outlet, self.streams, self.status)
+        self.announcer = Announcer(config, self.outgoing, self.streams, self.status)
         self.board = Board(config.agent_id, ZoneInfo(config.timezone), config.limits.alarm_history, self._alarm_changed)
         self.recovery = Recovery(self.board)
         self.desk = Desk(self)
@@ -59,7 +59,7 @@ class Engine:
     # Events
 
     def subscriptions(self, link: LinkName) -> list[str]:
-        wanted = [f"{self.outlet.prefix}/request/+"]
+        wanted = [f"{self.outgoing.prefix}/request/+"]
         if self.config.homeassistant and link == self.config.discovery_on:
             wanted.append(BIRTH_TOPIC)
         return disjoint(wanted + (self.router.subscriptions() if link == "broker" else []))
@@ -79,7 +79,7 @@ class Engine:
                 take(message)
             if at.mono >= deadlines.next_s:
                 self._meet_deadlines(at)
-        self.outlet.tally["messages"] += counted
+        self.outgoing.tally["messages"] += counted
         self.announcer.note_activity(messages[0].at.mono if messages else inf)
 
     def feed(self, rows: Iterable[tuple[str, Readings, Now]]) -> None:
@@ -89,7 +89,7 @@ class Engine:
             if at.mono >= self.deadlines.next_s:
                 self._check_for_stall(at)
             self.now = at
-            self.outlet.tally["messages"] += 1
+            self.outgoing.tally["messages"] += 1
             for stream in self.intake.readings(topic, readings, at, False, None):
                 if self.on_rows and not stream.settings.period:
                     self._judge()
@@ -136,23 +136,23 @@ class Engine:
             self.board.report_trouble(kind, text, now.wall)
 
     def count(self, name: str, n: int = 1) -> None:
-        self.outlet.tally[name] += n
+        self.outgoing.tally[name] += n
         self.announcer.note_activity(self.now.mono)
 
     def drain(self) -> Output:
         """Rows wait until now to be judged, so a driver that drains less often gives the models larger arrays."""
         self._conclude()
-        return self.outlet.drain()
+        return self.outgoing.drain()
 
     def offline(self) -> Publication:
-        return self.outlet.retained("status", {"state": "offline", "id": self.config.agent_id})
+        return self.outgoing.retained("status", {"state": "offline", "id": self.config.agent_id})
 
     # Steps
 
     def _administer(self, message: Message, link: LinkName) -> None:
         """No agent's own topics are ever learned from."""
         folder, _, verb = message.topic.rpartition("/")
-        if folder == f"{self.outlet.prefix}/request":
+        if folder == f"{self.outgoing.prefix}/request":
             self.now = message.at
             self._judge()
             self.desk.answer(verb, message, link)
@@ -182,8 +182,8 @@ class Engine:
             if name == AGENT:
                 self.deadlines.no_later(AGENT, self.board.expire_shelves(now))
             elif self.connected and (stream := self.streams.get(name)):  # on reconnecting, all are due again
-                if (expires_s := self.population.expires_s(stream)) <= now.mono:
-                    self.population.expire(stream)
+                if (expires_s := self.registry.expires_s(stream)) <= now.mono:
+                    self.registry.expire(stream)
                     continue
                 self.intake.touched[name], missing = stream, len(stream.silent.missing)
                 lapsed, due_s = stream.advance(now)
@@ -247,7 +247,7 @@ class Engine:
     def status(self, now: Now) -> Json:
         streams = {name: views.status_entry(s, self.board, self.connected) for name, s in self.streams.items()}
         for name, block in self.router.blocks.items():
-            if block.fleet and not self.population.devices[name]:
+            if block.fleet and not self.registry.devices[name]:
                 streams[name] = views.empty_fleet_entry(filters(block))
         return {
             "state": "online",
@@ -255,7 +255,7 @@ class Engine:
             "version": __version__,
             "time": iso(now.wall),
             "uptime_s": round(now.mono - self.started.mono),
-            "counters": dict(self.outlet.tally),
+            "counters": dict(self.outgoing.tally),
             "alarms": len(self.board.raised()),
             "streams": streams,
         }
@@ -303,21 +303,21 @@ class Engine:
                 self.intake.decoder.restore(own["decoder"])
                 self.announcer.retained = {stream: dict(topics) for stream, topics in own["retained"].items()}
                 return True
-            if (stream := self.population.new_stream(name)) is None:
+            if (stream := self.registry.new_stream(name)) is None:
                 return False
             summary, whole = Summary(states.get("summary")), stream.restore(states, now)
         except (KeyError, TypeError, IndexError, AttributeError) as error:
             raise ValueError(f"the stored state of {name} is invalid: {error!r}") from error
-        self.population.add(stream)
+        self.registry.add(stream)
         self.announcer.summaries[name] = summary
         self.deadlines.no_later(name, now.mono)
         if not whole:
-            self.outlet.output.discarded.append((name, piece))
+            self.outgoing.output.discarded.append((name, piece))
         return True
 
     def restore_alarms(self, latest: list[Json], history: list[Json], now: Now) -> None:
         self.board.restore(latest, history, now)
-        self.recovery.begin(self.population, now)
+        self.recovery.begin(self.registry, now)
         for name in AGENT, *self.streams:
             self.deadlines.no_later(name, now.mono)
 

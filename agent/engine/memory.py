@@ -2,7 +2,7 @@
 
 from agent.config import Config, Stream
 from agent.detect import Detector
-from agent.engine.routing import Router
+from agent.engine.ingest.routing import Router
 from agent.engine.stream import new_recent
 from agent.models.columns import Column
 

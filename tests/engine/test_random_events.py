@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from agent.engine.requests import VERBS
+from agent.engine.requests.dispatch import VERBS
 from tests.engine.rig import Rig
 
 VALUES = [

@@ -6,14 +6,14 @@ from math import inf
 
 from agent import config
 from agent.align.waiting import WaitingRoom
-from agent.engine.routing import Router
+from agent.engine.ingest.routing import Router
 from agent.engine.stream import Stream
 
 ESTABLISHED_MESSAGES = 10
 STRANGER_EXPIRY_S = 2 * 86400.0
 
 
-class Population:
+class Registry:
     def __init__(
         self, agent: config.Config, router: Router, tally: Counter[str], gone: Callable[[Stream], None]
     ) -> None:

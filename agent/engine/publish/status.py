@@ -4,7 +4,7 @@ from math import isnan
 
 from agent.alarms import Board
 from agent.detect.detector import WARMUP_S
-from agent.engine.routing import filters
+from agent.engine.ingest.routing import filters
 from agent.engine.stream import Stream
 from agent.events import Json
 from agent.text import duration, listing

@@ -6,10 +6,10 @@ from math import inf
 from agent.alarms import AGENT, Board, FloodGate
 from agent.alarms.flood import FLOOD_ALARMS, FLOOD_WINDOW_S
 from agent.config import Config, LinkName
-from agent.engine.integrations import Integration, enabled
-from agent.engine.outlet import Outlet
+from agent.engine.publish.integrations import Integration, enabled
+from agent.engine.publish.outgoing import Outgoing
 from agent.engine.stream import Stream
-from agent.engine.summaries import Summary
+from agent.engine.publish.summaries import Summary
 from agent.events import Json, Level, Now, Publication
 from agent.text import duration, listing
 
@@ -21,10 +21,10 @@ VALUES_INTERVAL_S = 10.0
 
 class Announcer:
     def __init__(
-        self, agent: Config, outlet: Outlet, streams: dict[str, Stream], status: Callable[[Now], Json]
+        self, agent: Config, outgoing: Outgoing, streams: dict[str, Stream], status: Callable[[Now], Json]
     ) -> None:
-        self.outlet, self.streams, self.status = outlet, streams, status
-        self.integrations: list[Integration] = enabled(agent, outlet)
+        self.outgoing, self.streams, self.status = outgoing, streams, status
+        self.integrations: list[Integration] = enabled(agent, outgoing)
         self.flood = FloodGate()
         self.summaries: dict[str, Summary] = {}
         # Retained topics that must be removed when their stream goes, with the link that each is on.
@@ -38,27 +38,27 @@ class Announcer:
         self._status_marks: tuple[object, object] = (None, None)
 
     def alarm(self, record: Json, public: bool, now_s: float) -> None:
-        self.outlet.output.alarms.append(record)
+        self.outgoing.output.alarms.append(record)
         if record["event"] == "removed":
             if public:
-                self.outlet.retain(f"alarms/{record['stream']}/{record['kind']}", None, durable=True)
+                self.outgoing.retain(f"alarms/{record['stream']}/{record['kind']}", None, durable=True)
         elif public:
             level = Level.WARNING if record["stage"] == "raised" else Level.INFO
             if record["event"] != "ongoing":
-                self.outlet.log(level, f"{record['kind']} {record['event']}: {record['text']}")
+                self.outgoing.log(level, f"{record['kind']} {record['event']}: {record['text']}")
             if self.flood.passes(record, now_s):
-                self._publish_alarm(record, self.outlet.links, durable=True)
+                self._publish_alarm(record, self.outgoing.links, durable=True)
 
     def _publish_alarm(self, record: Json, links: tuple[LinkName, ...], durable: bool) -> None:
-        self.outlet.retain(f"alarms/{record['stream']}/{record['kind']}", record, links, durable)
+        self.outgoing.retain(f"alarms/{record['stream']}/{record['kind']}", record, links, durable)
         for integration in self.integrations:
             for publication in integration.alarm(record):
                 if set(publication.links) & set(links):
-                    self.outlet.send(publication._replace(durable=durable))
+                    self.outgoing.send(publication._replace(durable=durable))
 
     def review_flood(self, board: Board, now: Now) -> None:
         for record in self.flood.release(now.mono):
-            self._publish_alarm(record, self.outlet.links, durable=True)
+            self._publish_alarm(record, self.outgoing.links, durable=True)
         if self.flood.held and not board.faulty(AGENT, "flood"):
             held = [f"{stream} {kind}" for stream, kind in self.flood.held]
             text = (
@@ -110,19 +110,19 @@ class Announcer:
         Returns when it is due, if that is later.
         """
         news = board.seq, [(name, stream.phase) for name, stream in self.streams.items()]
-        numbers = self.outlet.tally.total(), sum(stream.revision for stream in self.streams.values())
+        numbers = self.outgoing.tally.total(), sum(stream.revision for stream in self.streams.values())
         if (news, numbers) == self._status_marks:
             return inf
         due_s = self._status_sent_s + self._status_interval_s / (10 if news != self._status_marks[0] else 1)
         if due_s > now.mono:
             return due_s
-        size = self.outlet.retain("status", self.status(now))
+        size = self.outgoing.retain("status", self.status(now))
         self._status_marks, self._status_sent_s = (news, numbers), now.mono
         self._status_interval_s = max(STATUS_INTERVAL_S, size / STATUS_BYTES_A_SECOND)
         return inf
 
     def _summary(self, name: str, summary: Summary) -> Publication:
-        return self.outlet.retained(f"summaries/{name}", summary.payload)
+        return self.outgoing.retained(f"summaries/{name}", summary.payload)
 
     def _introduce(self, stream: Stream) -> None:
         self._introduced.add(stream.name)
@@ -135,11 +135,11 @@ class Announcer:
             if topics.get(publication.topic) != list(publication.links):
                 topics[publication.topic] = list(publication.links)
                 self.revision += 1
-            self.outlet.send(publication)
+            self.outgoing.send(publication)
 
     def again(self, link: LinkName, board: Board, now: Now) -> None:
         """Publish all retained state, for a broker that may have lost it, and remove what no longer applies."""
-        self.outlet.retain("status", self.status(now), (link,))
+        self.outgoing.retain("status", self.status(now), (link,))
         for key, record in board.latest.items():
             if record["id"] and key not in self.flood.held:
                 self._publish_alarm(record, (link,), durable=False)
@@ -177,5 +177,5 @@ class Announcer:
 
     def _remove(self, topics: dict[str, list[LinkName]]) -> None:
         for topic, links in topics.items():
-            if present := tuple(link for link in links if link in self.outlet.links):
-                self.outlet.send(Publication(topic, b"", True, present, durable=True))
+            if present := tuple(link for link in links if link in self.outgoing.links):
+                self.outgoing.send(Publication(topic, b"", True, present, durable=True))

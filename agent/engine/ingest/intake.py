@@ -8,9 +8,9 @@ from agent.align.roster import never_a_signal
 from agent.config import Config
 from agent.decode import Availability, Decoder, Oversize, Rebirth, Sample, Unreadable
 from agent.engine.deadlines import Deadlines
-from agent.engine.outlet import Outlet
-from agent.engine.population import Population
-from agent.engine.routing import Route, name_from_payload
+from agent.engine.publish.outgoing import Outgoing
+from agent.engine.ingest.registry import Registry
+from agent.engine.ingest.routing import Route, name_from_payload
 from agent.engine.stream import Stream
 from agent.events import Message, Now, Publication, Readings
 from agent.text import listing
@@ -21,10 +21,10 @@ LOOK_S = 0.5  # a busy stream looks for the return of its silent signals this of
 
 
 class Intake:
-    def __init__(self, agent: Config, population: Population, outlet: Outlet, deadlines: Deadlines) -> None:
+    def __init__(self, agent: Config, registry: Registry, outgoing: Outgoing, deadlines: Deadlines) -> None:
         self.decoder = Decoder(agent.limits, agent.decimal_mark)
         self.asks_for_births = agent.sparkplug_rebirth
-        self.population, self.router, self.outlet = population, population.router, outlet
+        self.registry, self.router, self.outgoing = registry, registry.router, outgoing
         self.deadlines = deadlines
         self.touched: dict[str, Stream] = {}  # those that may have rows waiting
         self._early: dict[tuple[str, str], Readings] = {}  # retained, by device and topic, until the device joins
@@ -41,7 +41,7 @@ class Intake:
         elif isinstance(decoded, Rebirth):
             self._unreadable(topic, Unreadable("its Sparkplug birth has not been seen yet"), at)
             if self.asks_for_births:
-                self.outlet.send(Publication(decoded.topic, decoded.payload, False, ("broker",)))
+                self.outgoing.send(Publication(decoded.topic, decoded.payload, False, ("broker",)))
         else:
             for sample in decoded:
                 if sample.flaw:
@@ -49,7 +49,7 @@ class Intake:
                 self.readings(sample.topic, sample.readings, at, retained, sample)
 
     def _notice(self, notice: Availability, at: Now) -> None:
-        for name, stream in self.population.streams.items():
+        for name, stream in self.registry.streams.items():
             if stream.aligner.take_notice(notice.filters, notice.online, at):
                 self.touched[name] = stream
                 stream.revision += 1
@@ -67,7 +67,7 @@ class Intake:
                 source = source._replace(tags="-".join(tags.values()))
             if name is None:
                 continue
-            stream = self.population.streams.get(name) or self._newcomer(route, name, topic, readings, at, retained)
+            stream = self.registry.streams.get(name) or self._newcomer(route, name, topic, readings, at, retained)
             if stream is None:
                 continue
             stamp = sample.time if sample and settings.device_time else None
@@ -107,7 +107,7 @@ class Intake:
             any(matches(topic_filter, topic) for topic_filter in route.settings.topics)
             and any(raw is not None and not never_a_signal(route.settings, topic, f) for f, raw in readings.items())
         )
-        if not usable or (stream := self.population.admit(route.block, name, at.mono)) is None:
+        if not usable or (stream := self.registry.admit(route.block, name, at.mono)) is None:
             return None
         for key in [key for key in self._early if key[0] == name]:
             stream.aligner.take(Source(key[1]), self._early.pop(key), at, None, retained=True)
@@ -115,8 +115,8 @@ class Intake:
 
     def _unreadable(self, topic: str, error: Unreadable, at: Now) -> None:
         oversize = isinstance(error, Oversize)
-        self.outlet.tally.update(("dropped", "oversize") if oversize else ("errors", "unreadable"))
-        self.outlet.complain(topic, f"unreadable message on {topic}: {error}", at.mono)
+        self.outgoing.tally.update(("dropped", "oversize") if oversize else ("errors", "unreadable"))
+        self.outgoing.complain(topic, f"unreadable message on {topic}: {error}", at.mono)
         for route in self.router.routes(topic):
-            if stream := self.population.streams.get(route.name or ""):
+            if stream := self.registry.streams.get(route.name or ""):
                 stream.hint = f"the last message on {topic} was unreadable ({error})"[:300]

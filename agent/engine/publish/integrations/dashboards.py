@@ -1,6 +1,6 @@
 """Each signal's latest value beside what was expected of it, on `values/<stream>`."""
 
-from agent.engine.integrations.base import Integration
+from agent.engine.publish.integrations.base import Integration
 from agent.engine.stream import Stream
 from agent.events import Json, Publication
 from agent.text import iso
@@ -13,7 +13,7 @@ class Dashboards(Integration):
             return []
         signals = {name: _signal(*(part[0] for part in parts.values())) for name, parts in last["signals"].items()}
         payload = {"time": iso(last["times"][0]), "score": last["score"][0], "signals": signals}
-        return [self.outlet.retained(f"values/{stream.name}", payload, ("broker",))]
+        return [self.outgoing.retained(f"values/{stream.name}", payload, ("broker",))]
 
 
 def _signal(value: float | None, expected: float | None, spread: float | None) -> Json:

@@ -77,7 +77,7 @@ def undo(engine: "Engine", streams: list[Stream], now: Now) -> str:
         if copy := _last_copy(engine, newer := engine.streams[name]):
             present = _copy(engine, newer, "undo", now)
             engine.restore(name, copy, now)
-            engine.outlet.output.discarded.append((name, present))
+            engine.outgoing.output.discarded.append((name, present))
             _take_over(engine, newer, is_fresh=now.wall - time <= FRESH_S, now=now)
     ago = duration(max(now.wall - time, 0))
     return f"{listing(names)}: the {verb} of {ago} ago is taken back, and with it what was learned since"
@@ -93,7 +93,7 @@ def _take_over(engine: "Engine", newer: Stream, is_fresh: bool, now: Now) -> Non
 
 
 def _keep_copy(engine: "Engine", stream: Stream, verb: str, now: Now) -> None:
-    engine.outlet.output.discarded.append((stream.name, _copy(engine, stream, verb, now)))
+    engine.outgoing.output.discarded.append((stream.name, _copy(engine, stream, verb, now)))
 
 
 def _copy(engine: "Engine", stream: Stream, verb: str, now: Now) -> Json:
@@ -103,7 +103,7 @@ def _copy(engine: "Engine", stream: Stream, verb: str, now: Now) -> Json:
 
 
 def _last_copy(engine: "Engine", stream: Stream) -> Json | None:
-    waiting = [piece for name, piece in engine.outlet.output.discarded[::-1] if name == stream.name]
+    waiting = [piece for name, piece in engine.outgoing.output.discarded[::-1] if name == stream.name]
     copies = (copy for group in (waiting, engine.copies(stream.name)) for copy in group)
     return next((copy for copy in copies if "kept_before" in unseal(copy)["stream"]), None)
 

@@ -4,10 +4,10 @@ import re
 from hashlib import blake2s
 
 from agent import __version__
-from agent.engine.integrations.base import Integration
-from agent.engine.outlet import encode
+from agent.engine.publish.integrations.base import Integration
+from agent.engine.publish.outgoing import encode
 from agent.engine.stream import Stream
-from agent.engine.views import latest_score, progress
+from agent.engine.publish.status import latest_score, progress
 from agent.events import Json, Publication
 
 BIRTH_TOPIC = "homeassistant/status"
@@ -35,7 +35,7 @@ BUTTONS: dict[str, tuple[str, Json]] = {
 
 class HomeAssistant(Integration):
     def introduce(self, stream: Stream) -> list[Publication]:
-        device_id, prefix = self._device_id(stream), self.outlet.prefix
+        device_id, prefix = self._device_id(stream), self.outgoing.prefix
         state_topic = f"{prefix}/homeassistant/{stream.name}"
         components = {
             key: sensor | {"state_topic": state_topic, "value_template": f"{{{{ value_json.{key} }}}}"}
@@ -79,7 +79,7 @@ class HomeAssistant(Integration):
             "warmup": int(100 * progress(stream)),
             "rule": summary["rules"][0]["text"][:LONGEST_STATE] if summary and summary["rules"] else None,
         }
-        return [self.outlet.retained(f"homeassistant/{stream.name}", state, (self.agent.discovery_on,))]
+        return [self.outgoing.retained(f"homeassistant/{stream.name}", state, (self.agent.discovery_on,))]
 
     def _device_id(self, stream: Stream) -> str:
         """Discovery allows few characters, so a digest keeps apart the names that differ only in others."""

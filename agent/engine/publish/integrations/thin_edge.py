@@ -1,14 +1,14 @@
 """thin-edge.io's alarms: retained JSON while raised, and an empty retained message to clear."""
 
 from agent.config import Config
-from agent.engine.integrations.base import Integration
-from agent.engine.outlet import Outlet, encode
+from agent.engine.publish.integrations.base import Integration
+from agent.engine.publish.outgoing import Outgoing, encode
 from agent.events import Json, Publication
 
 
 class ThinEdge(Integration):
-    def __init__(self, agent: Config, outlet: Outlet) -> None:
-        super().__init__(agent, outlet)
+    def __init__(self, agent: Config, outgoing: Outgoing) -> None:
+        super().__init__(agent, outgoing)
         self._latest_seq: dict[str, int] = {}  # of each alarm that thin-edge.io has as raised
 
     def alarm(self, record: Json) -> list[Publication]:

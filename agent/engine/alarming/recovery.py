@@ -7,7 +7,7 @@ from agent.alarms import AGENT, KINDS, Board
 from agent.detect.monitors.silent import allowed_s
 from agent.detect.tuning import DAY_S
 from agent.detect.verdicts import Kind
-from agent.engine.population import Population
+from agent.engine.ingest.registry import Registry
 from agent.engine.stream import Stream
 from agent.events import Now
 from agent.text import epoch_s
@@ -22,12 +22,12 @@ class Recovery:
         self.board = board
         self._due: dict[str, dict[str, tuple[int, float]]] = {}  # by stream and kind: the row and the age to wait for
 
-    def begin(self, population: Population, now: Now) -> None:
+    def begin(self, registry: Registry, now: Now) -> None:
         for name in dict.fromkeys(name for name, _ in self.board.latest):
-            if stream := population.place_for(name, now.mono):
+            if stream := registry.place_for(name, now.mono):
                 self.expect(stream)
                 self._accept_again(stream, now)
-        for stream in population.streams.values():
+        for stream in registry.streams.values():
             if stream.findings:  # which the journal may never have heard of, as after a warm start
                 self.expect(stream)
             self._resume_limit(stream, now)

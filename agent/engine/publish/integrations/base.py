@@ -1,5 +1,5 @@
 from agent.config import Config
-from agent.engine.outlet import Outlet
+from agent.engine.publish.outgoing import Outgoing
 from agent.engine.stream import Stream
 from agent.events import Json, Publication
 
@@ -7,8 +7,8 @@ from agent.events import Json, Publication
 class Integration:
     """What `introduce` and `values` publish is retained, and is removed again when the stream goes."""
 
-    def __init__(self, agent: Config, outlet: Outlet) -> None:
-        self.agent, self.outlet = agent, outlet
+    def __init__(self, agent: Config, outgoing: Outgoing) -> None:
+        self.agent, self.outgoing = agent, outgoing
 
     def introduce(self, stream: Stream) -> list[Publication]:
         return []

@@ -6,7 +6,7 @@ from agent.alarms import KINDS, Board
 from agent.align.signal import Signal
 from agent.detect import Check
 from agent.engine.stream import Stream
-from agent.engine.views import status_entry
+from agent.engine.publish.status import status_entry
 from agent.events import Json, Now
 from agent.text import duration, iso, listing
 

@@ -15,7 +15,7 @@ COMPLAINTS_A_MINUTE = 10
 encode = msgspec.json.Encoder(enc_hook=lambda scalar: scalar.item()).encode
 
 
-class Outlet:
+class Outgoing:
     def __init__(self, agent: Config) -> None:
         self.prefix = f"rulewatch/{agent.agent_id}"
         self.links: tuple[LinkName, ...] = ("broker", "upstream") if agent.upstream else ("broker",)

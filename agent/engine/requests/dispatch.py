@@ -9,7 +9,7 @@ from agent.alarms import AGENT, AGENT_KINDS, KINDS
 from agent.config import LinkName
 from agent.engine import answers
 from agent.engine.explain import explain as explanation
-from agent.engine.outlet import encode
+from agent.engine.publish.outgoing import encode
 from agent.engine.stream import Stream
 from agent.events import Json, Level, Message, Now, Publication
 from agent.text import duration, listing, parse_duration
@@ -46,9 +46,9 @@ class Desk:
         self._budget, self._budget_at_s = float(BUDGET_BYTES), float("-inf")
 
     def answer(self, verb: str, message: Message, link: LinkName) -> None:
-        outlet = self.engine.outlet
+        outgoing = self.engine.outgoing
         if message.retain:
-            outlet.complain(message.topic, f"ignored a retained request on {message.topic}", message.at.mono)
+            outgoing.complain(message.topic, f"ignored a retained request on {message.topic}", message.at.mono)
             return
         if not (verb.isascii() and verb.isidentifier() and len(verb) < 32):
             return
@@ -62,12 +62,12 @@ class Desk:
             reply |= {"ok": True, "data": handler(self.engine, msgspec.json.decode(payload, type=Request), message.at)}
         except (Refused, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             reply |= {"ok": False, "error": str(error)}
-            outlet.tally["requests_refused"] += 1
+            outgoing.tally["requests_refused"] += 1
         if reply["ok"] and VERBS[verb].changes_state:
-            outlet.log(Level.INFO, f"{verb}: {reply['data']['text']}")
+            outgoing.log(Level.INFO, f"{verb}: {reply['data']['text']}")
         response = encode(reply)
         self._budget -= len(response)
-        outlet.send(Publication(f"{outlet.prefix}/response/{verb}", response, False, (link,)))
+        outgoing.send(Publication(f"{outgoing.prefix}/response/{verb}", response, False, (link,)))
 
     def _handler(self, verb: str, link: LinkName, now_s: float) -> "Handler":
         agent = self.engine.config
@@ -88,7 +88,7 @@ class Desk:
 def _named(engine: "Engine", name: str | None) -> list[Stream]:
     if name is None:
         return list(engine.streams.values())
-    if not (streams := engine.population.named(name)) and name not in engine.router.blocks:
+    if not (streams := engine.registry.named(name)) and name not in engine.router.blocks:
         from difflib import get_close_matches  # rarely needed, and not worth its memory until then
 
         close = get_close_matches(name, engine.streams, 1)

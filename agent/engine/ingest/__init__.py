@@ -1,0 +1,1 @@
+"""Messages to streams: decoding, routing, and the devices of fleets."""

@@ -1,0 +1,1 @@
+"""What goes out unasked: alarms, status, summaries and the integrations."""

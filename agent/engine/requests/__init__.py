@@ -1,0 +1,1 @@
+"""Questions and commands on `request/<verb>`."""
