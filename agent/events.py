@@ -31,6 +31,13 @@ class Publication(NamedTuple):
     durable: bool = False  # each one must arrive, in order; of the others, only a topic's latest matters
 
 
+class Receipt(NamedTuple):
+    """The answer to a command. It is sent once the alarm records so far, and these streams, are saved."""
+
+    response: Publication
+    streams: list[str]
+
+
 class Level(IntEnum):
     """As `logging` numbers them."""
 
@@ -43,6 +50,6 @@ class Output:
     """What a driver must do for the engine, in this order."""
 
     alarms: list[Json] = field(default_factory=list)  # record these; each is the new state of its stream and kind
-    discarded: list[tuple[str, Json]] = field(default_factory=list)  # keep a copy of these checkpoint pieces
     publications: list[Publication] = field(default_factory=list)
+    receipts: list[Receipt] = field(default_factory=list)
     log: list[tuple[Level, str]] = field(default_factory=list)  # each is one printable line

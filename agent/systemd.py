@@ -1,4 +1,4 @@
-"""What systemd is told: readiness, reloads and signs of life (sd_notify(3)), and log levels (sd-daemon(3))."""
+"""systemd: readiness, reloads and signs of life (sd_notify(3)), log levels (sd-daemon(3)), and the clock."""
 
 import logging
 import math
@@ -7,10 +7,13 @@ import socket
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from agent.text import iso, printable
 
 SYSLOG_LEVELS = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3, logging.CRITICAL: 2}
+TIMESYNC = Path("/run/systemd/timesync")  # see systemd-timesyncd.service(8)
+LONGEST_UNSET_S = 2 * 86400
 
 
 class ServiceManager:
@@ -64,3 +67,10 @@ def log_to_stderr() -> None:
     handler.setFormatter(_Line(journal=os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"))
     handler.addFilter(logging.Filter("agent"))  # libraries log URLs, which may be secrets
     logging.basicConfig(level=logging.INFO, handlers=[handler])
+
+
+def clock_is_set(uptime_s: float) -> bool | None:
+    """What systemd-timesyncd says. None without it, or if the machine has long run without a time server."""
+    if (TIMESYNC / "synchronized").exists():
+        return True
+    return False if TIMESYNC.exists() and uptime_s < LONGEST_UNSET_S else None

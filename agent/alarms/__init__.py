@@ -1,6 +1,7 @@
 """Evidence to alarm state: one record for each stream and kind, and what may happen to it."""
 
-from agent.alarms.board import AGENT, AGENT_KINDS, KINDS, Board
+from agent.alarms.board import AGENT, AGENT_KINDS, KINDS, Board, Change
 from agent.alarms.flood import FloodGate
+from agent.alarms.record import read_record
 
-__all__ = ["AGENT", "AGENT_KINDS", "KINDS", "Board", "FloodGate"]
+__all__ = ["AGENT", "AGENT_KINDS", "KINDS", "Board", "Change", "FloodGate", "read_record"]

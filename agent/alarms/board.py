@@ -1,9 +1,10 @@
 """The present record of every alarm, and the history. A record is all that there is to an alarm's state."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import tzinfo
 from math import inf
+from typing import NamedTuple
 
 from agent.alarms.lifecycle import FAULTY, RAISED, TRANSITIONS, Trigger
 from agent.alarms.wording import cleared_text, raised_text, subject_of
@@ -15,7 +16,7 @@ from agent.text import epoch_s, iso
 
 AGENT = "_agent"
 KINDS = ("deviation", "duration", "cycle", "pattern", "stuck", "silent", "limit")
-AGENT_KINDS = ("outage", "flood", "storage", "overload")
+AGENT_KINDS = ("outage", "flood", "broker", "storage", "overload")
 Key = tuple[str, str]
 
 NEVER_RAISED: Json = {
@@ -29,15 +30,24 @@ NEVER_RAISED: Json = {
 NEVER_RAISED |= dict.fromkeys(("duration_s", "previous_severity"))
 
 
-class Board:
-    """`changed(record, public, wall_s)` hears of each new record; `public` says that subscribers should too."""
+class Change(NamedTuple):
+    record: Json
+    is_public: bool  # subscribers should hear of it
+    wall_s: float
 
-    def __init__(self, agent_id: str, zone: tzinfo, history: int, changed: Callable[[Json, bool, float], None]) -> None:
-        self.agent_id, self.zone, self.changed = agent_id, zone, changed
+
+class Board:
+    def __init__(self, agent_id: str, zone: tzinfo, history: int) -> None:
+        self.agent_id, self.zone = agent_id, zone
+        self._changes: list[Change] = []
         self.latest: dict[Key, Json] = {}
         self.history: deque[Json] = deque(maxlen=history)
         self.shelved_until_s: dict[Key, float] = {}
         self.seq = 0
+
+    def take_changes(self) -> list[Change]:
+        changes, self._changes = self._changes, []
+        return changes
 
     def faulty(self, stream: str, kind: str) -> Json | None:
         """The record, if its fault is present, shelved or not."""
@@ -112,7 +122,10 @@ class Board:
         self._apply((stream, kind), "unshelve", wall_s, {"shelved_until": None})
 
     def expire_shelves(self, now: Now) -> float:
-        """Returns when the next one ends."""
+        """Returns when the next one ends. Setting the clock may shorten a shelf, and never prolongs it."""
+        for key, until_s in self.shelved_until_s.items():
+            by_clock_s = now.mono + epoch_s(self.latest[key]["shelved_until"]) - now.wall
+            self.shelved_until_s[key] = until_s if by_clock_s > until_s - 1 else by_clock_s
         for key in [key for key, until_s in self.shelved_until_s.items() if until_s <= now.mono]:
             self.unshelve(*key, now.wall)
         return min(self.shelved_until_s.values(), default=inf)
@@ -148,19 +161,41 @@ class Board:
     def _record(self, record: Json, wall_s: float, public: bool) -> None:
         self.seq += 1
         record |= {"seq": self.seq, "time": iso(wall_s)}
+        self._note(record, wall_s, public)
+
+    def _note(self, record: Json, wall_s: float, public: bool) -> None:
         if record["event"] != "ongoing":
             self.history.append(record)
-        self.changed(record, public, wall_s)
+        self._changes.append(Change(record, public, wall_s))
 
     def _subject(self, stream: str) -> str:
         return f"rulewatch {self.agent_id}" if stream == AGENT else subject_of(stream)
 
-    def restore(self, latest: list[Json], history: list[Json], now: Now) -> None:
-        self.latest = {(r["stream"], r["kind"]): NEVER_RAISED | r for r in latest if r["event"] != "removed"}
+    def restore(self, latest: list[Json], history: list[Json], now: Now, least_seq: int) -> None:
         self.history.extend(history)
-        self.seq = max((record["seq"] for record in latest + history), default=0)
-        for key, record in self.latest.items():
-            if record["shelved_until"]:
-                until_s, from_s = epoch_s(record["shelved_until"]), epoch_s(record["time"])
-                # A clock that is behind, as a Pi's is at boot, must not prolong the shelf.
-                self.shelved_until_s[key] = now.mono + until_s - max(now.wall, from_s)
+        self.seq = max([least_seq, *(record["seq"] for record in latest + history)])
+        for record in latest:
+            if record["event"] != "removed":
+                self._take_over(record, now)
+
+    def adopt(self, record: Json, now: Now) -> bool:
+        """Takes a record that was published but never stored. False if a later one of that alarm is known."""
+        key = record["stream"], record["kind"]
+        if key[1] not in (AGENT_KINDS if key[0] == AGENT else KINDS):
+            return False
+        known = [self.latest[key]] if key in self.latest else self.history
+        if any((each["stream"], each["kind"]) == key and each["seq"] >= record["seq"] for each in known):
+            return False
+        self.seq = max(self.seq, record["seq"])
+        self._take_over(record, now)
+        self._note(self.latest[key], now.wall, public=True)
+        return True
+
+    def _take_over(self, record: Json, now: Now) -> None:
+        key = record["stream"], record["kind"]
+        self.latest[key] = record | {field: value for field, value in NEVER_RAISED.items() if field not in record}
+        self.shelved_until_s.pop(key, None)
+        if record["shelved_until"]:
+            until_s, from_s = epoch_s(record["shelved_until"]), epoch_s(record["time"])
+            # A clock that is behind, as a Pi's is at boot, must not prolong the shelf.
+            self.shelved_until_s[key] = now.mono + until_s - max(now.wall, from_s)

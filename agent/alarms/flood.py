@@ -1,6 +1,9 @@
-"""The flood limit. It holds back publications only: every alarm is still recorded, and shown in status."""
+"""The flood limit. It holds back publications only: every alarm is still recorded, and shown in status.
 
-from collections import deque
+The agent, each fleet and each stream has an allowance. An alarm is charged to the innermost of them that has raised
+one of late, so a noisy stream uses up its own allowance, and only one place in its fleet's or the agent's.
+"""
+
 from math import inf
 
 from agent.alarms.board import AGENT, Key
@@ -13,39 +16,57 @@ FLOOD_WINDOW_S = 600.0
 class FloodGate:
     def __init__(self) -> None:
         self.held: dict[Key, Json] = {}
-        self._raised_at_s: deque[float] = deque(maxlen=FLOOD_ALARMS)
+        self._raised_s: dict[str, list[float]] = {}  # within the window, by stream or fleet, and "" for the agent
+        self._next_s = inf  # when the earliest of those leaves the window
 
-    def passes(self, record: Json, now_s: float) -> bool:
+    def passes(self, record: Json, now_s: float) -> Json | None:
+        """The record to publish now, if any."""
         key = record["stream"], record["kind"]
-        if key in self.held:
+        if self.held.pop(key, None):
             # Subscribers never saw it raised, so they need not see it change or clear.
-            if record["state"] == "raised":
-                self.held[key] = record | {"event": "raised"}
-            else:
-                del self.held[key]
-            return False
-        if record["event"] != "raised" or record["stream"] == AGENT or self._take_slot(now_s):
-            return True
+            if record["state"] != "raised":
+                return None
+            record = record | {"event": "raised"}
+        if record["event"] != "raised" or _is_exempt(record) or self._take_place(record["stream"], now_s):
+            return record
         self.held[key] = record
-        return False
+        return None
 
     def release(self, now_s: float) -> list[Json]:
         """The held alarms that there is room for now, oldest first."""
-        released = []
-        while self.held and self._take_slot(now_s):
-            released.append(self.held.pop(next(iter(self.held))))
-        return released
+        if not self._expire(now_s):
+            return []
+        return [self.held.pop(key) for key in list(self.held) if self._take_place(key[0], now_s)]
 
-    @property
-    def due_s(self) -> float:
-        """When the window next has room."""
-        return self._raised_at_s[0] + FLOOD_WINDOW_S if len(self._raised_at_s) == FLOOD_ALARMS else -inf
+    def due_s(self, now_s: float) -> float:
+        """When a flood may next ease."""
+        return self._next_s if self.held or self.is_full(now_s) else inf
 
-    def busy(self, now_s: float) -> bool:
-        return now_s < self.due_s
+    def is_full(self, now_s: float) -> bool:
+        return any(
+            len(times) >= FLOOD_ALARMS and times[0] + FLOOD_WINDOW_S > now_s for times in self._raised_s.values()
+        )
 
-    def _take_slot(self, now_s: float) -> bool:
-        if self.busy(now_s):
+    def _expire(self, now_s: float) -> bool:
+        if now_s < self._next_s:
             return False
-        self._raised_at_s.append(now_s)
+        recent = {name: [s for s in times if s + FLOOD_WINDOW_S > now_s] for name, times in self._raised_s.items()}
+        self._raised_s = {name: times for name, times in recent.items() if times}
+        self._next_s = min(map(min, self._raised_s.values()), default=inf) + FLOOD_WINDOW_S
         return True
+
+    def _take_place(self, stream: str, now_s: float) -> bool:
+        outermost_first = list(dict.fromkeys(("", stream.partition(":")[0], stream)))
+        recent = [[s for s in self._raised_s.get(name, ()) if s + FLOOD_WINDOW_S > now_s] for name in outermost_first]
+        payer = max((place for place, times in enumerate(recent) if times), default=0)
+        if len(recent[payer]) >= FLOOD_ALARMS:
+            return False
+        for name, times in zip(outermost_first[payer:], recent[payer:], strict=True):
+            self._raised_s[name] = [*times, now_s]
+        self._next_s = min(self._next_s, now_s + FLOOD_WINDOW_S)
+        return True
+
+
+def _is_exempt(record: Json) -> bool:
+    is_wanted = record["kind"] == "limit" and record["severity"] != "warning"
+    return bool(record["stream"] == AGENT or record["severity"] == "critical" or is_wanted)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agent import config
+from agent.align.backlog import Backlog
 from agent.align.cadence import CHECK_IN_S, OFFLINE, SHORTEST_HOLD_S
 from agent.align.roster import Roster, Source
 from agent.align.signal import Signal
@@ -51,6 +52,7 @@ class Aligner:
         self.sampled = Now(-inf, -inf)  # when the last row or sample was made, and the time that it bears
         self._sampled_values = [0.0]  # only whether they are known matters
         self.next_look_s = SHORTEST_HOLD_S  # how soon after a message anything can be due
+        self._backlog = Backlog()
         self._runs: list[Rows] = []
         self._begin_run()
 
@@ -74,6 +76,9 @@ class Aligner:
         if readings.get("", 0) is None:
             self._end_values(self._on_topics((source.topic,)), at, offline=False)
 
+        if now_s < self._backlog.until_s and not retained:
+            self._part_backlog([signal for field, signal in wiring.signals if field in readings], at)
+
         news = False
         tally, topic = self.tally, source.topic
         for field, signal in wiring.signals:
@@ -93,6 +98,14 @@ class Aligner:
                     signal.cadence.allow_for(min(at.wall - stamp, CHECK_IN_S))
             self._count_message(clock_s, wall_s, now_s)
         return news
+
+    def _part_backlog(self, signals: list[Signal], now: Now) -> None:
+        period_s = self.period_s or 0.0
+        if self._backlog.overfills(signals, period_s, now.mono):
+            if self._backlog.take_row(period_s, now.mono):
+                self._append(now.wall, now.mono)
+            else:
+                self.tally.update(("dropped", "backlog_dropped"))
 
     def _count_message(self, clock_s: float, wall_s: float, now_s: float) -> None:
         if not self.period_s:
@@ -244,6 +257,8 @@ class Aligner:
         """The time since `lost_s` is nobody's silence, and makes no rows. Messages may have been `missed` in it."""
         if not self.device_time and self.closes_s < now.mono:
             self.finish(Now(self.closes_s, now.wall - (now.mono - self.closes_s)))
+        if self.period_s and not self.device_time and now.mono > lost_s:
+            self._backlog.expect(self.columns, now.mono - lost_s, now.mono)
         for signal in (each for each in self.roster.signals if each.in_rows or each.cadence.reports):
             signal.cadence.subtract(lost_s, now.mono)
             signal.counter.interrupt()

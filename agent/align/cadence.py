@@ -155,6 +155,11 @@ class Cadence(Stateful):
             return SKIPPED_REPORTS * self.longest_s
         return max(CHECK_IN_S, MISSED_REPORTS * self.longest_s) if repeats else inf
 
+    def move_past(self, until_s: float, by_s: float) -> None:
+        """Of what is known by the time of day."""
+        self.first_s += by_s * (self.first_s <= until_s)
+        self.absences = [[each + by_s for each in span] if span[0] <= until_s else span for span in self.absences]
+
     def shift(self, by_s: float) -> None:
         for name in "first_s", "heard_s", "counted_from_s", "ended_s", "woke_s":
             setattr(self, name, getattr(self, name) + by_s)

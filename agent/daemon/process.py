@@ -107,5 +107,4 @@ class _Loop:
             status += " on its old config, since the new one has a mistake"
             for line in f"not reloaded, so the old config keeps running: {error}".splitlines():
                 log.error("%s", line)
-        gc.collect()  # the old engine refers to itself, so nothing else would free it soon
         self._systemd.ready(status)

@@ -53,6 +53,11 @@ class Recorder:
     def writing(self) -> bool:
         return self._write is not None
 
+    @property
+    def is_up_to_date(self) -> bool:
+        """Every alarm record is on disk."""
+        return not self._latest and not (self._write and self._write.entries.latest)
+
     def limit(self, limits: Limits) -> None:
         self._history = deque(self._history, limits.alarm_history)
         self._history_limit = limits.alarm_history

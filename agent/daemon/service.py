@@ -12,19 +12,23 @@ from agent.broker import access
 from agent.broker.connection import Session, connect
 from agent.broker.link import Link
 from agent.config import Broker, Config, LinkName
+from agent.daemon import predecessors
 from agent.daemon.background import Spawn
 from agent.daemon.checkpointer import Checkpointer
+from agent.daemon.receipts import Receipts
 from agent.daemon.recorder import Recorder
 from agent.daemon.requests import Requests
 from agent.engine import Engine
 from agent.errors import UsageError
-from agent.events import Now
+from agent.events import Now, Publication
 from agent.store.checkpoints import Checkpoints
 from agent.store.folder import state_folder
 from agent.store.journal import Journal
+from agent.systemd import clock_is_set
 
 CONNECT_TIMEOUT_S = 10
 FAREWELL_S = 3
+CLOCK_CHECK_S = 5
 TOTALS = dict.fromkeys(("oversize", "publications_dropped", "requests_dropped"), "dropped") | dict.fromkeys(
     ("publications_refused", "subscriptions_refused", "stalls", "reload_failures"), "errors"
 )
@@ -40,8 +44,10 @@ class Service:
         self.config, self.engine = config, Engine(config, now, copies=self._checkpointer.copies)
         self._checkpointer.restore(self.engine, now)
         saved = self._journal.open()
-        self.engine.restore_alarms(saved.latest, saved.history, now)
-        self._recorder = Recorder(self._journal, saved, config.limits, spawn)
+        self.engine.restore_alarms(saved.latest, saved.history, now, _least_seq(now))
+        self._recorder, self._receipts = Recorder(self._journal, saved, config.limits, spawn), Receipts()
+        self._send(predecessors.retire(config, folder, now, _least_seq(now)))
+        self._clock_due_s = -math.inf
         self._requests: dict[LinkName, Requests] = {}
         self._troubles: dict[str, str | None] = {}
         self._tick_s = now.mono
@@ -63,14 +69,18 @@ class Service:
             own_s = -math.inf if any(map(self._can_answer, self.links)) else self._tick_s
         else:
             own_s = self._farewell_s if self.links else math.inf
-        return min(own_s, self._recorder.due_s, self._checkpointer.due_s, *(link.due_s for link in self.links.values()))
+        disk_s = min(self._recorder.due_s, self._checkpointer.due_s, self._receipts.due_s)
+        return min(own_s, disk_s, *(link.due_s for link in self.links.values()))
 
     def turn(self, now: Now) -> None:
         if self._farewell_s is None:
+            self._check_clock(now)
             self._feed_engine(now)
-            self._take_output()
+            self._take_output(now)
         self._recorder.step(now.mono)
         self._checkpointer.step(self.engine, now, self._recorder.written_bytes)
+        is_saved = self._recorder.is_up_to_date and not self._checkpointer.is_hurrying
+        self._send(self._receipts.release(is_saved, self.storage_problem, now.mono))
         for link in self.links.values():
             link.send(now)
         if self._farewell_s is None:
@@ -94,13 +104,14 @@ class Service:
         if (config.agent_id, state_folder(config)) != (self.config.agent_id, state_folder(self.config)):
             raise UsageError("a change of id, shard or state_dir needs a restart")
         _check_secrets(config)
-        self._take_output()
+        self._take_output(now)
         engine = Engine(config, now, copies=self._checkpointer.copies)
         for counter, number in self.engine.status(now)["counters"].items():
             engine.count(counter, number)
-        alarms = self.engine.alarm_records()
+        alarms, seq = self.engine.alarm_records(), self.engine.board.seq
         self._checkpointer.hand_over(self.engine, engine, now)
-        engine.restore_alarms(*alarms, now)
+        engine.restore_alarms(*alarms, now, seq)
+        engine.clock = self.engine.clock
         self.config, self.engine, self._tick_s = config, engine, now.mono
         self._checkpointer.interval_s = config.checkpoint_interval
         self._recorder.limit(config.limits)
@@ -109,12 +120,12 @@ class Service:
 
     def begin_stop(self, now: Now) -> None:
         """Further turns deliver and save what is left, until `stopped`."""
-        self._take_output()
+        self._take_output(now)
         offline = self.engine.offline()
         for name, link in self.links.items():
             link.stop_listening()
             self._recorder.outboxes[name].put(offline)
-        self._checkpointer.start_now()
+        self._checkpointer.start_last_round()
         self._farewell_s = now.mono + FAREWELL_S
 
     @property
@@ -163,18 +174,29 @@ class Service:
     def _can_answer(self, name: LinkName) -> bool:
         return bool(self._requests[name]) and not self._recorder.outboxes[name].congested
 
-    def _take_output(self) -> None:
+    def _check_clock(self, now: Now) -> None:
+        """At the start, and for as long as it is in doubt. Turns come often enough, so this needs no deadline."""
+        if now.mono >= self._clock_due_s:
+            is_set = clock_is_set(now.mono)
+            if is_set or (is_set is False and self._clock_due_s == -math.inf):
+                self.engine.clock_is_set(is_set, now)
+            self._clock_due_s = now.mono + CLOCK_CHECK_S if self.engine.clock.is_present else math.inf
+
+    def _take_output(self, now: Now) -> None:
         output = self.engine.drain()
         if output.alarms:
             self._recorder.record(output.alarms)
-        if output.discarded:  # a power cut must not leave the copy without the change that it was made for
-            self._checkpointer.discard(output.discarded)
-            self._checkpointer.start_now()
-        for publication in output.publications:
-            for name in publication.links:
-                self._recorder.outboxes[name].put(publication)
+        self._send(output.publications)
+        for response, streams in output.receipts:
+            self._checkpointer.hurry(streams)
+            self._receipts.hold(response, now.mono)
         for level, line in output.log:
             log.log(level, "%s", line)
+
+    def _send(self, publications: list[Publication]) -> None:
+        for publication in publications:
+            for name in publication.links:
+                self._recorder.outboxes[name].put(publication)
 
     def _report(self, now: Now) -> None:
         problem = self.storage_problem
@@ -202,6 +224,11 @@ class Service:
         if not self.links and self._farewell_s < math.inf and not self._recorder.writing:
             self._farewell_s = math.inf
             self._recorder.step(now.mono, hurry=True)
+
+
+def _least_seq(now: Now) -> int:
+    """A full or damaged disk may have lost the last records, but none of them had a `seq` as high as the time."""
+    return int(now.wall)
 
 
 def _brokers(config: Config) -> dict[LinkName, Broker]:

@@ -24,7 +24,25 @@ PLAIN_COLUMNS = [column for column, plain in zip(COLUMNS, PLAIN, strict=True) if
 NEEDED_S = np.array([2, 2, 2, 14]) * DAY_S
 
 
-def read(times: Floats, timezone: str) -> Floats:
+class Clock:
+    """A stream's local time, which is missing while the machine's clock is in doubt."""
+
+    def __init__(self, timezone: str) -> None:
+        self.timezone = timezone
+        self.doubted_until_s = -np.inf
+
+    def read(self, times: Floats, shift_s: float = 0.0) -> Floats:
+        readings = _read(times + shift_s if shift_s else times, self.timezone)
+        if times[0] > self.doubted_until_s:
+            return readings
+        return np.where(times[:, None] <= self.doubted_until_s, np.nan, readings)
+
+    def read_plain(self, times: Floats, ages: Floats) -> Floats:
+        """(n, 2): the hour and the weekend, each missing until its cycle has come round twice."""
+        return np.where(ages[:, None] >= NEEDED_S[PLAIN], self.read(times)[:, PLAIN], np.nan)
+
+
+def _read(times: Floats, timezone: str) -> Floats:
     """(n, 4) for times in epoch seconds, or (1, 4) if that serves them all."""
     steps = times // STEP_S
     if (steps == steps[0]).all():
@@ -60,8 +78,3 @@ def local_s(wall_s: float, timezone: str) -> float:
 def is_weekend(local_time_s: Any) -> Any:
     """Of a time, or of an array of them."""
     return (local_time_s // DAY_S + 3) % 7 >= 5  # 1970 began on a Thursday
-
-
-def read_plain(times: Floats, ages: Floats, timezone: str) -> Floats:
-    """(n, 2): the hour and the weekend, each missing until its cycle has come round twice."""
-    return np.where(ages[:, None] >= NEEDED_S[PLAIN], read(times, timezone)[:, PLAIN], np.nan)

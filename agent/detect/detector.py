@@ -6,9 +6,10 @@ import numpy as np
 
 from agent import config
 from agent.detect import tuning
-from agent.detect.activity import Activity, Switches
+from agent.detect.activity import QUARTER_S, Activity, Switches
 from agent.detect.arrays import Sources, first
 from agent.detect.channels import Channels
+from agent.detect.clock import Clock
 from agent.detect.incidents import Incidents, Report
 from agent.detect.monitors.cycle import Cycle
 from agent.detect.monitors.deviation import Deviation
@@ -65,8 +66,8 @@ class Detector:
     """Models and limits change only between blocks, so how samples are split across calls makes no difference."""
 
     def __init__(self, columns: list[Column], settings: config.Stream, timezone: str) -> None:
-        self.columns, self.settings, self.timezone = columns, settings, timezone
-        setup = Setup(columns, Channels(columns), settings, timezone)
+        self.columns, self.settings, self.clock = columns, settings, Clock(timezone)
+        setup = Setup(columns, Channels(columns), settings, self.clock)
         self.stuck, self.duration, self.deviation, self.pattern = (
             Stuck(setup),
             Duration(setup),
@@ -79,7 +80,7 @@ class Detector:
         self.has_warmed_up = False
 
     def _lay_out_switches(self) -> None:
-        setup = Setup(self.columns, Channels(self.columns, self.switches.flags), self.settings, self.timezone)
+        setup = Setup(self.columns, Channels(self.columns, self.switches.flags), self.settings, self.clock)
         self.activity, self.cycle, self.timetable = Activity(setup.channels), Cycle(setup), Timetable(setup)
 
     @property
@@ -166,7 +167,8 @@ class Detector:
                 edges, samples, shares, starts = self.activity.quarters(trace, self.switches)
                 for monitor in self.cycle, self.timetable:
                     steps = Steps(edges, edges, shares, starts, batch.doubted[start + samples]) if len(edges) else None
-                    batch.run(monitor, steps, start + samples, span)
+                    is_blind = monitor is self.timetable and batch.times[start] <= self.clock.doubted_until_s
+                    batch.run(monitor, None if is_blind else steps, start + samples, span)
             if trace.passes(BLOCK * MINUTE_S) and not self.duration.frozen:
                 self.switches.calibrate(self.duration.minutes.values.astype(float), ~batch.doubted[span.stop - 1])
                 self._follow_switches()
@@ -177,7 +179,7 @@ class Detector:
         if self.duration.channels.counts != self.duration.channels.wanted():
             old, self.duration = (
                 self.duration,
-                Duration(Setup(self.columns, Channels(self.columns), self.settings, self.timezone)),
+                Duration(Setup(self.columns, Channels(self.columns), self.settings, self.clock)),
             )
             self.duration.inherit(old, range(len(self.columns)))
             self._follow_switches()
@@ -253,6 +255,12 @@ class Detector:
         found = (monitor.check(signal, now_s) for monitor in self.monitors) if self.columns[signal].watched else ()
         return [check for check in found if check]
 
+    def change_zone(self, shift_s: float) -> None:
+        """The plant keeps its hours, but they now read `shift_s` earlier. TSK goes on with the old ones."""
+        self.deviation.predictor.shift_s += shift_s
+        self.timetable.shift(round(shift_s / QUARTER_S))
+        self.pattern.forget_clock()
+
     def freeze(self, frozen: bool) -> None:
         for monitor in self.monitors:
             monitor.frozen = frozen
@@ -260,7 +268,7 @@ class Detector:
     def reshaped(self, columns: list[Column], sources: Sources, settings: config.Stream) -> "Detector":
         """A detector of other signals or settings. This one is used up."""
         self._follow_labels()
-        new = Detector(columns, settings, self.timezone)
+        new = Detector(columns, settings, self.clock.timezone)
         for part in "timeline", "switches", "stuck", "duration", "deviation", "pattern":
             getattr(new, part).inherit(getattr(self, part), sources)
         new._inherit_switches(self.activity, self.cycle, self.timetable, sources)

@@ -3,70 +3,48 @@
 from collections.abc import Callable, Iterable, Sequence
 from heapq import merge
 from math import inf
-from zlib import crc32
-from zoneinfo import ZoneInfo
 
-from agent import __version__
-from agent.alarms import AGENT, Board
+from agent.alarms import AGENT
 from agent.align.signal import Signal
 from agent.config import Config, LinkName
-from agent.engine import explain, timed_alarms, views
-from agent.engine.publish.publisher import Announcer
-from agent.engine.deadlines import Deadlines
-from agent.engine.ingest.intake import LOOK_S, Intake
+from agent.engine import pieces
+from agent.engine.alarming import outage, timed, troubles
+from agent.engine.clock_doubt import STEP_S, ClockDoubt
+from agent.engine.ingest.intake import LOOK_S
 from agent.engine.publish.integrations.homeassistant import BIRTH_TOPIC
-from agent.engine.alarming.outage import report as report_silence
-from agent.engine.publish.outgoing import Outgoing, encode
-from agent.engine.ingest.registry import Registry
-from agent.engine.alarming.recovery import Recovery
-from agent.engine.requests.dispatch import Desk
-from agent.engine.ingest.routing import Router, filters
+from agent.engine.requests import questions
+from agent.engine.requests.dispatch import Dispatcher
+from agent.engine.site import Copies, NoCopies, Site
 from agent.engine.stalls import Stalls
-from agent.engine.stream import RECENT_ROWS, Judged, Stream
-from agent.engine.publish.summaries import Summary
-from agent.events import Json, Message, Now, Output, Publication, Readings
-from agent.sections import seal, unseal
-from agent.text import iso
+from agent.engine.stream import Judged, Stream
+from agent.events import Json, Level, Message, Now, Output, Publication, Readings
 from agent.topics import disjoint
-
-ENGINE_PIECE = "_engine"
 
 
 class Engine:
-    """`copies(name)` gives the pieces of a stream that the driver has kept from `Output.discarded`, newest first."""
-
     def __init__(
-        self,
-        config: Config,
-        now: Now,
-        on_rows: Callable[[Judged], None] | None = None,
-        copies: Callable[[str], Iterable[Json]] = lambda _: (),
+        self, config: Config, now: Now, on_rows: Callable[[Judged], None] | None = None, copies: Copies | None = None
     ) -> None:
-        self.config, self.on_rows, self.copies = config, on_rows, copies
-        self.started = self.now = now
-        self.outgoing = Outgoing(config)
-        self.router = Router(config)
-        self.registry = Registry(config, self.router, self.outgoing.tally, self._forget)
-        self.streams = self.registry.streams
-        self.deadlines, self.stalls = Deadlines(), Stalls()
-        self.intake = Intake(config, self.registry, self.outgoing, self.deadlines)
-        self.connected, self._lost_s = True, now.mono
-        self.announcer = Announcer(config, self.outgoing, self.streams, self.status)
-        self.board = Board(config.agent_id, ZoneInfo(config.timezone), config.limits.alarm_history, self._alarm_changed)
-        self.recovery = Recovery(self.board)
-        self.desk = Desk(self)
+        self.config, self.on_rows, self.now = config, on_rows, now
+        self.site = site = Site(config, now, NoCopies() if copies is None else copies)
+        self.streams, self.board, self.deadlines = site.streams, site.board, site.deadlines
+        self.clock, self._stalls, self._requests = ClockDoubt(now), Stalls(), Dispatcher(site)
+        self._lost_s = now.mono  # since when the broker has been away
+        self._counted_s = now.mono  # up to when that absence has been subtracted
 
     # Events
 
     def subscriptions(self, link: LinkName) -> list[str]:
-        wanted = [f"{self.outgoing.prefix}/request/+"]
+        wanted = [f"{self.site.outgoing.prefix}/request/+", f"{self.site.outgoing.prefix}/alarms/+/+"]
         if self.config.homeassistant and link == self.config.discovery_on:
             wanted.append(BIRTH_TOPIC)
-        return disjoint(wanted + (self.router.subscriptions() if link == "broker" else []))
+        return disjoint(wanted + (self.site.router.subscriptions() if link == "broker" else []))
 
     def receive(self, messages: Sequence[Message], link: LinkName = "broker") -> None:
-        deadlines, take = self.deadlines, self.intake.message
+        deadlines, take = self.deadlines, self.site.intake.message
         counted = 0
+        if messages:
+            self._follow_clock(messages[0].at)
         for message in messages:
             topic, at = message.topic, message.at
             if at.mono >= deadlines.next_s:
@@ -79,53 +57,67 @@ class Engine:
                 take(message)
             if at.mono >= deadlines.next_s:
                 self._meet_deadlines(at)
-        self.outgoing.tally["messages"] += counted
-        self.announcer.note_activity(messages[0].at.mono if messages else inf)
+        self.site.outgoing.tally["messages"] += counted
+        self.site.publisher.note_activity(messages[0].at.mono if messages else inf)
 
     def feed(self, rows: Iterable[tuple[str, Readings, Now]]) -> None:
         """Take readings that need no decoding, such as a table's. `on_rows` hears even of a row with none."""
-        self.announcer.note_activity(self.now.mono)
+        site = self.site
+        site.publisher.note_activity(self.now.mono)
         for topic, readings, at in rows:
             if at.mono >= self.deadlines.next_s:
                 self._check_for_stall(at)
             self.now = at
-            self.outgoing.tally["messages"] += 1
-            for stream in self.intake.readings(topic, readings, at, False, None):
+            site.outgoing.tally["messages"] += 1
+            for stream in site.intake.readings(topic, readings, at, False, None):
                 if self.on_rows and not stream.settings.period:
                     self._judge()
-                    self.on_rows(stream.blank(at.wall))
+                    self.on_rows(stream.blank(at.wall, self._silent_suspect(stream)))
             if at.mono >= self.deadlines.next_s:
                 self._meet_deadlines(at)
 
     def tick(self, now: Now) -> None:
+        self._follow_clock(now)
         self._check_for_stall(now)
         self._meet_deadlines(now)
 
     def next_tick_s(self, now: Now) -> float:
         """How long the driver may wait before it ticks and drains, if nothing comes."""
-        return max(0.0, min(self.deadlines.next_s, self.announcer.due_s(self.board)) - now.mono)
+        due_s = min(self.deadlines.next_s, self.site.publisher.due_s(self.now.mono))
+        return 0.0 if self.clock.has_stepped(now) else max(0.0, due_s - now.mono)
 
     def finish(self, now: Now) -> None:
         """The input has ended: close the open periods, and bring the summaries up to date."""
         for name, stream in self.streams.items():
             stream.aligner.finish(now)
-            self.intake.touched[name] = stream
-        self.now, self.announcer.routine_due_s = now, -inf
+            self.site.intake.touched[name] = stream
+        self.now, self.site.publisher.routine_due_s = now, -inf
         self._conclude()
 
     def connection(self, link: LinkName, up: bool, now: Now) -> None:
-        self.now = now
-        self.announcer.note_activity(now.mono)
+        site, self.now = self.site, now
+        site.publisher.note_activity(now.mono)
         if link == "broker":
-            if self.connected:
-                self._lost_s = now.mono
-            self.connected = up
-            self._subtract_downtime(self._lost_s, now, missed=True)
-            self._lost_s = now.mono
+            if site.connected:
+                self._lost_s = self._counted_s = now.mono
+            self._subtract_downtime(self._counted_s, now, missed=True)
+            site.connected, self._counted_s = up, now.mono
+            self.deadlines.no_later(AGENT, now.mono)
         if up:
             self._judge()
-            self.recovery.remove_orphans(self.streams, now)
-            self.announcer.again(link, self.board, now)
+            site.recovery.remove_orphans(now)
+            if site.connected:
+                self.board.clear(AGENT, "broker", "recovered", now.wall)
+            site.pass_on(now)
+            site.publisher.again(link, site.status(now))
+
+    def clock_is_set(self, is_set: bool, now: Now) -> None:
+        """The operating system's word on it."""
+        self._follow_clock(now)
+        if is_set:
+            self.clock.end(now)
+        else:
+            self.clock.begin()
 
     def trouble(self, kind: str, text: str | None, now: Now) -> None:
         """Raise an alarm about the agent itself, or with None clear it."""
@@ -134,78 +126,115 @@ class Engine:
             self.board.clear(AGENT, kind, "recovered", now.wall)
         else:
             self.board.report_trouble(kind, text, now.wall)
+        self.site.pass_on(now)
 
     def count(self, name: str, n: int = 1) -> None:
-        self.outgoing.tally[name] += n
-        self.announcer.note_activity(self.now.mono)
+        self.site.outgoing.tally[name] += n
+        self.site.publisher.note_activity(self.now.mono)
 
     def drain(self) -> Output:
         """Rows wait until now to be judged, so a driver that drains less often gives the models larger arrays."""
         self._conclude()
-        return self.outgoing.drain()
+        return self.site.outgoing.drain()
 
-    def offline(self) -> Publication:
-        return self.outgoing.retained("status", {"state": "offline", "id": self.config.agent_id})
+    def retire(self, now: Now) -> list[Publication]:
+        """What clears every alarm of this agent, and removes all its retained topics."""
+        site = self.site
+        for name in dict.fromkeys(name for name, _ in self.board.latest):
+            self.board.remove(name, now.wall)
+        site.pass_on(now)
+        for owner in site.publisher.retained.owners():
+            site.publisher.withdraw(owner)
+        site.outgoing.retain("status", None, durable=True)
+        return site.outgoing.drain().publications
 
     # Steps
 
     def _administer(self, message: Message, link: LinkName) -> None:
         """No agent's own topics are ever learned from."""
+        site, now = self.site, message.at
         folder, _, verb = message.topic.rpartition("/")
-        if folder == f"{self.outgoing.prefix}/request":
-            self.now = message.at
+        if folder == f"{site.outgoing.prefix}/request":
             self._judge()
-            self.desk.answer(verb, message, link)
+            self._requests.answer(verb, message, link)
+        elif message.retain and message.topic.startswith(f"{site.outgoing.prefix}/alarms/"):
+            self._judge()
+            if name := site.recovery.catch_up(message, now):
+                self.deadlines.no_later(name, now.mono)
+                self.deadlines.no_later(AGENT, now.mono)
+            site.pass_on(now)
         elif message.topic == BIRTH_TOPIC and message.payload == b"online" and self.config.homeassistant:
-            self.announcer.introduce_again()
+            site.publisher.introduce_again()
+
+    def _follow_clock(self, now: Now) -> None:
+        was_doubted = self.clock.is_present
+        if step_s := self.clock.follow(now):
+            self.deadlines.no_later(AGENT, now.mono)  # a shelf may have ended
+            for stream in self.streams.values() if was_doubted else ():
+                stream.correct_past(self.site.started.mono, step_s)
 
     def _check_for_stall(self, now: Now) -> None:
-        if self.connected and self.stalls.is_stall(now.mono - self.now.mono, now.mono - self.deadlines.next_s):
+        if self.site.connected and self._stalls.is_stall(now.mono - self.now.mono, now.mono - self.deadlines.next_s):
             self._subtract_downtime(self.now.mono, now, missed=False)
 
     def _subtract_downtime(self, lost_s: float, now: Now, missed: bool) -> None:
         for stream in self.streams.values():
             stream.subtract_downtime(lost_s, now, missed)
-            self.intake.touched[stream.name] = stream
-            self.deadlines.no_later(stream.name, now.mono)
-
-    def review_soon(self, stream: Stream) -> None:
-        self.deadlines.no_later(stream.name, self.now.mono)
+            self.site.intake.touched[stream.name] = stream
+            self.site.review_soon(stream, now)
 
     def _meet_deadlines(self, now: Now) -> None:
         """A message that comes with a deadline is taken first, so that it counts as heard."""
-        self.now = now
+        site, board, self.now = self.site, self.board, now
         changed: dict[str, list[Signal]] = {}
         reviewed: list[Stream] = []
-        outage = self.board.faulty(AGENT, "outage")
+        in_outage = board.faulty(AGENT, "outage")
         for name in self.deadlines.take(now.mono):
             if name == AGENT:
-                self.deadlines.no_later(AGENT, self.board.expire_shelves(now))
-            elif self.connected and (stream := self.streams.get(name)):  # on reconnecting, all are due again
-                if (expires_s := self.registry.expires_s(stream)) <= now.mono:
-                    self.registry.expire(stream)
+                self.deadlines.no_later(AGENT, min(board.expire_shelves(now), self._review_broker(now)))
+            elif site.connected and (stream := self.streams.get(name)):  # on reconnecting, all are due again
+                if (expires_s := site.registry.expires_s(stream)) <= now.mono:
+                    site.registry.expire(stream)
                     continue
-                self.intake.touched[name], missing = stream, len(stream.silent.missing)
-                lapsed, due_s = stream.advance(now)
+                site.intake.touched[name], missing = stream, len(stream.silent.missing)
+                lapsed, due_s = stream.advance(now, self.clock.is_present)
                 self.deadlines.no_later(name, min(due_s, expires_s))
-                returned = len(stream.silent.missing) < missing or (not missing and self.board.faulty(name, "silent"))
-                stirs = outage and name in outage["signals"] and stream.heard_s > now.mono - 2 * LOOK_S
+                returned = len(stream.silent.missing) < missing or (not missing and board.faulty(name, "silent"))
+                stirs = in_outage and name in in_outage["signals"] and stream.heard_s > now.mono - 2 * LOOK_S
                 if lapsed or returned or stirs:
                     changed[name] = lapsed
                 if stream.limit.thresholds or stream.silent.missing or lapsed:
                     reviewed.append(stream)
         if changed:
             self._judge()
-            for name in report_silence(self.streams, changed, self.board, now):
+            for name in outage.report(self.streams, changed, board, now):
                 self.deadlines.no_later(name, now.mono)
         for stream in reviewed:
-            self.deadlines.no_later(stream.name, timed_alarms.review(stream, self.board, now, self._judge))
+            self.deadlines.no_later(stream.name, timed.review(stream, board, now, self._judge))
+        site.pass_on(now)
+
+    def _review_broker(self, now: Now) -> float:
+        """Only `upstream` could hear of it in time. Returns when that is due."""
+        if self.site.connected or not self.config.upstream:
+            return inf
+        if now.mono < (due_s := self._lost_s + troubles.BROKER_GRACE_S):
+            return due_s
+        troubles.report_lost_broker(self.board, self._lost_s, now)
+        return inf
+
+    def _silent_suspect(self, stream: Stream) -> str:
+        record = self.board.latest.get((stream.name, "silent"))
+        return str(record["signal"]) if record and record["state"] == "raised" else ""
 
     def _judge(self) -> None:
-        touched = self.intake.touched
-        if any(stream.aligner.has_rows for stream in touched.values()):
-            self.announcer.note_activity(self.now.mono)
-        changes = [found for stream in touched.values() if (found := stream.judge(self.on_rows))]
+        site = self.site
+        site.pass_on(self.now)
+        touched, changes = site.intake.touched, []
+        for stream in touched.values():
+            if stream.aligner.has_rows:
+                site.publisher.note_activity(self.now.mono)
+            if found := stream.judge(self.clock.until_s, self.on_rows, self._silent_suspect(stream)):
+                changes.append(found)
         # By time across streams, so that the order of alarms does not depend on how messages were batched.
         for time, name, change in merge(*changes, key=lambda found: found[:2]):
             if change.finding and change.reason == "ongoing":
@@ -214,112 +243,64 @@ class Engine:
                 self.board.report(name, change.kind, change.finding, time)
             else:
                 self.board.clear(name, change.kind, change.reason, time)
-        self.recovery.reconcile(touched, self.now.wall)
+        site.recovery.reconcile(touched, self.now.wall)
         touched.clear()
+        site.pass_on(self.now)
 
     def _conclude(self) -> None:
+        site, now = self.site, self.now
         self._judge()
-        self.announcer.review_flood(self.board, self.now)
-        if self.now.mono >= self.announcer.routine_due_s:
-            self.announcer.routine(self.board, self.now)
+        site.publisher.release_held(now)
+        troubles.review_flood(site.publisher.flood, self.board, now)
+        site.pass_on(now)
+        if now.mono >= site.publisher.routine_due_s:
+            site.publisher.routine(site.status, now)
 
-    def _alarm_changed(self, record: Json, public: bool, wall_s: float) -> None:
-        stream = self.streams.get(record["stream"])
-        # The flood limit goes by when the deciding row arrived, which in a replay may be months before it is judged.
-        ago_s = 0.0 if stream is None or stream.settings.device_time else max(0.0, self.now.wall - wall_s)
-        self.announcer.alarm(record, public, self.now.mono - ago_s)
-        self.announcer.note_activity(self.now.mono)
-        if stream and record["kind"] == "silent":
-            stream.silent_suspect = record["signal"] if record["state"] == "raised" else ""
-        if public and stream:
-            self.announcer.values(stream, self.board)
-        elif public and record["kind"] == "outage":
-            for each in self.streams.values():
-                self.announcer.values(each, self.board)
-
-    def _forget(self, stream: Stream) -> None:
-        self.intake.touched.pop(stream.name, None)
-        self.board.remove(stream.name, self.now.wall)
-        self.announcer.withdraw(stream.name)
-
-    # Views
+    # Views. They change nothing, and so show the rows up to the last `drain`.
 
     def status(self, now: Now) -> Json:
-        streams = {name: views.status_entry(s, self.board, self.connected) for name, s in self.streams.items()}
-        for name, block in self.router.blocks.items():
-            if block.fleet and not self.registry.devices[name]:
-                streams[name] = views.empty_fleet_entry(filters(block))
-        return {
-            "state": "online",
-            "id": self.config.agent_id,
-            "version": __version__,
-            "time": iso(now.wall),
-            "uptime_s": round(now.mono - self.started.mono),
-            "counters": dict(self.outgoing.tally),
-            "alarms": len(self.board.raised()),
-            "streams": streams,
-        }
+        return self.site.status(now)
+
+    def offline(self) -> Publication:
+        return self.site.outgoing.retained("status", {"state": "offline", "id": self.config.agent_id})
 
     def describe(self, stream: Stream, recent: bool = False) -> Json:
-        summary = self.announcer.summaries.get(stream.name)
-        entry = views.snapshot_entry(stream, summary.payload if summary else None)
-        if recent:
-            entry["recent"] = stream.recent.describe(stream.columns, RECENT_ROWS)
-            entry["explain"] = explain.signals(stream, self.now)
-            entry["alarms"] = [record for record in self.board.history if record["stream"] == stream.name]
-        return entry
+        return questions.describe(self.site, stream, recent, self.now)
 
     def snapshot(self, recent: bool = False) -> Json:
-        self._judge()
         return {"streams": {name: self.describe(stream, recent) for name, stream in self.streams.items()}}
 
     def history(self) -> list[Json]:
         return list(self.board.history)
 
-    # State
+    def alarm_records(self) -> tuple[list[Json], list[Json]]:
+        return list(self.board.latest.values()), self.history()
 
     def piece_names(self) -> list[str]:
-        return [ENGINE_PIECE, *self.streams]
+        return [pieces.ENGINE_PIECE, *self.streams]
 
     def revision(self, name: str) -> int:
-        if name == ENGINE_PIECE:
-            return self.announcer.revision + crc32(encode(self.intake.decoder.state()))
-        return self.streams[name].revision
+        return pieces.revision(self.site, name, self.now)
 
     def piece(self, name: str, now: Now) -> Json:
-        self._judge()
-        if name == ENGINE_PIECE:
-            retained = {stream: dict(topics) for stream, topics in self.announcer.retained.items()}
-            return seal({"engine": {"decoder": self.intake.decoder.state(), "retained": retained}})
-        summary = self.announcer.summaries.get(name)
-        return seal(self.streams[name].states(now) | {"summary": summary and summary.payload})
+        return pieces.piece(self.site, name, now)
+
+    # Starting from stored state
 
     def restore(self, name: str, piece: Json, now: Now) -> bool:
         """False if the config has no place for the piece. Raises ValueError, changing nothing, if it is invalid."""
-        try:
-            states = unseal(piece)
-            if name == ENGINE_PIECE:
-                own = states["engine"]
-                self.intake.decoder.restore(own["decoder"])
-                self.announcer.retained = {stream: dict(topics) for stream, topics in own["retained"].items()}
-                return True
-            if (stream := self.registry.new_stream(name)) is None:
-                return False
-            summary, whole = Summary(states.get("summary")), stream.restore(states, now)
-        except (KeyError, TypeError, IndexError, AttributeError) as error:
-            raise ValueError(f"the stored state of {name} is invalid: {error!r}") from error
-        self.registry.add(stream)
-        self.announcer.summaries[name] = summary
-        self.deadlines.no_later(name, now.mono)
-        if not whole:
-            self.outgoing.output.discarded.append((name, piece))
-        return True
+        return pieces.restore(self.site, name, piece, now)
 
-    def restore_alarms(self, latest: list[Json], history: list[Json], now: Now) -> None:
-        self.board.restore(latest, history, now)
-        self.recovery.begin(self.registry, now)
+    def restore_alarms(self, latest: list[Json], history: list[Json], now: Now, least_seq: int = 0) -> None:
+        """After the pieces. No later record gets `least_seq` or a lower one."""
+        self.board.restore(latest, history, now, least_seq)
+        self.site.registry.resume(now.mono)
+        self.site.recovery.begin(now)
+        self.site.pass_on(now)
+        if any(stream.saved_s > now.wall + STEP_S for stream in self.streams.values()):
+            self.site.outgoing.log(
+                Level.WARNING, "the clock is behind the last checkpoint; it is not used until it is set"
+            )
+            self.clock.begin()
         for name in AGENT, *self.streams:
             self.deadlines.no_later(name, now.mono)
-
-    def alarm_records(self) -> tuple[list[Json], list[Json]]:
-        return list(self.board.latest.values()), self.history()

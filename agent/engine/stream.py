@@ -13,6 +13,7 @@ from agent import config
 from agent.align import Aligner, Rows
 from agent.align.signal import Signal
 from agent.detect import Change, Detector, Finding, Verdicts
+from agent.detect.clock import local_s
 from agent.detect.monitors.limit import Limit
 from agent.detect.monitors.silent import Silent, allowed_s
 from agent.detect.verdicts import Kind
@@ -59,7 +60,7 @@ class Stream:
         self.is_periodic = bool(self.settings.period) and not self.settings.device_time  # by the agent's own clock
         self.heard_s = 0.0  # its last reading, moved on by the time in which the agent was not listening
         self.revision = 0
-        self.silent_suspect = ""  # the signal that its `silent` alarm names
+        self.is_clock_doubted = False
         self.hint = ""  # why messages have not made rows
         self.unwatched: set[str] = set()  # restored signals that the present config drops, or has only as context
 
@@ -106,10 +107,11 @@ class Stream:
             return "waiting"
         return "warmup" if self.detector.progress < 1 else "watching"
 
-    def advance(self, now: Now) -> tuple[list[Signal], float]:
+    def advance(self, now: Now, is_clock_doubted: bool) -> tuple[list[Signal], float]:
         """Meet its deadlines. Returns the signals that have just fallen silent, and when it is next due."""
         self.aligner.advance(now)
         self.aligner.note_cadences()
+        self.is_clock_doubted = self.silent.is_clock_doubted = is_clock_doubted
         lapsed, due_s = self.silent.review(self.expected, now)
         if due_s < inf and any(signal.cadence.is_late(now.mono) for signal in self.aligner.columns):
             self.revision += 1  # so that a restart does not begin the wait again
@@ -134,8 +136,23 @@ class Stream:
         self.limit.subtract_downtime(lost_s, now.mono)
         self.heard_s += max(now.mono - max(lost_s, self.heard_s), 0)
 
-    def judge(self, on_rows: Callable[[Judged], None] | None) -> list[tuple[float, str, Change]]:
-        """Run the waiting rows through the detector. Returns each change after its time and the stream's name."""
+    def correct_past(self, start_s: float, step_s: float) -> None:
+        """The clock has been set, which shows that the agent was away for so much longer before `start_s`."""
+        for signal in self.aligner.roster.signals:
+            signal.cadence.move_past(start_s, -step_s)
+
+    def resume_limit(self, record: Json | None, since: Now) -> None:
+        """The alarm's `record` is newer than the stored values, and so outdates some of them."""
+        for signal in self.limit.align_with(record, since):
+            signal.forget_value()
+
+    def judge(
+        self, doubted_until_s: float, on_rows: Callable[[Judged], None] | None, silent: str
+    ) -> list[tuple[float, str, Change]]:
+        """Run the waiting rows through the detector. Returns each change after its time and the stream's name.
+
+        The clock is in doubt up to that epoch time, and `silent` is the signal that a raised `silent` alarm names.
+        """
         changes: list[tuple[float, str, Change]] = []
         for rows in self.aligner.collect():
             if not rows.columns:
@@ -143,6 +160,7 @@ class Stream:
             if self.frozen and (self.detector is None or self.detector.progress < 1):
                 continue  # the warm-up pauses, as it must not end with nothing learned
             detector = self._detector_for(rows.signals, rows.columns)
+            detector.clock.doubted_until_s = -inf if self.settings.device_time else doubted_until_s
             before = self.findings if on_rows else {}
             verdicts = detector.observe(rows.values, rows.fresh, rows.times, rows.is_row)
             changes += [(change.time, self.name, change) for change in verdicts.changes]
@@ -152,19 +170,19 @@ class Stream:
             # Time that passes with no news is not worth a write to an SD card.
             self.revision += bool(len(rows.times) or verdicts.changes)
             if on_rows and len(rows.times):
-                on_rows(self._judged(rows, verdicts, before))
+                on_rows(self._judged(rows, verdicts, before, silent))
         return changes
 
-    def blank(self, wall_s: float) -> Judged:
+    def blank(self, wall_s: float, silent: str) -> Judged:
         """The verdict on a row that had no readings."""
         nothing = np.full((1, len(self.columns)), np.nan)
         rows = Rows(self.signals, self.columns, nothing, nothing > 0, np.array([wall_s]), np.ones(1, bool))
-        return self._judged(rows, Verdicts(nothing, nothing, np.full(1, np.nan), []), self.findings)
+        return self._judged(rows, Verdicts(nothing, nothing, np.full(1, np.nan), []), self.findings, silent)
 
-    def _judged(self, rows: Rows, verdicts: Verdicts, findings: dict[str, Finding]) -> Judged:
+    def _judged(self, rows: Rows, verdicts: Verdicts, findings: dict[str, Finding], silent: str) -> Judged:
         suspects: list[str] = []
         for change in [*verdicts.changes, None]:
-            suspect = next((finding.signal for finding in findings.values()), self.silent_suspect)
+            suspect = next((finding.signal for finding in findings.values()), silent)
             suspects += [suspect] * ((change.row if change else len(rows.times)) - len(suspects))
             if change and change.finding:
                 findings[change.kind] = change.finding
@@ -204,15 +222,7 @@ class Stream:
         """Takes what that alarm has seen as normal. Returns what has changed, in sentences."""
         self.revision += 1
         if kind == "silent":
-            return [
-                f"{signal.name} is not expected until it reports again"
-                + (
-                    "."
-                    if signal.max_silence_s == inf or signal.tags is not None
-                    else ", or `max_silence` has passed anew."
-                )
-                for signal in self.silent.retire(self.expected, now)
-            ]
+            return list(map(_retirement, self.silent.retire(self.expected, now)))
         checks = self.detector.accept(cast(Kind, kind)) if self.detector else []
         return [f"{name} ({check.kind}): {check.text}" for name, check in checks]
 
@@ -223,7 +233,7 @@ class Stream:
             if signal.name in present:
                 signal.carry_on(present[signal.name])
         self.limit.restore(newer.limit.state(), 0.0)
-        self.silent, self.silent_suspect, self.heard_s = newer.silent, newer.silent_suspect, newer.heard_s
+        self.silent, self.heard_s = newer.silent, newer.heard_s
         self.revision = newer.revision + 1
 
     def reset(self, now: Now) -> None:
@@ -240,6 +250,7 @@ class Stream:
             "saved_at": list(now),
             "layout": _layout(self.settings),
             "clock": [self.settings.period and float(self.settings.period), self.settings.device_time],
+            "timezone": self.timezone,
             "frozen": self.frozen,
             "idle_s": now.mono - self.heard_s,
             "columns": [asdict(column) for column in self.columns],
@@ -248,8 +259,8 @@ class Stream:
         parts = {"signals": self.aligner.state(), "recent": self.recent.state(), "limit": self.limit.state()}
         return {"stream": own} | parts | models
 
-    def restore(self, states: Json, now: Now) -> bool:
-        """Carry on from a piece, which an older config may have written. False if some of it no longer applies."""
+    def restore(self, states: Json, now: Now) -> list[str]:
+        """Carry on from a piece, which an older config may have written. Returns the signals whose models are lost."""
         own = states["stream"]
         saved_at = Now(*own["saved_at"])
         down_s = max(0.0, now.wall - saved_at.wall)
@@ -274,13 +285,15 @@ class Stream:
             self.detector = Detector(columns if unchanged else stored, settings, self.timezone)
             self.detector.restore(states)
             self.detector.freeze(self.frozen)
+            if shift_s := _offset_s(own.get("timezone", self.timezone), now) - _offset_s(self.timezone, now):
+                self.detector.change_zone(shift_s)
             self.signals = signals
             if unchanged and sources == list(range(len(columns))):
                 self.columns, self.recent = columns, new_recent(len(columns), self.settings)
                 self.recent.restore(states["recent"])
             else:
                 self._reshape(columns, sources)
-        return set(sources) >= set(range(len(stored)))
+        return [column.name for place, column in enumerate(stored) if place not in sources]
 
 
 def _sources(
@@ -289,6 +302,15 @@ def _sources(
     """Each signal's old column, or None if it is new or has changed its type."""
     known = {(s, c.categorical): i for i, (s, c) in enumerate(zip(old_signals, old_columns, strict=True))}
     return [known.get((signal, column.categorical)) for signal, column in zip(signals, columns, strict=True)]
+
+
+def _retirement(signal: Signal) -> str:
+    is_required = signal.max_silence_s < inf and signal.tags is None
+    return f"{signal.name} is not expected until it reports again{', or `max_silence` has passed anew' * is_required}."
+
+
+def _offset_s(timezone: str, now: Now) -> float:
+    return local_s(now.wall, timezone) - now.wall
 
 
 def new_recent(width: int, settings: config.Stream) -> Recent:

@@ -17,15 +17,15 @@ from agent.store.folder import too_new
 from agent.store.upgrades import TooNew, upgraded
 
 FORMAT = 2
-LARGE_BYTES = 64 * 1024
-BIN_32 = b"\xc6"
+LARGE_BYTES = 256  # from this size an array is worth compressing
+DEFLATED = 1  # its msgpack extension type
 
 
 def write(path: Path, name: str, state: Json) -> int:
     """Write and sync the file, and return its size."""
     packer = msgpack.Packer()
     checksum = 0
-    with path.open("wb", buffering=LARGE_BYTES) as file:
+    with path.open("wb", buffering=64 * 1024) as file:
         for chunk in _chunks(packer, {"format": FORMAT, "name": name, "state": state, "crc32": _Trailer}):
             checksum = zlib.crc32(chunk, checksum)
             file.write(chunk)
@@ -43,7 +43,7 @@ def read(path: Path) -> tuple[str, Json]:
     data = path.read_bytes()
     if len(data) <= 4 or zlib.crc32(memoryview(data)[:-4]) != int.from_bytes(data[-4:]):
         raise ValueError("its checksum is wrong")
-    match msgpack.unpackb(data, strict_map_key=False):
+    match msgpack.unpackb(data, strict_map_key=False, ext_hook=_inflated):
         case {"format": int(found)} if found > FORMAT:
             raise too_new(path, found, FORMAT)
         case {"format": int(found), "name": str(name), "state": dict(state)}:
@@ -52,6 +52,11 @@ def read(path: Path) -> tuple[str, Json]:
             except TooNew as error:
                 raise too_new(path, *error.args) from None
     raise ValueError("it is not a checkpoint")
+
+
+def _inflated(code: int, data: bytes) -> bytes:
+    """A newer format's other extensions are left as they are, so that its `format` can still be read."""
+    return zlib.decompress(data) if code == DEFLATED else data
 
 
 class _Trailer:
@@ -66,8 +71,7 @@ def _chunks(packer: msgpack.Packer, value: Any) -> Iterator[bytes]:
             yield packer.pack(key)
             yield from _chunks(packer, item)
     elif isinstance(value, bytes) and len(value) >= LARGE_BYTES:
-        yield BIN_32 + len(value).to_bytes(4)
-        yield value
+        yield packer.pack(msgpack.ExtType(DEFLATED, zlib.compress(value, level=1)))
     elif value is _Trailer:
         yield packer.pack(bytes(4))[:-4]
     else:

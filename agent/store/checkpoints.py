@@ -44,15 +44,17 @@ class Checkpoints:
         return [self._path(name, f"{SUFFIX}.discarded-{number + 1}") for number in range(DISCARDED_COPIES)]
 
     def remove(self, name: str) -> int:
-        for suffix in PREVIOUS, SUFFIX:
-            self._path(name, suffix).unlink(missing_ok=True)
+        for path in *self._copies(name), self._path(name, PREVIOUS), self._path(name, SUFFIX):
+            path.unlink(missing_ok=True)
         return 0
 
     def stems(self) -> list[str]:
         names = [path.name for suffix in (SUFFIX, PREVIOUS) for path in self.folder.glob(f"*{suffix}")]
         return sorted({name.rpartition(SUFFIX)[0] for name in names})
 
-    def restore(self, take: Callable[[str, Json], bool], skip: Iterable[str] = (), repair: bool = True) -> list[str]:
+    def restore(
+        self, take: Callable[[str, Json], bool], skip: Iterable[str] = (), only: str = "", repair: bool = True
+    ) -> list[str]:
         """Offer `take` each piece's newest sound file, and return the names whose file is up to date.
 
         `take` returns False for a piece that it has no use for, and raises ValueError for one that is invalid.
@@ -60,7 +62,7 @@ class Checkpoints:
         current: list[str] = []
         damaged: list[Path] = []
         skipped = set(map(_stem, skip))
-        for stem in self.stems():
+        for stem in [_stem(only)] if only else self.stems():
             if stem not in skipped and (name := self._restore_one(stem, take, damaged)):
                 current.append(name)
         for path in damaged if repair else ():  # only now, as one file from a newer version forbids any change

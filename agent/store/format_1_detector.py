@@ -37,7 +37,7 @@ def sections(stored: Json, names: list[str]) -> Json:
         "peaks": {"latest": np.full(len(names), nan)} | dict.fromkeys(("scores", "times"), np.zeros((2, len(names)))),
     }
     findings = {kind: dict(zip(FINDING, fields, strict=True)) for kind, fields in stored["findings"].items()}
-    states, incidents = {"tsk": stored["expectation"], "fgri": stored["descriptive"]}, {}
+    states, incidents = {"tsk": stored["expectation"] | {"shift_s": 0.0}, "fgri": stored["descriptive"]}, {}
     for kind, convert in ("deviation", _deviation), ("stuck", _stuck), ("pattern", _pattern):
         state, episodes = convert(old | {"watched": watched, "age_s": age_s}, names)
         finding = findings.get(kind)

@@ -89,9 +89,9 @@ def test_explain_says_what_is_watched_and_undo_outlives_a_restart(site):
     site.watcher.messages.clear()
     site.agent.start()
     eventually(lambda: site("status").code == 0)
-    assert site.pump()["alarms"] == []
+    assert "deviation" not in site.pump()["alarms"]
     assert "the accept of" in site("undo", "pump").out
-    assert site.pump()["alarms"] == ["deviation"]
+    assert "deviation" in site.pump()["alarms"]
     assert "no accept or reset" in site("undo").err
 
 

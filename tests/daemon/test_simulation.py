@@ -4,7 +4,7 @@ import json
 import pytest
 
 from agent.alarms import flood
-from agent.daemon import checkpointer
+from agent.daemon import allowance
 from agent.events import Now
 from agent.store.journal import Journal
 from tests.daemon.simulation import World
@@ -59,7 +59,7 @@ def weather(world, hazards, steps=500, cut_chance=0, check=lambda: None):
     world.cut_chance = cut_chance
     for step in range(steps):
         upset(world, hazards)
-        world.step(rows=8, flow=30 if step % 40 < 8 else 0)
+        world.step(rows=8, flow=30 * 1.5 ** (step // 40) if step % 40 < 8 else 0)  # a like one would become a habit
         check()
     world.disk_error, world.disk_hangs, world.cut_chance = None, False, 0
     for broker in world.brokers.values():
@@ -151,13 +151,23 @@ def test_by_default_checkpoints_are_five_minutes_apart_or_as_the_daily_allowance
         return world.service.engine.status(world.now)["counters"]["checkpoints"] - before
 
     world = make_world()
-    monkeypatch.setattr(checkpointer, "DAILY_BYTES", 10**12)
     assert checkpoints_in(1) in (11, 12)
     round_bytes = sum(path.stat().st_size for path in world.folder.glob("*.msgpack"))
-    monkeypatch.setattr(checkpointer, "DAILY_BYTES", allowance := 24 * round_bytes)
-    checkpoints_in(1)
-    assert checkpoints_in(3) >= 2
-    assert world.written_bytes <= allowance * 3 / 24 * 1.05
+    monkeypatch.setattr(allowance, "DAILY_BYTES", daily := 24 * round_bytes)
+    assert checkpoints_in(24) >= 8
+    assert world.written_bytes <= daily
+
+
+def test_a_power_cut_takes_little_from_a_young_fleet(make_world):
+    world = make_world({"pump": {"topics": ["plant/+"], "fleet": {"segment": 2}}})
+    for _ in range(46 * 2):
+        for device in range(40):
+            for _ in range(3):
+                world.send(f"plant/{device}", next(world.readings))
+        settle(world, 50, seconds=0.6)
+    world.reboot()
+    streams = world.service.engine.status(world.now)["streams"]
+    assert len(streams) == 40 and min(stream["rows"] for stream in streams.values()) >= 0.75 * 46 * 6
 
 
 def test_a_reset_keeps_a_copy_and_an_expired_device_leaves_no_file(make_world):
@@ -165,7 +175,9 @@ def test_a_reset_keeps_a_copy_and_an_expired_device_leaves_no_file(make_world):
     world = make_world(fleet, checkpoint_interval=5, allow_commands=True)
     settle(world, 20, rows=2, topic="plant/gone")
     settle(world, 20, rows=2)
-    assert list(world.folder.glob("pump:gone*"))
+    world.send("rulewatch/pi1/request/reset", {"stream": "pump:gone"})
+    settle(world, 5)
+    assert list(world.folder.glob("pump:gone*discarded-1"))
     world.send("rulewatch/pi1/request/reset", {"stream": "pump:pump"})
     settle(world, 120, rows=1)
     names = {path.name for path in world.folder.glob("pump*")}

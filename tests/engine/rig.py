@@ -37,14 +37,17 @@ class Rig:
         self.wall_offset_s = EPOCH_S
         self.judged, self.publications, self.records, self.log, self.discarded = [], [], [], [], []
         self.rows = pump_rows()
-        self.engine = Engine(configure(streams, **settings), self.now, self.judged.append, self.copies)
+        self.engine = Engine(configure(streams, **settings), self.now, self.judged.append, self)
         self.connect()
 
     @property
     def now(self):
         return Now(self.elapsed_s, self.wall_offset_s + self.elapsed_s)
 
-    def copies(self, name):
+    def keep(self, name, piece):
+        self.discarded.append((name, piece))
+
+    def kept(self, name):
         return (msgpack.unpackb(msgpack.packb(piece)) for each, piece in self.discarded[::-1] if each == name)
 
     def connect(self, up=True, link="broker"):
@@ -56,7 +59,7 @@ class Rig:
         self.publications += output.publications
         self.records += [record for record in output.alarms if record["event"] != "ongoing"]
         self.log += [line for _, line in output.log]
-        self.discarded += output.discarded
+        self.publications += [receipt.response for receipt in output.receipts]
 
     def message(self, topic, payload, retain=False):
         data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
@@ -124,7 +127,7 @@ class Rig:
             self.wall_offset_s += self.elapsed_s + down_s
             self.elapsed_s = 0.0
         config = configure(streams, **settings) if streams else self.engine.config
-        self.engine = Engine(config, self.now, self.judged.append, self.copies)
+        self.engine = Engine(config, self.now, self.judged.append, self)
         left = [
             name for name, piece in pieces.items() if not self.engine.restore(name, msgpack.unpackb(piece), self.now)
         ]

@@ -59,4 +59,4 @@ def test_the_engine_carries_on_and_subscribers_see_what_it_has_raised(seed):
         rig.drain()
     shown = {(alarm["stream"], alarm["kind"]) for alarm in rig.retained().values() if alarm.get("state") == "raised"}
     raised = {(alarm["stream"], alarm["kind"]) for alarm in rig.engine.board.raised()}
-    assert shown == raised - rig.engine.announcer.flood.held.keys()
+    assert shown == raised - rig.engine.site.publisher.flood.held.keys()

@@ -2,6 +2,7 @@ import errno
 import os
 import random
 import tracemalloc
+import zlib
 from pathlib import Path
 
 import msgpack
@@ -36,12 +37,13 @@ def twice_saved(tmp_path):
     return tmp_path
 
 
-def test_a_checkpoint_is_plain_msgpack(tmp_path):
-    piece = {"large": os.urandom(100_000), "nested": {"list": [1.5, None, {"a": b"b"}], 3: "x"}}
+def test_a_checkpoint_is_msgpack_with_its_arrays_deflated(tmp_path):
+    piece = {"large": os.urandom(1000) * 100, "nested": {"list": [1.5, None, {"a": b"b"}], 3: "x"}}
     size = Checkpoints(tmp_path).write("pump", piece)
     data = (tmp_path / "pump.msgpack").read_bytes()
-    assert msgpack.unpackb(data, strict_map_key=False)["state"] == piece == restored(tmp_path)["pump"]
-    assert size == len(data)
+    stored = msgpack.unpackb(data, strict_map_key=False, ext_hook=lambda _, packed: zlib.decompress(packed))
+    assert stored["state"] == piece == restored(tmp_path)["pump"]
+    assert size == len(data) < 10_000
 
 
 def test_writing_makes_no_copy_of_the_arrays(tmp_path):

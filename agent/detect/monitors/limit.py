@@ -155,16 +155,16 @@ class Limit:
             if each.inside_s < inf:
                 each.inside_s += now_s - max(lost_s, each.inside_s)
 
-    def align_with(self, record: Json | None, since: Now) -> None:
-        """After a restart the alarm's `record` is newer than the stored values. Its fault began at `since`."""
+    def align_with(self, record: Json | None, since: Now) -> list[Signal]:
+        """With the stored record of a fault that began at `since`. Returns the signals that it was news for."""
+        before = self.raised
         for each in self.thresholds:
             if record and record["rule"] == each.rule and not each.is_raised:
                 each.since_s, each.since, each.is_raised = since.mono, since.wall, True
                 each.value, each.worst = record["observed"], record["worst"]
-                each.signal.forget_value()
             elif each.is_raised and not (record and each.signal.name in record["signals"]):
                 each.end()
-                each.signal.forget_value()
+        return [each.signal for each in self.thresholds if each.is_raised != (each in before)]
 
     def state(self) -> Json:
         return {each.rule: each.state() for each in self.thresholds}

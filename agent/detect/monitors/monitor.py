@@ -9,6 +9,7 @@ import numpy as np
 from agent import config
 from agent.detect.arrays import Columnar, Sources, first
 from agent.detect.channels import Channels
+from agent.detect.clock import Clock
 from agent.detect.episode import Episode, Episodes, Lesson, Move, Policy
 from agent.detect.peaks import Peaks
 from agent.detect.verdicts import Check, Finding, Kind
@@ -20,7 +21,7 @@ class Setup(NamedTuple):
     columns: list[Column]
     channels: Channels
     settings: config.Stream
-    timezone: str
+    clock: Clock
 
 
 class Steps(NamedTuple):
@@ -66,7 +67,7 @@ class Monitor(Columnar, ABC):
     policy: ClassVar[Policy]
 
     def __init__(self, setup: Setup) -> None:
-        self.columns, self.channels, self.settings, self.timezone = setup
+        self.columns, self.channels, self.settings, self.clock = setup
         self.watched = np.array([column.watched for column in self.columns])
         self.armed = np.zeros(len(self.columns), bool)  # the signals that it could raise an alarm for
         self.episodes = Episodes(len(self.columns), self.policy)

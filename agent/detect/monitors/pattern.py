@@ -98,7 +98,7 @@ class Pattern(RowMonitor):
     def measure(self, steps: Steps) -> Evidence:
         self._x = np.where(steps.doubted, np.nan, steps.values)
         if self._has_clock:
-            self._x = np.hstack((self._x, clock.read_plain(steps.times, steps.ages, self.timezone)))
+            self._x = np.hstack((self._x, self.clock.read_plain(steps.times, steps.ages)))
         applies, broken = self._checked = self.rules.check(self._x)
         score, self._levels = np.zeros(steps.values.shape), None
         if broken.any() or self.level.any():
@@ -205,6 +205,12 @@ class Pattern(RowMonitor):
         new, width = self._new_model(with_clock), width or len(self.columns)
         kept = [index if index < len(old.columns) else None for index in range(width, width + len(clock.PLAIN_COLUMNS))]
         return old.reshaped(new.columns, [*sources, *kept[: len(new.columns) - len(sources)]], new.settings)
+
+    def forget_clock(self) -> None:
+        """The rules on it are learned anew."""
+        if self._has_clock:
+            for with_clock in False, True:
+                self.model = self._reshaped(self.model, [*range(len(self.columns))], with_clock)
 
     def restore_model(self, state: State) -> None:
         self.model = self._new_model(with_clock=len(state["columns"]) > len(self.columns))

@@ -16,13 +16,18 @@ from agent.text import duration, exact_duration, listing
 
 class Silent:
     def __init__(self, timezone: str) -> None:
-        self.timezone = timezone
+        self.timezone, self.is_clock_doubted = timezone, False
         self.missing: dict[str, int] = {}  # the silent signals, each with the number of its last report
         self.forgiven_s = -inf  # waits count from here at the earliest
         self.listening_s = inf  # since when a signal that has never been heard is waited for
 
     def mark(self, signals: list[Signal]) -> None:
         self.missing |= {signal.name: signal.cadence.reports for signal in signals}
+
+    def resume(self, signals: list[Signal], named: list[str] | None) -> None:
+        """After a restart: those that a raised alarm has `named`, or with None those that an outage would."""
+        missed = (s for s in signals if s.is_expected and (allowed_s(s) < inf if named is None else s.name in named))
+        self.mark([s for s in missed if s.cadence.reports or s.cadence.cause or s.max_silence_s < inf])
 
     def forgive(self, now: Now) -> None:
         self.missing, self.forgiven_s = {}, now.mono
@@ -81,7 +86,8 @@ class Silent:
         if due_s > now.mono or not cadence.reports:
             return due_s
         absences = Absences(cadence, now, self.timezone)
-        excused_s = absences.excused_s()
+        # A device that keeps hours may be away at any time that the clock cannot vouch for.
+        excused_s = tuning.REBOOT_S if self.is_clock_doubted and absences.keeps_hours else absences.excused_s()
         # On its first day, a device that came to rest and then fell silent may be off for the night.
         if not cadence.cause and absences.age_s > tuning.SETTLED_S and any(map(_is_at_rest, signals)):
             excused_s = max(excused_s, tuning.DAY_S + tuning.CLOCK_SLACK_S - absences.age_s)

@@ -91,9 +91,17 @@ class Timetable(TimeMonitor):
         tolerated = np.where(is_dead, np.minimum(tolerated, tuning.NIGHT_STRAY), tolerated)
         self.never[:, timed] = never * self.settings.sensitivity / tolerated
 
+    def shift(self, quarters: int) -> None:
+        """All that has happened now reads so many quarter hours earlier."""
+        dates = np.arange(self.today - DAYS + 1, self.today + 1)
+        series = self._days(dates)[0].reshape(DAYS * DAY, len(self.channels))
+        series = np.pad(series, ((2 * DAY, 2 * DAY), (0, 0)), constant_values=np.nan)
+        self.shares[dates % DAYS] = series[2 * DAY + quarters :][: DAYS * DAY].reshape(self.shares.shape)
+        self.refresh()
+
     def _quarter(self, time: float) -> int:
         """Of the one that ends at this time, counted in local time."""
-        return int(local_s(time - 1, self.timezone) // QUARTER_S)
+        return int(local_s(time - 1, self.clock.timezone) // QUARTER_S)
 
     def room(self, times: Floats) -> int:
         """A block is a stretch of one local day, and the first of a day brings that day's rules."""
@@ -159,7 +167,7 @@ class Timetable(TimeMonitor):
         name, state = column.name, wording.running(column, check["place"])
         begin, end = (wording.clock_time(check[key] * QUARTER_S) for key in ("begin", "end"))
         hours = "all day" if check["end"] - check["begin"] >= DAY else f"between {begin} and {end}"
-        days = "at weekends" if is_weekend(local_s(episode.raised_s - 1, self.timezone)) else "on weekdays"
+        days = "at weekends" if is_weekend(local_s(episode.raised_s - 1, self.clock.timezone)) else "on weekdays"
         rule = f"IF the time is {hours} on a day like this THEN {name} is"
         if episode.way == MISSED:
             late = duration(time - episode.since)

@@ -23,10 +23,11 @@ QUOTED_TERMS = 3
 class Predictor(Stateful):
     """The inputs are this row, the previous row and the clock. A categorical signal's target stays empty."""
 
-    saved = schema("bank", "span_s")
+    saved = schema("bank", "span_s", "shift_s")
 
-    def __init__(self, columns: list[Column], settings: config.Tsk, timezone: str) -> None:
-        self.columns, self.timezone = columns, timezone
+    def __init__(self, columns: list[Column], settings: config.Tsk, local_time: clock.Clock) -> None:
+        self.columns, self.local_time = columns, local_time
+        self.shift_s = 0.0  # from the present time zone to the one that its rules were learned in
         self.numeric = np.array([not column.categorical for column in columns])
         others = ~np.eye(len(columns), dtype=bool)
         allowed = np.hstack([others, others, np.ones((len(columns), len(clock.COLUMNS)), bool)])
@@ -44,7 +45,7 @@ class Predictor(Stateful):
         width = values.shape[1]
         inputs = np.empty((len(values) - 1, 2 * width + len(clock.COLUMNS)))
         inputs[:, :width], inputs[:, width : 2 * width] = values[1:], values[:-1]
-        inputs[:, 2 * width :] = clock.read(buffer.times[rows], self.timezone)
+        inputs[:, 2 * width :] = self.local_time.read(buffer.times[rows], self.shift_s)
         return inputs
 
     def predict(self, buffer: Buffer, rows: slice) -> tsk.Forecast:
@@ -109,7 +110,7 @@ class Predictor(Stateful):
         return {column.name: self.bank.rules(j, inputs, column) if seen[j] else [] for j, column in numeric}
 
     def inherit(self, old: "Predictor", sources: Sequence[int | None]) -> None:
-        self.span_s = old.span_s
+        self.span_s, self.shift_s = old.span_s, old.shift_s
         width = len(old.columns)
         before = [None if source is None else width + source for source in sources]
         inputs = [*sources, *before, *range(2 * width, 2 * width + len(clock.COLUMNS))]
@@ -127,7 +128,9 @@ class Predictor(Stateful):
     @property
     def _inputs(self) -> list[Column]:
         before = [replace(column, name=f"previous {column.name}") for column in self.columns]
-        return [*self.columns, *before, *clock.COLUMNS]
+        hour, *others = clock.COLUMNS
+        hour = replace(hour, name=f"{hour.name}{self.shift_s / 3600:+g}") if self.shift_s else hour
+        return [*self.columns, *before, hour, *others]
 
     def _admit_clock(self) -> None:
         self.bank.allowed[:, -len(clock.COLUMNS) :] = clock.usable(self.span_s)

@@ -1,15 +1,16 @@
-"""After a restart the alarm journal is newer than the models, and is trusted until they have caught up."""
+"""After a restart the alarm records are newer than the models, and are trusted until those have caught up.
 
-from math import inf
+The records come from the journal, and from the broker where it holds newer ones, as after a full or damaged disk.
+"""
+
 from typing import get_args
 
-from agent.alarms import AGENT, KINDS, Board
-from agent.detect.monitors.silent import allowed_s
+from agent.alarms import AGENT, KINDS, Board, read_record
 from agent.detect.tuning import DAY_S
 from agent.detect.verdicts import Kind
 from agent.engine.ingest.registry import Registry
 from agent.engine.stream import Stream
-from agent.events import Now
+from agent.events import Message, Now
 from agent.text import epoch_s
 
 GRACE_ROWS, GRACE_S, GRACE_TIMES = 100, 3600.0, 1.5
@@ -18,21 +19,43 @@ TIMED_KINDS = "duration", "cycle"  # which need no rows
 
 
 class Recovery:
-    def __init__(self, board: Board) -> None:
-        self.board = board
+    def __init__(self, board: Board, registry: Registry) -> None:
+        self.board, self.registry = board, registry
         self._due: dict[str, dict[str, tuple[int, float]]] = {}  # by stream and kind: the row and the age to wait for
 
-    def begin(self, registry: Registry, now: Now) -> None:
+    def begin(self, now: Now) -> None:
         for name in dict.fromkeys(name for name, _ in self.board.latest):
-            if stream := registry.place_for(name, now.mono):
+            if stream := self.registry.place_for(name, now.mono):
                 self.expect(stream)
                 self._accept_again(stream, now)
-        for stream in registry.streams.values():
+        for stream in self.registry.streams.values():
             if stream.findings:  # which the journal may never have heard of, as after a warm start
                 self.expect(stream)
             self._resume_limit(stream, now)
-            self._mark_silent(stream)
+            self._resume_silence(stream)
             self._clear_unwatched(stream, now)
+
+    def catch_up(self, message: Message, now: Now) -> str | None:
+        """Takes a record that the broker had retained, if it is newer than the board's. Returns its stream then."""
+        record = read_record(message.payload)
+        if not record or message.topic.split("/")[3:] != [record["stream"], record["kind"]]:
+            return None
+        if not self.board.adopt(record, now):
+            return None
+        name, kind = record["stream"], record["kind"]
+        if name == AGENT:  # had this run met the same trouble, its own record would be the newer one
+            self.board.clear(AGENT, kind, "recovered", now.wall)
+        elif ((stream := self.registry.streams.get(name)) is None and not self.board.faulty(name, kind)) or (
+            stream := stream or self.registry.place_for(name, now.mono)
+        ) is None:
+            self.board.remove(name, now.wall)
+        elif kind == "limit":
+            self._resume_limit(stream, now)
+        elif kind == "silent":
+            self._resume_silence(stream)
+        else:
+            self.expect(stream)
+        return str(name)
 
     def expect(self, stream: Stream) -> None:
         """An alarm that took hours to raise may take as long, and more, to be found again."""
@@ -43,14 +66,10 @@ class Recovery:
             rows, least_s = (0, GRACE_S) if kind in TIMED_KINDS else (GRACE_ROWS, 0)
             due[kind] = stream.rows + rows, stream.age_s + max(GRACE_TIMES * took_s, least_s)
 
-    def _mark_silent(self, stream: Stream) -> None:
+    def _resume_silence(self, stream: Stream) -> None:
         silent, outage = self.board.faulty(stream.name, "silent"), self.board.faulty(AGENT, "outage")
-        in_outage = outage is not None and stream.name in outage["signals"]
-        for signal in stream.expected:
-            missed = signal.name in silent["signals"] if silent else in_outage and allowed_s(signal) < inf
-            was_heard = signal.cadence.reports or signal.cadence.cause
-            if missed and signal.is_expected and (was_heard or signal.max_silence_s < inf):
-                stream.silent.mark([signal])
+        if silent or (outage and stream.name in outage["signals"]):
+            stream.silent.resume(stream.expected, silent["signals"] if silent else None)
 
     def _clear_unwatched(self, stream: Stream, now: Now) -> None:
         for kind in KINDS:
@@ -61,7 +80,7 @@ class Recovery:
     def _resume_limit(self, stream: Stream, now: Now) -> None:
         record = self.board.faulty(stream.name, "limit")
         since = epoch_s(record["since"]) if record else now.wall
-        stream.limit.align_with(record, Now(now.mono - max(now.wall - since, 0), since))
+        stream.resume_limit(record, Now(now.mono - max(now.wall - since, 0), since))
         if record and not any(each.signal.name == record["signal"] for each in stream.limit.raised):
             self.board.clear(stream.name, "limit", "removed", now.wall)
         if finding := stream.limit.finding(now.mono):
@@ -74,9 +93,9 @@ class Recovery:
             if record.get("reason") == "accepted" and epoch_s(record["time"]) >= stream.saved_s - STAMP_S:
                 stream.accept(kind, now)
 
-    def remove_orphans(self, streams: dict[str, Stream], now: Now) -> None:
+    def remove_orphans(self, now: Now) -> None:
         for name in dict.fromkeys(name for name, _ in self.board.latest):
-            if name != AGENT and name not in streams:
+            if name != AGENT and name not in self.registry.streams:
                 self.board.remove(name, now.wall)
 
     def reconcile(self, streams: dict[str, Stream], wall_s: float) -> None:

@@ -8,9 +8,9 @@ from agent.align.roster import never_a_signal
 from agent.config import Config
 from agent.decode import Availability, Decoder, Oversize, Rebirth, Sample, Unreadable
 from agent.engine.deadlines import Deadlines
-from agent.engine.publish.outgoing import Outgoing
 from agent.engine.ingest.registry import Registry
 from agent.engine.ingest.routing import Route, name_from_payload
+from agent.engine.publish.outgoing import Outgoing
 from agent.engine.stream import Stream
 from agent.events import Message, Now, Publication, Readings
 from agent.text import listing
@@ -107,7 +107,12 @@ class Intake:
             any(matches(topic_filter, topic) for topic_filter in route.settings.topics)
             and any(raw is not None and not never_a_signal(route.settings, topic, f) for f, raw in readings.items())
         )
-        if not usable or (stream := self.registry.admit(route.block, name, at.mono)) is None:
+        if not usable:
+            return None
+        if (stream := self.registry.admit(route.block, name, at.mono)) is None:
+            if self.router.owns(name):
+                text = f"{name} is not watched, because its fleet is full; raise `max_devices`, or lower `expire`"
+                self.outgoing.complain(route.block, text, at.mono)
             return None
         for key in [key for key in self._early if key[0] == name]:
             stream.aligner.take(Source(key[1]), self._early.pop(key), at, None, retained=True)

@@ -1,7 +1,6 @@
 """The streams that exist: the config's own, and each fleet's devices, which come and go within a cap."""
 
 from collections import Counter
-from collections.abc import Callable
 from math import inf
 
 from agent import config
@@ -11,13 +10,14 @@ from agent.engine.stream import Stream
 
 ESTABLISHED_MESSAGES = 10
 STRANGER_EXPIRY_S = 2 * 86400.0
+QUIET_SHARE, QUIET_S = 0.01, 3600.0  # of the time to its expiry, or this if less: a device has gone quiet
 
 
 class Registry:
-    def __init__(
-        self, agent: config.Config, router: Router, tally: Counter[str], gone: Callable[[Stream], None]
-    ) -> None:
-        self.agent, self.router, self.tally, self.gone = agent, router, tally, gone
+    def __init__(self, agent: config.Config, router: Router, tally: Counter[str]) -> None:
+        self.agent, self.router, self.tally = agent, router, tally
+        self.stored_idleness: dict[str, list[float]] = {}
+        self._removed: list[Stream] = []
         self.streams: dict[str, Stream] = {}
         self.devices: Counter[str] = Counter()
         self._waiting = WaitingRoom()
@@ -75,7 +75,28 @@ class Registry:
     def remove(self, stream: Stream) -> None:
         del self.streams[stream.name]
         self.devices[stream.block] -= 1
-        self.gone(stream)
+        self._removed.append(stream)
+
+    def take_removed(self) -> list[Stream]:
+        removed, self._removed = self._removed, []
+        return removed
+
+    def idleness(self, now_s: float) -> dict[str, list[float]]:
+        """Each device's messages, and the time listened since its last. A dead one's own piece is not written again."""
+        devices = (stream for stream in self.streams.values() if stream.settings.fleet)
+        return {stream.name: [stream.aligner.messages, now_s - stream.heard_s] for stream in devices}
+
+    def idleness_mark(self, now_s: float) -> int:
+        """It changes whenever a device that has gone quiet comes nearer to its expiry."""
+        idle = ((now_s - s.heard_s, s.settings.fleet.expire) for s in self.streams.values() if s.settings.fleet)
+        return int(sum(idle_s for idle_s, expire_s in idle if idle_s > min(QUIET_SHARE * expire_s, QUIET_S)))
+
+    def resume(self, now_s: float) -> None:
+        """Once every piece is restored."""
+        for name, (messages, idle_s) in self.stored_idleness.items():
+            if (stream := self.streams.get(name)) and stream.aligner.messages == messages:
+                stream.heard_s = min(stream.heard_s, now_s - idle_s)
+        self.stored_idleness = {}
 
 
 def _established(stream: Stream) -> bool:

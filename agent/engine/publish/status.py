@@ -1,4 +1,4 @@
-"""How a stream looks from outside: its entry in the status, and in a snapshot."""
+"""How a stream looks from outside: its entry in the status."""
 
 from math import isnan
 
@@ -10,7 +10,7 @@ from agent.events import Json
 from agent.text import duration, listing
 
 
-def status_entry(stream: Stream, board: Board, connected: bool) -> Json:
+def stream_entry(stream: Stream, board: Board, connected: bool) -> Json:
     return {
         "rows": stream.rows,
         "phase": stream.phase,
@@ -63,6 +63,8 @@ def _waiting_for(stream: Stream) -> str | None:
         reasons.append(stream.hint)
     if silent := list(stream.silent.missing):
         reasons.append(f"the return of {listing(silent)}")
+    if stream.is_clock_doubted:
+        reasons.append("the machine's clock to be set, before anything is judged by the time of day")
     if stream.frozen and progress(stream) < 1:
         reasons.append("`resume`, to go on with the warm-up")
     elif stream.phase == "warmup" and stream.settings.warmup:
@@ -72,18 +74,3 @@ def _waiting_for(stream: Stream) -> str | None:
     if not stream.rows and not reasons:
         reasons.append("the end of the first period" if stream.aligner.messages else "a second reading of a counter")
     return "; ".join(reasons) or None
-
-
-def snapshot_entry(stream: Stream, summary: Json | None) -> Json:
-    detector = stream.detector
-    return {
-        "rows": stream.rows,
-        "signals": [
-            {"name": column.name, "unit": column.unit, "type": "categorical" if column.categorical else "numeric"}
-            for column in stream.columns
-        ],
-        "descriptive": detector.descriptive.rules() if detector else [],
-        "predictive": detector.predictive_rules() if detector else {},
-        "appeared": summary["appeared"] if summary else [],
-        "faded": summary["faded"] if summary else [],
-    }

@@ -6,8 +6,8 @@ from hashlib import blake2s
 from agent import __version__
 from agent.engine.publish.integrations.base import Integration
 from agent.engine.publish.outgoing import encode
-from agent.engine.stream import Stream
 from agent.engine.publish.status import latest_score, progress
+from agent.engine.stream import Stream
 from agent.events import Json, Publication
 
 BIRTH_TOPIC = "homeassistant/status"

@@ -5,8 +5,8 @@ from math import inf
 from agent.alarms import KINDS, Board
 from agent.align.signal import Signal
 from agent.detect import Check
+from agent.engine.publish.status import stream_entry
 from agent.engine.stream import Stream
-from agent.engine.publish.status import status_entry
 from agent.events import Json, Now
 from agent.text import duration, iso, listing
 
@@ -16,7 +16,7 @@ DEAD_SENSOR = "If its sensor dies, nothing may notice; `max_silence` would."
 
 
 def explain(stream: Stream, board: Board, connected: bool, now: Now) -> Json:
-    status, notes = status_entry(stream, board, connected), []
+    status, notes = stream_entry(stream, board, connected), []
     if status["waiting_for"]:
         notes.append(f"It is waiting for {status['waiting_for']}.")
     if shelved := [kind for kind in KINDS if (stream.name, kind) in board.shelved_until_s]:
