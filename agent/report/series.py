@@ -50,6 +50,11 @@ class Series:
         self._parts, self._count = [np.empty((0, 5))], 0
 
     def add(self, points: Floats, labels: Sequence[str | bool] | None = None, are_rows: bool = True) -> None:
+        if bool(labels) != bool(self.labels) and not np.isnan(points[:, VALUE]).all():
+            # A signal's first values may have given it the wrong type. Its rows have the last word.
+            if not are_rows and self._sums.any():
+                return
+            self.labels, self._parts, self._count = {}, [np.empty((0, 5))], 0
         if labels is not None:
             values = [self.labels.setdefault(word(label), len(self.labels)) for label in labels]
             points[:, VALUE] = np.array([*values, np.nan])[np.nan_to_num(points[:, VALUE], nan=-1).astype(int)]

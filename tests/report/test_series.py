@@ -82,6 +82,13 @@ def test_categories_keep_their_labels_when_signals_and_labels_join_or_start_afre
     ]
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_signal_that_changes_its_type_is_drawn_as_the_last(tmp_path, step):
+    batches = [([Column("x")], np.array([[70.0]])), ([Column("x", labels=["idle"])], np.array([[0.0]]))][::step]
+    drawn = gathered(spooled(tmp_path, batches, 1), "x", range(2)).as_json(0, [])
+    assert (drawn["values"], drawn["labels"]) == (([0], ["idle"]) if step == 1 else ([70], None))
+
+
 def test_a_value_holds_between_uneven_rows_but_not_into_a_silence():
     series = Series(np.arange(1000.0))
     series.add(np.array([[time, 1, np.nan, np.nan, 0] for time in (0, 5, 400, 900)]))
