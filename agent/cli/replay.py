@@ -16,7 +16,7 @@ from agent.cli.options import count
 from agent.cli.replay_result import notes_on, show_result
 from agent.cli.terminal import plain, stderr
 from agent.config import Config, Stream
-from agent.engine.publish.outgoing import encode
+from agent.engine.outgoing import encode
 from agent.errors import UsageError
 from agent.events import Json
 from agent.loader import load

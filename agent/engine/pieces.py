@@ -2,7 +2,7 @@
 
 from zlib import crc32
 
-from agent.engine.publish.outgoing import encode
+from agent.engine.outgoing import encode
 from agent.engine.publish.summaries import Summary
 from agent.engine.site import Site
 from agent.engine.stream import Stream

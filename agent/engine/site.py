@@ -12,8 +12,8 @@ from agent.engine.deadlines import Deadlines
 from agent.engine.ingest.intake import Intake
 from agent.engine.ingest.registry import Registry
 from agent.engine.ingest.routing import Router, filters
+from agent.engine.outgoing import Outgoing
 from agent.engine.publish import status
-from agent.engine.publish.outgoing import Outgoing
 from agent.engine.publish.publisher import Publisher
 from agent.engine.stream import Stream
 from agent.events import Json, Now

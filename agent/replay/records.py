@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from agent.engine.publish.outgoing import encode
+from agent.engine.outgoing import encode
 from agent.errors import RunError
 from agent.events import Json
 from agent.replay.files import scratch_beside

@@ -10,7 +10,7 @@ from agent.decode import Availability, Decoder, Oversize, Rebirth, Sample, Unrea
 from agent.engine.deadlines import Deadlines
 from agent.engine.ingest.registry import Registry
 from agent.engine.ingest.routing import Route, name_from_payload
-from agent.engine.publish.outgoing import Outgoing
+from agent.engine.outgoing import Outgoing
 from agent.engine.stream import Stream
 from agent.events import Message, Now, Publication, Readings
 from agent.text import listing

@@ -5,8 +5,8 @@ from math import inf
 
 from agent.alarms import AGENT, Board, Change, FloodGate
 from agent.config import Config, LinkName
+from agent.engine.outgoing import Outgoing
 from agent.engine.publish.integrations import Integration, enabled
-from agent.engine.publish.outgoing import Outgoing
 from agent.engine.publish.retained import Retained
 from agent.engine.publish.summaries import Summary
 from agent.engine.stream import Stream

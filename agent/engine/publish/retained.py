@@ -1,7 +1,7 @@
 """The table of retained topics that have been published for each stream, and so must be removed again."""
 
 from agent.config import LinkName
-from agent.engine.publish.outgoing import Outgoing
+from agent.engine.outgoing import Outgoing
 from agent.events import Json, Publication
 
 Topics = dict[str, list[LinkName]]

@@ -2,7 +2,7 @@
 
 from math import inf
 
-from agent.engine.publish.outgoing import encode
+from agent.engine.outgoing import encode
 from agent.engine.stream import Stream
 from agent.events import Json, Now
 from agent.text import iso

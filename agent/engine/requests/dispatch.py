@@ -6,7 +6,7 @@ from math import inf
 import msgspec
 
 from agent.config import LinkName
-from agent.engine.publish.outgoing import encode
+from agent.engine.outgoing import encode
 from agent.engine.requests.controls import ack, freeze, resume, shelve
 from agent.engine.requests.questions import alarms, explain, rules, status
 from agent.engine.requests.request import Envelope, Refused, Request

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from agent.alarms import AGENT
-from agent.engine.publish.outgoing import encode
+from agent.engine.outgoing import encode
 from agent.engine.requests import explanation
 from agent.engine.requests.request import Request
 from agent.engine.site import Site

@@ -1,11 +1,11 @@
 """Other systems' conventions. Each module turns the engine's output into further publications."""
 
 from agent.config import Config
+from agent.engine.outgoing import Outgoing
 from agent.engine.publish.integrations.base import Integration
 from agent.engine.publish.integrations.dashboards import Dashboards
 from agent.engine.publish.integrations.homeassistant import HomeAssistant
 from agent.engine.publish.integrations.thin_edge import ThinEdge
-from agent.engine.publish.outgoing import Outgoing
 
 __all__ = ["Integration", "enabled"]
 

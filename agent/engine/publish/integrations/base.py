@@ -1,5 +1,5 @@
 from agent.config import Config
-from agent.engine.publish.outgoing import Outgoing
+from agent.engine.outgoing import Outgoing
 from agent.engine.stream import Stream
 from agent.events import Json, Publication
 

@@ -1,8 +1,8 @@
 """thin-edge.io's alarms: retained JSON while raised, and an empty retained message to clear."""
 
 from agent.config import Config
+from agent.engine.outgoing import Outgoing, encode
 from agent.engine.publish.integrations.base import Integration
-from agent.engine.publish.outgoing import Outgoing, encode
 from agent.events import Json, Publication
 
 
