@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+from collections.abc import Iterator
 from pathlib import Path
 
 from agent.broker.wire import Malformed
@@ -53,6 +54,15 @@ def tls_context(settings: Broker) -> ssl.SSLContext | None:
         files = f"{tls.cert_file} with the key in {tls.key_file or tls.cert_file}"
         raise UsageError(f"cannot load the cert_file {files} (PEM, no passphrase): {error.strerror}") from None
     return context
+
+
+def faults(settings: Broker) -> Iterator[tuple[str, str]]:
+    """Each key whose files this process cannot load, and why."""
+    for key, load in ("password_file", password), ("tls", tls_context):
+        try:
+            load(settings)
+        except UsageError as error:
+            yield key, str(error)
 
 
 def cause(error: Exception) -> str:

@@ -2,15 +2,20 @@
 
 import argparse
 import math
+import os
+import stat
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from agent.broker import access
 from agent.config import Broker, Config, Notify, Stream, Tls
 from agent.decode import why_skipped
 from agent.engine.memory import MB, estimate
-from agent.loader import load
+from agent.errors import UsageError
+from agent.loader import credentials_are_hidden, load
 from agent.notifier import urls
+from agent.store.folder import state_folder
 from agent.text import duration, printable
 from agent.topics import has_wildcard
 
@@ -25,10 +30,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-c", "--config", type=Path, default=Path("config.yaml"), metavar="FILE", help="default: config.yaml"
     )
+    parser.add_argument(
+        "--service",
+        choices=("agent", "notifier"),
+        help="fail unless this user can use each file and folder that the service needs to start",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     config = load(args.config)
+    if args.service and (obstacles := list(_obstacles(config, args.service))):
+        raise UsageError("\n".join(printable(f"{args.config}: {obstacle}") for obstacle in obstacles))
     delivery = _delivery(config.notify) if config.notify else None
     expected, most = (math.ceil(size / MB) for size in estimate(config))
     print(printable(f"{args.config} is valid. Agent {config.agent_id} watches, through {config.broker.host}:"))
@@ -37,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     if delivery:
         print(delivery)
     print(f"Memory: about {expected} MB expected, and at most {most} MB with every limit reached.")
-    for warning in _warnings(config):
+    for warning in *([] if args.service else _missing_here(config)), *_warnings(config):
         print(printable(f"warning: {warning}"), file=sys.stderr)
 
 
@@ -62,15 +74,43 @@ def _delivery(notify: Notify) -> str | None:
     return f"`rulewatch notify` sends alarms from {notify.min_severity} up to: {names}."
 
 
+def _brokers(config: Config) -> dict[str, Broker]:
+    return {"broker": config.broker} | ({"upstream": config.upstream} if config.upstream else {})
+
+
+def _login_faults(brokers: dict[str, Broker]) -> Iterator[str]:
+    return (f"{link}.{key}: {fault}" for link, broker in brokers.items() for key, fault in access.faults(broker))
+
+
+def _obstacles(config: Config, service: str) -> Iterator[str]:
+    """What would stop the service at its start, if it ran as this process does."""
+    if service == "notifier":
+        yield from _login_faults({"upstream": config.upstream} if config.upstream else {"broker": config.broker})
+        if problem := urls.obstacle(Path(config.notify.urls_file)) if config.notify else "is missing":
+            yield f"notify: {problem}"
+        return
+    if not credentials_are_hidden():  # or any file that seems missing may be one of them
+        yield from _login_faults(_brokers(config))
+    folder = state_folder(config)
+    nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+        yield f"state_dir: cannot write to {folder}; remove the key, or give the unit `ReadWritePaths=` for it"
+
+
+def _missing_here(config: Config) -> Iterator[str]:
+    """These are no errors, since the service may have files and credentials that this user has not."""
+    yield from _login_faults(_brokers(config))
+    if config.notify and (problem := urls.obstacle(Path(config.notify.urls_file))):
+        yield f"notify: {problem}"
+
+
 def _warnings(config: Config) -> Iterator[str]:
-    """What is allowed but probably not meant, or not ready on this machine."""
-    for key, broker in ("broker", config.broker), ("upstream", config.upstream):
-        if broker:
-            yield from (f"{key}.{warning}" for warning in _broker_warnings(broker))
+    """What is allowed but probably not meant."""
+    for link, broker in _brokers(config).items():
+        yield from (f"{link}.{warning}" for warning in _broker_warnings(broker))
     if config.notify:
-        # Not an error, since the agent runs without the file, and its unit checks the config but may not read it.
         file = Path(config.notify.urls_file)
-        if problem := urls.obstacle(file) or urls.exposure(file):
+        if not urls.obstacle(file) and (problem := urls.exposure(file)):
             yield f"notify: {problem}"
     for name, stream in config.streams.items():
         named = {signal.topic for signal in stream.signals.values()}
@@ -87,14 +127,8 @@ def _warnings(config: Config) -> Iterator[str]:
 
 def _broker_warnings(broker: Broker) -> Iterator[str]:
     tls = broker.tls if isinstance(broker.tls, Tls) else Tls()
-    files = {"password_file": broker.password_file}
-    files |= {"tls.ca_file": tls.ca_file, "tls.cert_file": tls.cert_file, "tls.key_file": tls.key_file}
-    for key, file in files.items():
-        try:
-            if file:
-                Path(file).stat()
-        except OSError as error:
-            # Not an error, since under systemd it may be a credential, which only the service can see.
-            yield f"{key}: {file}: {error.strerror}; the agent needs it there, or as a systemd credential"
+    for key, file in ("password_file", broker.password_file), ("tls.key_file", tls.key_file):
+        if file and os.access(file, os.F_OK) and Path(file).stat().st_mode & stat.S_IROTH:
+            yield f"{key}: every user of this machine can read this secret; run: chmod o-r {file}"
     if not tls.verify:
         yield "tls.verify is off, so anyone on the network can pose as the broker; set `ca_file` instead"

@@ -59,6 +59,12 @@ def with_absolute_paths(broker: Broker, folder: Path) -> Broker:
     return replace(broker, password_file=find(broker.password_file), tls=tls)
 
 
+def credentials_are_hidden() -> bool:
+    """Whether the unit has credentials that this process is not shown, as in a sandboxed ExecReload of systemd 252."""
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    return bool(folder and not (os.access(folder, os.R_OK) and any(Path(folder).iterdir())))
+
+
 def _with_absolute_urls_file(notify: Notify, folder: Path) -> Notify:
     """The service cannot read the file where the config has it, so its unit hands over the installer's copy."""
     return replace(notify, urls_file=_credential(URLS_CREDENTIAL) or _find(notify.urls_file, folder))

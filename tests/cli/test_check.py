@@ -7,12 +7,14 @@ import pytest
 from agent.cli import COMMANDS
 from tests.support import rulewatch
 
+STREAM = "{s: {topics: [a]}}"
+
 
 @pytest.fixture
 def check(cli, tmp_path):
-    def check(streams, rest=""):
+    def check(streams, rest="", *options):
         (tmp_path / "config.yaml").write_text(f"id: pi1\nstreams: {streams}\n{rest}")
-        return cli("check", "-c", tmp_path / "config.yaml")
+        return cli("check", "-c", tmp_path / "config.yaml", *options)
 
     return check
 
@@ -51,6 +53,44 @@ def test_what_is_seldom_meant_gets_a_warning(check, streams, rest, warning):
     result = check(streams, rest)
     assert result.code == 0
     assert warning in result.err
+
+
+@pytest.mark.parametrize(
+    ("service", "rest", "fault"),
+    [
+        ("agent", "broker: {username: u, password_file: pw}", "broker.password_file: cannot read"),
+        ("agent", "upstream: {tls: {ca_file: config.yaml}}", "upstream.tls: cannot load the ca_file"),
+        ("agent", "state_dir: config.yaml/state", "state_dir: cannot write"),
+        ("notifier", "upstream: {username: u, password_file: pw}", "upstream.password_file: cannot read"),
+        ("notifier", "notify: {urls_file: urls}", "notify: cannot read the urls_file"),
+    ],
+)
+def test_what_would_stop_a_service_is_an_error_for_it_alone(check, service, rest, fault):
+    assert check(STREAM, rest).code == 0
+    result = check(STREAM, rest, "--service", service)
+    assert (result.code, result.out) == (2, "")
+    assert fault in result.err
+
+
+def test_the_agent_needs_no_urls(check):
+    result = check(STREAM, "state_dir: new/state\nnotify: {urls_file: urls}", "--service", "agent")
+    assert (result.code, result.err) == (0, "")
+
+
+def test_a_reload_does_not_fail_for_a_credential_that_systemd_hides_from_it(check, tmp_path, monkeypatch):
+    rest, credentials = "state_dir: state\nbroker: {username: u, password_file: pw}", tmp_path / "credentials"
+    monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(credentials))
+    assert check(STREAM, rest, "--service", "agent").code == 0
+    credentials.mkdir()
+    (credentials / "another").touch()
+    assert check(STREAM, rest, "--service", "agent").code == 2
+
+
+@pytest.mark.parametrize(("mode", "warns"), [(0o644, True), (0o640, False)])
+def test_a_password_that_all_can_read_gets_a_warning(check, tmp_path, mode, warns):
+    (tmp_path / "pw").touch()
+    (tmp_path / "pw").chmod(mode)
+    assert ("chmod o-r" in check(STREAM, "broker: {username: u, password_file: pw}").err) == warns
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -1,5 +1,7 @@
 import json
 import re
+import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -48,6 +50,17 @@ def test_exposure_is_at_most_two(unit):
 def test_it_does_not_run_as_root(unit):
     findings = json.loads(analyze("security", "--offline=true", "--json=short", UNITS / unit).stdout)
     assert next(finding["set"] for finding in findings if finding["json_field"] == "UserOrDynamicUser")
+
+
+def test_a_reload_checks_as_the_service_and_signals_with_no_kill_program():
+    check, kill = (line.partition("=")[2] for line in settings("rulewatch.service") if line.startswith("ExecReload="))
+    assert check.endswith("--service agent")
+    assert shlex.split(kill)[0] == "/bin/sh"
+    with subprocess.Popen(["sleep", "60"]) as main:
+        subprocess.run(
+            shlex.split(kill.replace("$$", "$")), env={"MAINPID": str(main.pid), "PATH": "/none"}, check=True
+        )
+    assert main.returncode == -signal.SIGHUP
 
 
 def test_the_notifier_is_confined_as_the_agent_is():
