@@ -35,8 +35,28 @@ need_python() {
     "$1" -c 'import ensurepip' 2>/dev/null || need_packages python3 python3-venv
     "$1" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
         fail "$1 is not Python 3.11 or later; name one that is, as in PYTHON=python3.11"
-    # 32-bit Raspberry Pi OS gets its numpy from piwheels, which links to the system's BLAS.
-    [ "$(dpkg --print-architecture 2>/dev/null)" != armhf ] || need_packages libopenblas0
+    # piwheels' numpy links to the system's BLAS.
+    if is_32_bit_arm; then need_packages libopenblas0; fi
+}
+
+# Not `uname`, as a 32-bit Raspberry Pi OS may run on a 64-bit kernel.
+is_32_bit_arm() {
+    [ "$(dpkg --print-architecture 2>/dev/null)" = armhf ]
+}
+
+# Runs `pip install` in $venv. An older wheel beats a newer source, as piwheels can lag behind a release.
+pip_install() {
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --prefer-binary "$@" >&2
+}
+
+# Installs into $venv. PyPI lacks wheels for 32-bit ARM, so what piwheels lacks too must be compiled.
+install_or_compile() {
+    if is_32_bit_arm; then
+        if pip_install --only-binary :all: "$@"; then return 0; fi
+        echo "Not all of it came as wheels, so the rest is compiled. For numpy that can take hours." >&2
+        need_packages build-essential cmake libffi-dev libopenblas-dev ninja-build patchelf pkg-config python3-dev
+    fi
+    pip_install "$@"
 }
 
 # Installs the checkout into .venv with the extras $1, unless that has been done since pyproject.toml changed.
@@ -47,6 +67,6 @@ need_venv() {
     need_python "${PYTHON:-python3}"
     echo "Installing rulewatch[$1] into $venv" >&2
     [ -x "$venv/bin/pip" ] || "${PYTHON:-python3}" -m venv "$venv"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check --editable "${project}[$1]" >&2
+    install_or_compile --editable "${project}[$1]"
     cp "$project/pyproject.toml" "$stamp"
 }
