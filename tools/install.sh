@@ -11,7 +11,7 @@ usage: sudo $0 [--config FILE] [--root DIR]
 Installs this checkout as a service, or upgrades to it, keeping the config and what was learned.
 If the config has a notify section, the notifier is installed and started too.
 
-  --config FILE  make FILE the service's config, and start the service
+  --config FILE  make FILE the service's config, copy its passwords and keys, and start the service
   --remove       remove the service and the program, but keep the config and what was learned
   --purge        with --remove: delete those too
   --root DIR     work inside DIR, and leave this machine's services and packages alone
@@ -41,24 +41,34 @@ case $remove/$purge/$new_config in /yes/* | yes/*/?*) misuse ;; esac
 umask 022
 program=$root/opt/rulewatch
 config=$root/etc/rulewatch/config.yaml
-urls=$root/etc/rulewatch/notify-urls
 units=$root/etc/systemd/system
 account=$root/etc/sysusers.d/rulewatch.conf
 link=$root/usr/local/bin/rulewatch
+user_entry='u rulewatch - "rulewatch agent" /var/lib/rulewatch'
 
 systemd_is_running() {
     [ -z "$root" ] && [ -d /run/systemd/system ]
+}
+
+# A venv holds no Python of its own, and its wheels suit one version and one processor.
+image_has_this_python() {
+    real=$(realpath -- "$(command -v "$python")")
+    cmp -s -i 18 -n 2 -- "$real" "$root$real" # an ELF file names its processor there
 }
 
 # Each version gets a venv of its own, so an upgrade that fails leaves the old one as it was.
 build_venv() {
     # The service cannot see home folders, where the first Python on PATH may live.
     python=${PYTHON:-/usr/bin/python3}
-    [ -n "$root" ] || need_python "$python"
+    if [ -z "$root" ]; then
+        need_python "$python"
+    elif [ -e "$root/usr/lib/os-release" ] && ! image_has_this_python; then
+        fail "$root lacks $real for this processor; chroot into it, and run this there without --root"
+    fi
     mkdir -p "$program"
     venv=$(mktemp -d "$program/venv-XXXXXX")
     trap 'rm -rf "$venv"; rmdir --ignore-fail-on-non-empty "$program"' EXIT
-    trap 'exit 130' INT TERM
+    trap 'exit 130' HUP INT TERM
     chmod 755 "$venv"
     echo "Installing into $program" >&2
     "$python" -m venv "$venv"
@@ -66,50 +76,60 @@ build_venv() {
 }
 
 add_extra() {
-    "$venv/bin/pip" install --quiet --disable-pip-version-check "${project}[$1]"
+    if [ -z "$root" ]; then install_or_compile "${project}[$1]"; else pip_install "${project}[$1]"; fi
 }
 
+# Runs a step of tools/installer.
+step() {
+    PYTHONPATH=$project "$venv/bin/python" -B -P -m tools.installer "$1" "${root:-/}" "$new_config"
+}
+
+# Sets notify if the config has that section.
 check_config() {
-    verdict=$("$venv/bin/rulewatch" check -c "$1" 2>&1) || fail "nothing was changed. $verdict"
+    [ -n "$new_config" ] || [ -e "$config" ] || return 0
+    notify=$(step extras)
+    [ -z "$notify" ] || add_extra notify
+    step check
 }
 
-# Prints the path of the urls_file that the config $1 names, if it names one.
-urls_file_of() {
-    "$venv/bin/python" -I -c 'import pathlib, sys, agent.loader
-notify = agent.loader.load(pathlib.Path(sys.argv[1])).notify
-print(notify.urls_file if notify else "")' "$1"
-}
-
-# Sets given_urls, and makes sure that the notifier will start with the config $1 if that asks for one.
-prepare_notifier() {
-    given_urls=$(urls_file_of "$1")
-    [ -n "$given_urls" ] || return 0
-    [ -f "$given_urls" ] || [ -f "$urls" ] || fail "nothing was changed. The urls_file $given_urls is missing"
-    add_extra notify
-    check_config "$1" # again, as only Apprise can judge the URLs
-}
-
-# The unit reads the URLs from one place, whatever the config calls the file.
-place_urls() {
-    if [ -f "$given_urls" ] && ! cmp -s "$given_urls" "$urls"; then
-        [ ! -f "$urls" ] || chmod 600 "$urls" # it becomes the backup
-        install -m 600 --backup=numbered -- "$given_urls" "$urls"
+place_account() {
+    if [ "$(id -u)" -eq 0 ]; then
+        mkdir -p "$root/etc"
+        echo "$user_entry" | systemd-sysusers --root="${root:-/}" -
+    else
+        echo "Only root can give files to the service's group, so an image that is to boot needs sudo." >&2
     fi
-    chown "$(id -u):$(id -g)" "$urls"
-    chmod 600 "$urls"
-    # A relative name now starts beside the installed config, where `check` and `notify --test` must find the file.
-    named=$(realpath -ms -- "$(urls_file_of "$config")")
-    case $named in
-    "${config%/*}"/*) [ "$(realpath -m -- "$named")" = "$(realpath -- "$urls")" ] || {
-        mkdir -p "${named%/*}"
-        ln -sr --backup=numbered -- "$urls" "$named"
-    } ;;
-    esac
+}
+
+place_service() {
+    mkdir -p "$units" "${account%/*}" "${link%/*}"
+    install -m 644 "$project"/systemd/*.service "$units"
+    echo "$user_entry" >"$account"
+    ln -sfn "${venv##*/}" "$program/venv"
+    ln -sfn ../../../opt/rulewatch/venv/bin/rulewatch "$link"
+}
+
+switch_agent() {
+    # An agent that is split into shards must not gain an unsplit twin.
+    set -- "$units"/*.wants/rulewatch@*.service
+    start=
+    if [ -n "$new_config" ] && [ ! -L "$1" ]; then
+        start=yes
+        systemctl --root="${root:-/}" enable rulewatch.service
+    fi
+    systemd_is_running || return 0
+    systemctl daemon-reload
+    systemctl try-restart rulewatch.service 'rulewatch@*.service'
+    [ -z "$start" ] || systemctl start rulewatch.service
+    # One that gave up on its old config gets another go, but one that was stopped stays stopped.
+    for unit in "$units"/*.wants/rulewatch.service "$@"; do
+        if [ -L "$unit" ] && systemctl --quiet is-failed "${unit##*/}"; then systemctl start "${unit##*/}"; fi
+    done
 }
 
 # The notifier runs exactly when the config has a notify section.
 switch_notifier() {
-    if [ -n "$given_urls" ]; then
+    if [ -n "$notify" ]; then
         systemctl --root="${root:-/}" enable rulewatch-notify.service
         if systemd_is_running; then systemctl restart rulewatch-notify.service; fi
     else
@@ -118,61 +138,28 @@ switch_notifier() {
     fi
 }
 
-place_config() {
-    mkdir -p "${config%/*}"
-    if [ -n "$new_config" ]; then
-        cmp -s "$new_config" "$config" || install -m 644 --backup=numbered -- "$new_config" "$config"
-    elif [ ! -e "$config" ]; then
-        install -m 644 "$project/config.yaml" "$config"
-    fi
-}
-
-place_service() {
-    mkdir -p "$units" "${account%/*}" "${link%/*}"
-    install -m 644 "$project"/systemd/*.service "$units"
-    echo 'u rulewatch - "rulewatch agent" /var/lib/rulewatch' >"$account"
-    [ "$(id -u)" -ne 0 ] || systemd-sysusers --root="${root:-/}" - <"$account"
-    ln -sfn ../../../opt/rulewatch/venv/bin/rulewatch "$link"
-}
-
 install_service() {
     [ -z "$new_config" ] || [ -r "$new_config" ] || fail "cannot read $new_config"
-    first_time='' given_urls=''
+    first_time='' notify=''
     [ -e "$program/venv" ] || first_time=yes
     build_venv
-    if [ -n "$new_config" ] || [ -e "$config" ]; then
-        check_config "${new_config:-$config}"
-        prepare_notifier "${new_config:-$config}"
-    fi
-    place_config
-    [ -z "$given_urls" ] || place_urls
-    place_service
+    check_config
+    place_account
+    [ -z "$root" ] || step relocate
+    step place
     trap - EXIT
-    ln -sfn "${venv##*/}" "$program/venv"
-    "$link" check -c "$config" # again, as relative paths now start elsewhere
-
-    # An agent that is split into shards must not gain an unsplit twin.
-    set -- "$units"/*.wants/rulewatch@*.service
-    start=
-    if [ -n "$new_config" ] && [ ! -L "$1" ]; then
-        start=yes
-        systemctl --root="${root:-/}" enable rulewatch.service
-    fi
-    if systemd_is_running; then
-        systemctl daemon-reload
-        systemctl try-restart rulewatch.service 'rulewatch@*.service'
-        [ -z "$start" ] || systemctl start rulewatch.service
-    fi
+    place_service
+    switch_agent
     switch_notifier
     find "$program" -maxdepth 1 -name 'venv-*' ! -name "${venv##*/}" -exec rm -rf {} +
 
-    echo "Installed $("$link" --version)."
+    echo "Installed $("$venv/bin/python" -I -m agent --version)."
     if [ -n "$first_time" ] && [ -z "$new_config" ]; then
         echo "Edit $config, then: sudo systemctl enable --now rulewatch"
     else
-        echo "See how it is doing: rulewatch status -c $config"
+        echo "See how it is doing: sudo rulewatch status -c $config"
     fi
-    [ -z "$given_urls" ] || echo "Send a trial message: sudo rulewatch notify -c $config --test"
+    [ -z "$notify" ] || echo "Send a trial message: sudo rulewatch notify -c $config --test"
 }
 
 remove_service() {

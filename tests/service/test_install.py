@@ -1,13 +1,16 @@
 """The installer, always into a scratch root."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from agent import __version__
+from tests.broker.secure import PASSWORD, with_passwords
 from tests.notifier.rig import SECRET, Web
+from tests.support import Watcher, rulewatch
 
 PROJECT = Path(__file__).parents[2]
 MINE = "id: mine\nstreams: {pump: {topics: [plant/pump]}}\n"
@@ -16,6 +19,12 @@ MINE = "id: mine\nstreams: {pump: {topics: [plant/pump]}}\n"
 def install(root, *args):
     command = [PROJECT / "tools/install.sh", "--root", root, *args]
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PIP_COMPILE": "false"})
+
+
+def installed_command(root):
+    """The command as it runs once `root` is /: its first line names its Python."""
+    script = root / "usr/local/bin/rulewatch"
+    return [f"{root}{script.read_text().splitlines()[0].removeprefix('#!')}", script]
 
 
 def files(root):
@@ -29,7 +38,7 @@ def test_it_installs_upgrades_and_removes_without_losing_config_or_state(tmp_pat
     learned = root / "var/lib/rulewatch/learned"
 
     def version():
-        return subprocess.check_output([root / "usr/local/bin/rulewatch", "--version"], text=True).strip()
+        return subprocess.check_output([*installed_command(root), "--version"], text=True).strip()
 
     first = install(root)
     assert first.returncode == 0, first.stderr
@@ -105,7 +114,7 @@ def test_the_notifier_runs_exactly_while_the_config_asks_for_it(tmp_path, starte
     assert install(root).returncode == 0
     assert enabled.is_symlink()
     assert (urls.read_text(), urls.stat().st_mode & 0o777) == (phone.url, 0o600)
-    subprocess.run([root / "usr/local/bin/rulewatch", "notify", "-c", config, "--test"], check=True)
+    subprocess.run([*installed_command(root), "notify", "-c", config, "--test"], check=True)
     assert phone.titles == ["Test from rulewatch mine"]
 
     config.write_text(MINE)
@@ -117,6 +126,47 @@ def test_the_notifier_runs_exactly_while_the_config_asks_for_it(tmp_path, starte
     (root / "var/lib/rulewatch-notify/queue").touch()
     assert install(root, "--remove", "--purge").returncode == 0
     assert not [path for path in files(root) if "rulewatch" in path]
+
+
+def test_an_image_of_a_drafted_login_needs_neither_the_home_folder_nor_the_scratch_folder(tmp_path, started):
+    root, home = tmp_path / "root", tmp_path / "home"
+    broker = started(with_passwords(tmp_path, ["pi"]))
+    watcher = started(Watcher(broker.port, login=("pi", PASSWORD)))
+    watcher.publish("plant/pump", {"flow": 1.5}, retain=True).wait_for_publish()
+    home.mkdir()
+    shutil.copy(tmp_path / "password", home)
+    login = "--host", "127.0.0.1", "--port", broker.port, "--username", "pi", "--password-file", "password"
+    scan = rulewatch("scan", *login, "--seconds", 2, "-o", "my.yaml", cwd=home)
+    assert scan.returncode == 0, scan.stderr
+
+    result = install(root, "--config", home / "my.yaml")
+    assert result.returncode == 0, result.stderr
+    assert PASSWORD not in result.stdout + result.stderr
+    texts = [path for path in root.rglob("*") if path.is_file() and not path.is_symlink() and path.suffix != ".pyc"]
+    assert [path for path in texts if bytes(tmp_path) in path.read_bytes()] == []
+
+    shutil.rmtree(home)
+    command = *installed_command(root), "run", "-c", root / "etc/rulewatch/config.yaml"
+    with subprocess.Popen(command, env=os.environ | {"STATE_DIRECTORY": str(tmp_path / "state")}) as daemon:
+        try:
+            watcher.wait("rulewatch/+/status", state="online")
+        finally:
+            daemon.terminate()
+    assert daemon.returncode == 0
+
+
+@pytest.mark.parametrize("python", [None, b"\x7fELF" + bytes(60)], ids=["absent", "for another processor"])
+def test_an_image_that_could_not_run_the_venv_is_refused(tmp_path, python):
+    (tmp_path / "usr/lib").mkdir(parents=True)
+    (tmp_path / "usr/lib/os-release").touch()
+    if python:
+        theirs = Path(f"{tmp_path}{Path(os.environ.get('PYTHON', '/usr/bin/python3')).resolve()}")
+        theirs.parent.mkdir(parents=True)
+        theirs.write_bytes(python)
+    before = files(tmp_path)
+    result = install(tmp_path)
+    assert (result.returncode, files(tmp_path)) == (1, before)
+    assert "chroot into it" in result.stderr
 
 
 @pytest.mark.parametrize("args", [["--purge"], ["--remove", "--config", "x"], ["--config"], ["--upgrade"]])
