@@ -22,15 +22,17 @@ DEVICES = [f"f/{number}" for number in range(4)]
 
 def some_config(rng):
     options = [{}, {}, {"rate": 3600}, {"role": "context"}, {"type": "categorical"}, {"hold": 5}]
+    options += [{"alarm_if": [{"above": 0.5, "for": 2}, {"is": "word 3"}]}, {"role": "limits", "max_silence": 20}]
     signals = {name: {"topic": "f/+", "field": name} | rng.choice(options) for name in rng.sample("abc", 2)}
     block = rng.choice([{"topics": ["f/+"]}, {"signals": signals | {"setpoint": {"topic": "f/+/setpoint"}}}])
-    block |= rng.choice([{}, {}, {"period": 5}, {"device_time": True}])
+    block |= rng.choice([{}, {}, {"period": 5}, {"device_time": True}, {"max_silence": 30}])
     return {"f": block | {"fleet": {"segment": 2}, "warmup": rng.choice([1, 100])}}
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_the_engine_carries_on_and_subscribers_see_what_it_has_raised(seed):
     rng, settings = random.Random(seed), {"allow_commands": True, "homeassistant": True, "publish_values": True}
+    settings["thin_edge"] = True
     rig, values = Rig(some_config(rng), **settings), dict.fromkeys("abc", VALUES[0])
     checkpoint = rig.checkpoint()
     for _ in range(30):
@@ -52,6 +54,8 @@ def test_the_engine_carries_on_and_subscribers_see_what_it_has_raised(seed):
                 checkpoint = rig.checkpoint()
             case "crash":
                 rig.restart(checkpoint=checkpoint, down_s=10)
+                for topic, payload in rig.retained().items():
+                    rig.send(topic, payload, retain=True)
             case "jump":
                 rig.wall_offset_s += rng.choice([-1e6, 1e6])
             case "retain":
@@ -60,3 +64,4 @@ def test_the_engine_carries_on_and_subscribers_see_what_it_has_raised(seed):
     shown = {(alarm["stream"], alarm["kind"]) for alarm in rig.retained().values() if alarm.get("state") == "raised"}
     raised = {(alarm["stream"], alarm["kind"]) for alarm in rig.engine.board.raised()}
     assert shown == raised - rig.engine.site.publisher.flood.held.keys()
+    assert sum(topic.startswith("te/") for topic in rig.retained()) == len(shown)
