@@ -29,6 +29,7 @@ class Publication(NamedTuple):
     retain: bool
     links: tuple[LinkName, ...]
     durable: bool = False  # each one must arrive, in order; of the others, only a topic's latest matters
+    qos: int = 1
 
 
 class Level(IntEnum):

@@ -6,6 +6,7 @@ read at each moment: when it changed within a period, that it has stayed as it w
 
 from array import array
 from collections import Counter
+from collections.abc import Mapping
 from itertools import zip_longest
 from math import inf, nan
 from typing import NamedTuple
@@ -54,7 +55,15 @@ class Aligner:
         self._runs: list[Rows] = []
         self._begin_run()
 
-    def take(self, source: Source, readings: Readings, at: Now, stamp: float | None, retained: bool) -> bool:
+    def take(
+        self,
+        source: Source,
+        readings: Readings,
+        at: Now,
+        stamp: float | None,
+        retained: bool,
+        sent: Mapping[str, str] | None = None,
+    ) -> bool:
         """Take one message; `stamp` is the device's own time. True if it had a new value for any signal."""
         now_s = clock_s = at.mono
         wall_s = at.wall
@@ -68,6 +77,8 @@ class Aligner:
         if wiring.open and not wiring.known.issuperset(readings):
             self.roster.recruit(source, readings, retained, self.tally)
             wiring = self.roster.wiring(source)
+        if self.roster.unread:
+            self.roster.note_read(wiring)
         if source.by_exception:
             for _, signal in wiring.signals:
                 signal.cadence.by_exception = True
@@ -78,13 +89,13 @@ class Aligner:
         tally, topic = self.tally, source.topic
         for field, signal in wiring.signals:
             if field in readings:
-                raw = readings[field]
+                raw, text = readings[field], sent.get(field, "") if sent else ""
                 signal.last_topic = topic
                 if raw is not None and (signal.settling or not signal.in_rows):
                     self._settle(signal, raw)
                 if retained:
-                    signal.recall(raw, now_s, tally)
-                elif signal.read(raw, now_s, clock_s, tally) and signal.in_rows:
+                    signal.recall(raw, now_s, tally, text)
+                elif signal.read(raw, now_s, clock_s, tally, text) and signal.in_rows:
                     news = True
         if news:
             if stamp is not None:
@@ -110,6 +121,8 @@ class Aligner:
     def _settle(self, signal: Signal, raw: float | str | bool) -> None:
         if signal.settling and signal.type_changes(raw):
             self._end_run()
+            if signal.cadence.reports:
+                self.tally["types_corrected"] += 1
             signal.switch_type()
             signal.in_rows = False
         if not signal.in_rows and signal.settings.role != "limits":

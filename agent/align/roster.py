@@ -7,9 +7,10 @@ from typing import NamedTuple
 import msgspec
 
 from agent import config
-from agent.align.signal import Signal
+from agent.align.signal import NO_BIRTH, Signal
 from agent.align.waiting import SIGHTINGS, WaitingRoom
 from agent.decode import is_bookkeeping
+from agent.decode.named import covers
 from agent.events import Json, Readings
 from agent.text import fits_any
 from agent.topics import matches
@@ -39,6 +40,7 @@ class Roster:
         self.max_labels = max_labels
         self.signals = [Signal(name, signal, settings, max_labels) for name, signal in settings.signals.items()]
         self.waiting = WaitingRoom()
+        self.unread = False  # some signal's topic has had unreadable messages of late
         self._wirings: dict[Source, Wiring] = {}
 
     def wiring(self, source: Source) -> Wiring:
@@ -48,7 +50,7 @@ class Roster:
             signals = [
                 (signal.settings.field, signal)
                 for signal in self.signals
-                if signal.tags in (None, source.tags) and matches(signal.settings.topic, source.topic)
+                if signal.tags in (None, source.tags) and covers(signal.settings.topic, source.topic)
             ]
             wiring = Wiring(signals, {field for field, _ in signals}, self._covers(source.topic))
             self._wirings[source] = wiring
@@ -70,6 +72,21 @@ class Roster:
             elif founding or (not retained and self.waiting.recurs(f"{source.topic} {source.tags} {field}"[-400:])):
                 self._add(name, source, field).founder = founding
 
+    def note_unreadable(self, topic: str, why: str, now_s: float, awaits_birth: bool) -> None:
+        """Without its birth, a Sparkplug metric may have changed unseen, and its value must not hold."""
+        for signal in self.signals:
+            if not signal.tags and covers(signal.settings.topic, topic):
+                self.unread = True
+                signal.unread.drop(now_s, f"its messages are unreadable ({why})", in_a_row=awaits_birth)
+                if awaits_birth:
+                    signal.forget_value()
+                    signal.cadence.end(now_s, NO_BIRTH)
+
+    def note_read(self, wiring: Wiring) -> None:
+        for _, signal in wiring.signals:
+            signal.unread.use()
+        self.unread = any(signal.unread.excess for signal in self.signals)
+
     def drop_one_offs(self) -> bool:
         """Let go of founders that never came again. True if there were any."""
         before = len(self.signals)
@@ -86,7 +103,7 @@ class Roster:
         return signal
 
     def _covers(self, topic: str) -> bool:
-        return any(matches(topic_filter, topic) for topic_filter in self.settings.topics)
+        return any(covers(topic_filter, topic) for topic_filter in self.settings.topics)
 
     def _name(self, source: Source, field: str) -> str:
         """The field path, after as much of the topic as it takes to tell this stream's topics apart."""
@@ -125,6 +142,7 @@ class Roster:
             if signal and signal not in kept.values() and _same_meaning(signal, stored):
                 signal.restore(stored)
                 kept[stored["name"]] = signal
+        self.unread = any(signal.unread.excess for signal in self.signals)
         return kept
 
     def _heir(self, stored: Json, stored_names: set[str]) -> Signal | None:
@@ -147,7 +165,11 @@ class Roster:
 
 def never_a_signal(settings: config.Stream, topic: str, field: str) -> bool:
     names_device = field in settings.where or (settings.fleet is not None and field in settings.fleet.fields)
-    return names_device or is_bookkeeping(field or topic.rpartition("/")[2])
+    if names_device or field:
+        return names_device or is_bookkeeping(field)
+    # A bare value goes by its topic's last level, and is wanted if a filter spells that out.
+    name = topic.rpartition("/")[2]
+    return is_bookkeeping(name) and not any(each.rpartition("/")[2] == name for each in settings.topics)
 
 
 def _same_meaning(signal: Signal, stored: Json) -> bool:
@@ -155,6 +177,6 @@ def _same_meaning(signal: Signal, stored: Json) -> bool:
     return (
         (settings.scale, settings.rate) == (stored["settings"]["scale"], stored["settings"]["rate"])
         and settings.labels == stored["settings"].get("labels", {})
-        and settings.type in (None, "numeric" if labels is None else "categorical")
+        and signal.declared_type in (None, "numeric" if labels is None else "categorical")
         and len(labels or ()) <= signal.max_labels
     )

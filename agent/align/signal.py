@@ -7,23 +7,26 @@ from math import inf, nan
 from agent import config
 from agent.align.cadence import FEWEST_GAPS, MISSED_REPORTS, OFFLINE, Cadence
 from agent.align.counter import Counter
+from agent.align.drops import Drops
 from agent.align.error_codes import is_error_code
-from agent.decode.values import folded
+from agent.align.type_vote import YOUNG_VALUES, TypeVote
+from agent.decode.labels import category, folded
+from agent.decode.values import why_refused
 from agent.events import Value
 from agent.models.columns import Column
 from agent.models.state import State, Stateful, schema
 from agent.text import duration
 
-SETTLING_VALUES = 12
 LARGEST = 1e30  # beyond this, a number is a "no value" code such as float32's maximum, and its square overflows
 NO_VALUE = "no value"
+NO_BIRTH = "Sparkplug data that cannot be read until the next birth"
 PER = {1: "second", 60: "minute", 3600: "hour", 86400: "day", 604800: "week"}
 RATE_UNITS = re.compile(r".*(/|\bper\b).*|[kM]?W|Hz|rpm|[gl]p[mh]")
 
 
 class Signal(Stateful):
     saved = schema(
-        *("founder", "labels", "settling", "number_lead", "in_rows"),
+        *("founder", "labels", "vote", "drops", "unread", "in_rows"),
         *("last_topic", "value", "fresh", "set_s", "lowest", "highest", "cadence", "counter"),
     )
 
@@ -38,9 +41,11 @@ class Signal(Stateful):
         self.max_labels = max_labels
         self.low, self.high = settings.valid or (-LARGEST, LARGEST)
         self.scale = settings.scale * (settings.rate or 1.0)
-        self.labels: list[str | bool] | None = [] if settings.type == "categorical" or settings.labels else None
+        self.labels: list[str | bool] | None = [] if self.declared_type == "categorical" else None
         self._names = {folded(sent): name for sent, name in settings.labels.items()}
         self._doubt_type()
+        self.drops = Drops()  # of its readings
+        self.unread = Drops()  # of the messages on its topic
         self.in_rows = False
         self.last_topic = ""
         self.value = nan
@@ -66,15 +71,25 @@ class Signal(Stateful):
         """Whether its silence is a fault."""
         return self.watched or self.max_silence_s < inf
 
-    def _doubt_type(self) -> None:
+    @property
+    def declared_type(self) -> str | None:
+        """The type that the config gives it, or that its other settings need."""
         settings = self.settings
         is_number = settings.rate or settings.valid or any(limit.is_ is None for limit in settings.alarm_if)
-        self.settling = 0 if settings.type or settings.labels or is_number else SETTLING_VALUES
-        self.number_lead = 0
+        return settings.type or ("categorical" if settings.labels else "numeric" if is_number else None)
+
+    def _doubt_type(self) -> None:
+        # If the config stops declaring the type, what was learned under it falls only to proof.
+        self.vote = TypeVote(YOUNG_VALUES if self.declared_type else 0)
+        self._review_doubt()
+
+    def _review_doubt(self) -> None:
+        self.settling = not self.declared_type and (self.labels is not None or not self.vote.is_final)
 
     def relearn(self) -> None:
         """Let the next values settle the type again, and forget every category but the present one."""
         self._doubt_type()
+        self.drops, self.unread = Drops(), Drops()
         self.lowest, self.highest = inf, -inf
         if self.labels and self.value == self.value:
             self.labels, self.value = [self.labels[int(self.value)]], 0.0
@@ -84,28 +99,29 @@ class Signal(Stateful):
     def retire(self) -> None:
         """Stop expecting readings. If they come again, their cadence is learned anew."""
         self.cadence, self.value = Cadence(), nan
+        self.drops.accept()
+        self.unread.accept()
 
-    def type_changes(self, raw: Value) -> bool:
-        """Count one of the first values, of which the majority decides the type."""
-        self.settling -= 1
-        self.number_lead += 1 if isinstance(raw, float) else -1
-        return self.number_lead < 0 if self.labels is None else self.number_lead > 0
+    def type_changes(self, raw: float | str | bool) -> bool:
+        """Count a value of a signal that is `settling`."""
+        changes = self.vote.overturns(raw, self.labels is None)
+        self.settling = self.labels is not None or not self.vote.is_final
+        return changes
 
     def switch_type(self) -> None:
         self.labels = [] if self.labels is None else None
-        self.value, self.fresh = nan, False
+        self.value, self.fresh, self.drops = nan, False, Drops()
+        self.lowest, self.highest = inf, -inf
 
-    def read(self, raw: Value, now_s: float, clock_s: float, tally: Tally[str]) -> bool:
-        """Take a live reading. True if it gave the signal a new value."""
+    def read(self, raw: Value, now_s: float, clock_s: float, tally: Tally[str], sent: str = "") -> bool:
+        """Take a live reading, and the text that was `sent` for it. True if it gave the signal a new value."""
         if type(raw) is float and self.labels is None and self.lowest <= raw <= self.highest:
             value = raw * self.scale  # what `convert` gives nearly every time, without the call
-        elif (value := self.convert(raw, tally)) != value:
-            self.value, self.fresh = nan, False
-            if raw is not None and self.labels is not None:
-                self.cadence.beat(now_s, nan)  # one category too many is the agent's limit, not the sensor's silence
-            elif raw is not None or self.cadence.by_exception:
-                self.cadence.end(now_s, NO_VALUE if raw is None else f"{raw:.10g}" if type(raw) is float else repr(raw))
+        elif (value := self.convert(raw, tally, sent)) != value:
+            self._drop(raw, now_s, sent)
             return False
+        if self.drops.excess:
+            self.drops.use()
         self.cadence.beat(now_s, value, self.labels is not None)
         if self.settings.rate:
             value = self.counter.per_second(value, clock_s)
@@ -114,17 +130,34 @@ class Signal(Stateful):
         self.value, self.fresh, self.set_s = value, True, now_s
         return True
 
-    def recall(self, raw: Value, now_s: float, tally: Tally[str]) -> None:
+    def _drop(self, raw: Value, now_s: float, sent: str) -> None:
+        self.forget_value()
+        if raw is None:
+            if refused := why_refused(sent):  # otherwise the device itself says that it has no reading
+                self.drops.drop(now_s, f"it sends {refused}")
+            if self.cadence.by_exception:
+                self.cadence.end(now_s, NO_VALUE)
+        elif self.labels is not None:
+            self.drops.drop(now_s, f"it has more states than the {self.max_labels} of limits.categories")
+            self.cadence.beat(now_s, nan)  # one category too many is the agent's limit, not the sensor's silence
+        else:
+            shown, what = repr(raw), "not a number"
+            if isinstance(raw, float):
+                shown, what = f"{raw:.10g}", "outside its valid range" if self.settings.valid else "an error code"
+            self.drops.drop(now_s, f"it sends {shown}, which is {what}", in_a_row=bool(self.cadence.cause))
+            self.cadence.end(now_s, shown)
+
+    def recall(self, raw: Value, now_s: float, tally: Tally[str], sent: str = "") -> None:
         """Take a retained reading, which may be old: it can fill in rows, but it is no news."""
         if not self.settings.rate and (self.value != self.value or self.cadence.hold_s() == inf):
-            self.value, self.set_s = self.convert(raw, tally), now_s
+            self.value, self.set_s = self.convert(raw, tally, sent), now_s
 
-    def convert(self, raw: Value, tally: Tally[str]) -> float:
+    def convert(self, raw: Value, tally: Tally[str], sent: str = "") -> float:
         if raw is None:
             return nan
         if self.labels is not None:
-            raw = self.named(raw)
-            return self._code(f"{raw:.15g}" if isinstance(raw, float) else raw, self.labels, tally)
+            label = category(raw, sent) if isinstance(raw, float) else raw
+            return self._code(self.named(label), self.labels, tally)
         if isinstance(raw, str):
             tally["stray_text"] += 1
             return nan
@@ -138,7 +171,7 @@ class Signal(Stateful):
         self.lowest, self.highest = min(self.lowest, raw), max(self.highest, raw)
         return raw * self.scale
 
-    def named(self, raw: float | str | bool) -> float | str | bool:
+    def named(self, raw: str | bool) -> str | bool:
         """The user's word for a state, if `labels` gives one."""
         return self._names.get(folded(raw), raw) if self._names else raw
 
@@ -176,6 +209,7 @@ class Signal(Stateful):
         """This is an older copy of the signal, which must not bring its old value back."""
         if newer.cadence.reports:
             self.cadence, self.counter, self.set_s = newer.cadence, newer.counter, newer.set_s
+            self.drops, self.unread = newer.drops, newer.unread
             if self.labels is not None and newer.labels is not None and newer.value == newer.value:
                 self.value = self._code(newer.labels[int(newer.value)], self.labels, Tally())
             else:
@@ -185,7 +219,9 @@ class Signal(Stateful):
         super().restore(state)
         self.lowest, self.highest = max(self.lowest, self.low), min(self.highest, self.high)  # `valid` may be new
         self.in_rows &= self.settings.role != "limits"
+        self._review_doubt()
 
     def shift(self, by_s: float) -> None:
         self.set_s += by_s
-        self.cadence.shift(by_s)
+        for part in self.cadence, self.drops, self.unread:
+            part.shift(by_s)

@@ -61,7 +61,7 @@ class Sender:
             self._settle(ticket, "it hung up on the last one, which may have been too large")
             return
         try:
-            self._flying.append((connection.publish(topic, payload, retain), ticket))
+            self._flying.append((connection.publish(topic, payload, retain, ticket.publication.qos), ticket))
             self._sent_s = mono_s
         except ValueError as error:
             self._settle(ticket, str(error))

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agent.config import Broker, Config, Notify, Stream, Tls
-from agent.decode import why_skipped
 from agent.engine.memory import MB, estimate
 from agent.loader import load
 from agent.notifier import urls
@@ -76,9 +75,6 @@ def _warnings(config: Config) -> Iterator[str]:
         named = {signal.topic for signal in stream.signals.values()}
         if len(named | set(stream.topics)) > 1 and not stream.period:
             yield f"streams.{name} has several topics, and each message makes a row; add `period` to join them by time"
-        for topic in sorted(named | set(stream.topics)):
-            if not has_wildcard(topic) and (reason := why_skipped(topic)):
-                yield f"streams.{name} gets no readings from {topic}: {reason}"
         if not stream.fleet and any(map(has_wildcard, named)):
             yield f"streams.{name} has a signal with a wildcard, which mixes devices; add `fleet` to tell them apart"
         if not stream.topics and all(signal.role == "context" for signal in stream.signals.values()):

@@ -100,6 +100,7 @@ class Service:
             engine.count(counter, number)
         alarms = self.engine.alarm_records()
         self._checkpointer.hand_over(self.engine, engine, now)
+        engine.intake.take_over(self.engine.intake)
         engine.restore_alarms(*alarms, now)
         self.config, self.engine, self._tick_s = config, engine, now.mono
         self._checkpointer.interval_s = config.checkpoint_interval

@@ -1,13 +1,14 @@
 """Payloads to readings."""
 
 from agent.decode.decoder import Decoder
-from agent.decode.families import companions, why_skipped
+from agent.decode.families import companions
 from agent.decode.fields import is_bookkeeping
-from agent.decode.results import Availability, Oversize, Rebirth, Sample, Unreadable
+from agent.decode.results import Availability, BirthAwaited, Oversize, Rebirth, Sample, Unreadable
 from agent.decode.values import scalar
 
 __all__ = [
     "Availability",
+    "BirthAwaited",
     "Decoder",
     "Oversize",
     "Rebirth",
@@ -16,5 +17,4 @@ __all__ = [
     "companions",
     "is_bookkeeping",
     "scalar",
-    "why_skipped",
 ]

@@ -1,14 +1,16 @@
 """From a message to its meaning: the topic says what to expect, and the payload's first character how to read it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Annotated, Any
 
 import msgspec
 
-from agent.config import Limits
+from agent import config
 from agent.decode import documents, lines, records
-from agent.decode.families import FAMILIES, GENERIC, MARKED, Family, Route, notice_words, route
+from agent.decode.families import FAMILIES, GENERIC, Family, Route, marked_family, notice_words, route
+from agent.decode.labels import identity
+from agent.decode.named import Named, named
 from agent.decode.repeats import Repeats
 from agent.decode.results import (
     MAX_FIELDS,
@@ -19,105 +21,121 @@ from agent.decode.results import (
     Oversize,
     Sample,
     Unreadable,
+    check_size,
 )
+from agent.decode.senml import Senml, is_senml
 from agent.decode.sparkplug import Birth, Sparkplug
 from agent.decode.stamps import stamp_in
-from agent.decode.values import MAX_TEXT_CHARS, PADDING, DecimalMark, is_ambiguous, scalar
-from agent.events import Json, Readings
+from agent.decode.values import EXACT_INTEGERS, MAX_TEXT_CHARS, PADDING, DecimalMark, is_ambiguous, scalar
+from agent.events import Json
 
 MAX_TOPIC_CHARS = 512
 MAX_ROUTES = 4096  # cached; a long topic counts as several
 ROUTE_CHARS = 64
 
 _Name = Annotated[str, msgspec.Meta(max_length=MAX_NAME_CHARS)]
-_Numbers = Annotated[dict[_Name, float], msgspec.Meta(min_length=1, max_length=MAX_FIELDS)]
+_Exact = Annotated[float, msgspec.Meta(gt=-EXACT_INTEGERS, lt=EXACT_INTEGERS)]  # a larger number may be an id
+_Numbers = Annotated[dict[_Name, _Exact], msgspec.Meta(min_length=1, max_length=MAX_FIELDS)]
 _flat_numbers: Callable[[bytes], Any] = msgspec.json.Decoder(_Numbers).decode
 _NOTICE = re.compile(r'"?(\w+)"?|\{\s*"(?:state|status|online)"\s*:\s*"?(\w+)"?\s*\}')
 _NUMBER_LIST = re.compile(r"[-+]?[0-9.]++(?:[,;\s]++[-+]?[0-9.]++)++")
-_QUOTED = re.compile(r':\s*+"([^"]{5,20})"')
 _AMBIGUOUS = "a number's comma could mark decimals or thousands; say which with decimal_mark"
 _VALUES = {family.values: re.compile(family.values, re.DOTALL).fullmatch for family in FAMILIES}
 
 
 class Decoder:
-    """`decimal_mark` settles numbers such as 1,250, which are refused without it."""
+    """`decimal_mark` settles numbers such as 1,250. What the `streams` name is read, whatever it looks like."""
 
-    def __init__(self, limits: Limits, decimal_mark: DecimalMark = None) -> None:
+    def __init__(
+        self, limits: config.Limits, decimal_mark: DecimalMark = None, streams: Collection[config.Stream] = ()
+    ) -> None:
         self._max_bytes, self._max_depth = limits.payload_bytes, limits.json_depth
-        self._decimal_mark = decimal_mark
-        self._routes: dict[str, Route] = {}
+        self._decimal_mark, self._streams = decimal_mark, streams
+        # A birth's metrics belong to another topic than its own, so they are looked for among all that are named.
+        self._metrics = {signal.field for stream in streams for signal in stream.signals.values()}
+        self._routes: dict[str, tuple[Route, Named]] = {}
         self._flat: set[str] = set()  # topics whose last message was an object of numbers; only a matter of speed
         self._room = MAX_ROUTES
         self._repeats = Repeats()
-        self._sparkplug = Sparkplug({})
+        self._senml = Senml({})
+        self.sparkplug = Sparkplug({}, self._max_bytes)
 
     def state(self) -> Json:
-        return {"births": msgspec.to_builtins(self._sparkplug.births)}
+        births = {topic: {"types": birth.types} for topic, birth in self.sparkplug.births.items()}
+        return {"births": births, "quantities": dict(self._senml.first)}
 
     def restore(self, state: Json) -> None:
-        self._sparkplug = Sparkplug(msgspec.convert(state["births"], dict[str, Birth]))
+        self._senml = Senml(msgspec.convert(state["quantities"], dict[str, str]))
+        self.sparkplug = Sparkplug(msgspec.convert(state["births"], dict[str, Birth]), self._max_bytes)
 
-    def decode(self, topic: str, payload: bytes, mono_s: float) -> Decoded:
-        """Raises Unreadable. Commands, logs and radio repeats give no samples."""
+    def decode(self, topic: str, payload: bytes, mono_s: float, wall_s: float = 0.0) -> Decoded:
+        """Raises Unreadable. Commands, logs and radio repeats give no samples. Relative times count from `wall_s`."""
         if topic in self._flat and len(payload) <= self._max_bytes:
             try:
                 return (Sample(_flat_numbers(payload), NO_TAGS, None, topic),)
             except ValueError:
                 self._flat.discard(topic)
-        family, _, skipped, speaks_for = self._routes.get(topic) or self._route(topic)
-        if speaks_for and (online := _notice(topic, payload)) is not None:
+        (family, _, skipped, speaks_for), (is_named, fields) = self._routes.get(topic) or self._route(topic)
+        online = _notice(topic, payload) if speaks_for else None
+        if online is not None and not is_named:
             return Availability(online, speaks_for)
-        if skipped:
+        if skipped and not is_named:
             return ()
-        if len(payload) > self._max_bytes:
-            raise Oversize(f"it has {len(payload):,} bytes, and limits.payload_bytes is {self._max_bytes:,}")
         if family.protobuf:
-            return self._sparkplug.decode(topic, payload, mono_s)
+            return self.sparkplug.decode(topic, payload, mono_s, wall_s, self._metrics)
+        check_size(len(payload), self._max_bytes)
         text = _text(payload)
         if text.startswith(("{", "[")):
-            return self._document(topic, text, family, mono_s, may_be_flat=not speaks_for)
-        if "=" in text and (found := self._lines(topic, text)):
-            return found
-        return self._once(Sample(self._bare(text), NO_TAGS, None, topic), family, 0.0, mono_s)
+            document = documents.parse(text)
+            if type(document) is list and is_senml(document):
+                return self._senml.decode(document, topic, wall_s, fields)
+            samples = self._document(topic, document, family, fields, mono_s, may_be_flat=not speaks_for)
+        elif "=" in text and (found := lines.pairs(text, topic, self._decimal_mark) or lines.influx(text, topic)):
+            samples = found
+        else:
+            samples = self._once(self._bare(text, topic), family, 0.0, mono_s)
+        return samples if online is None else Availability(online, speaks_for, samples)
 
-    def _route(self, topic: str) -> Route:
+    def _route(self, topic: str) -> tuple[Route, Named]:
         if len(topic) > MAX_TOPIC_CHARS:
             raise Oversize(f"its topic is longer than {MAX_TOPIC_CHARS} characters")
         if self._room <= 0:
             self._routes, self._flat, self._room = {}, set(), MAX_ROUTES
         self._room -= 1 + len(topic) // ROUTE_CHARS
-        found = self._routes[topic] = route(topic)
+        found = self._routes[topic] = route(topic), named(self._streams, topic)
         return found
 
-    def _document(self, topic: str, text: str, family: Family, mono_s: float, may_be_flat: bool) -> Sequence[Sample]:
-        document = documents.parse(text)
-        if (named := records.named_records(document)) is not None:
-            return records.samples(named, topic)
-        readings = documents.flatten(document, self._max_depth, self._decimal_mark)
-        if family is GENERIC:
-            for marked in MARKED:
-                if all(mark in readings for mark in marked.marks) and isinstance(readings[marked.marks[0]], str):
-                    family = marked
+    def _document(
+        self, topic: str, document: Any, family: Family, asked: frozenset[str], mono_s: float, may_be_flat: bool
+    ) -> Sequence[Sample]:
+        if records.is_kepware(document):
+            return records.samples(records.kepware(document), topic)
+        readings, sent = documents.flatten(document, self._max_depth, self._decimal_mark)
+        sample = Sample(readings, NO_TAGS, None, topic, sent)
+        if not self._decimal_mark and None in readings.values() and any(map(is_ambiguous, sent.values())):
+            sample.flaw = _AMBIGUOUS
+        if family is GENERIC and (marked := marked_family(readings)):
+            family = sample.family = marked
         if family.values:
-            return self._unwrap(topic, readings, family, mono_s)
-        if may_be_flat and type(document) is dict and set(map(type, document.values())) <= {float, int}:
+            return self._unwrap(sample, family, asked, mono_s)
+        if may_be_flat and not sent and type(document) is dict and set(map(type, document.values())) <= {float, int}:
             self._flat.add(topic)
-        doubtful = (
-            not self._decimal_mark and None in readings.values() and any(map(is_ambiguous, _QUOTED.findall(text)))
-        )
-        return (Sample(readings, NO_TAGS, None, topic, flaw=_AMBIGUOUS if doubtful else ""),) if readings else ()
+        return (sample,) if readings else ()
 
-    def _unwrap(self, topic: str, fields: Readings, family: Family, mono_s: float) -> Sequence[Sample]:
+    def _unwrap(self, sample: Sample, family: Family, asked: frozenset[str], mono_s: float) -> Sequence[Sample]:
         """Parts a family's envelope into identity, time and readings."""
-        identity = {name: fields.pop(name, None) for name in family.identity}
-        tags = {name: str(value).removesuffix(".0") for name, value in identity.items() if value is not None}
-        is_reading = _VALUES[family.values]
-        readings = {name: value for name, value in fields.items() if is_reading(name)}
-        if not readings:
-            if family.no_values:
-                raise Unreadable(family.no_values)
-            return ()
-        sample = Sample(readings, tags, stamp_in(fields), topic)
+        fields, sent, is_reading = sample.readings, sample.sent or {}, _VALUES[family.values]
+        aside = family.identity + (family.reception if family.reception and family.reception[0] in fields else ())
+        sample.tags = {name: tag for name in family.identity if (tag := identity(fields.get(name), sent.get(name, "")))}
+        sample.readings = {name: value for name, value in fields.items() if is_reading(name) and name not in aside}
+        sample.envelope = {name: fields[name] for name in asked if name in fields and name not in sample.readings}
+        sample.stamp = stamp_in(fields)
+        if not sample.readings:
+            sample.flaw = family.no_values
+            if sample.envelope.keys() <= sample.tags.keys():
+                if sample.flaw:
+                    raise Unreadable(sample.flaw)
+                return ()
         return self._once(sample, family, stamp_in(fields, zoneless=True) or 0.0, mono_s)
 
     def _once(self, sample: Sample, family: Family, heard_s: float, mono_s: float) -> Sequence[Sample]:
@@ -125,12 +143,7 @@ class Decoder:
             return ()
         return (sample,)
 
-    def _lines(self, topic: str, text: str) -> Sequence[Sample] | None:
-        if readings := lines.pairs(text, self._decimal_mark):
-            return (Sample(readings, NO_TAGS, None, topic),)
-        return lines.influx(text, topic)
-
-    def _bare(self, text: str) -> Readings:
+    def _bare(self, text: str, topic: str) -> Sample:
         if len(text) > 1 and text[0] == text[-1] == '"':
             text = documents.parse(text)
         if len(text) > MAX_TEXT_CHARS:
@@ -143,7 +156,7 @@ class Decoder:
                 raise Unreadable("it is binary data")
             if _NUMBER_LIST.fullmatch(value):
                 raise Unreadable("it is a list of numbers without names")
-        return {"": value}
+        return Sample({"": value}, NO_TAGS, None, topic, {"": text} if text.isdigit() else None)
 
 
 def _text(payload: bytes) -> str:

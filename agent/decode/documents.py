@@ -7,7 +7,7 @@ import msgspec
 
 from agent.decode.fields import is_identity
 from agent.decode.results import Oversize, Unreadable, check_count, check_name
-from agent.decode.values import DecimalMark, finite, label, scalar, value_of
+from agent.decode.values import EXACT_INTEGERS, DecimalMark, bounded, finite, scalar, value_of
 from agent.events import Readings
 
 _strict = msgspec.json.Decoder().decode
@@ -29,14 +29,15 @@ def parse(text: str) -> Any:
         raise _too_deep() from None
 
 
-def flatten(document: Any, max_depth: int, decimal_mark: DecimalMark) -> Readings:
-    """Every value of an object or array, under the keys and indexes that lead to it, joined by dots."""
+def flatten(document: Any, max_depth: int, decimal_mark: DecimalMark) -> tuple[Readings, dict[str, str]]:
+    """Every value of an object or array, under the keys and indexes that lead to it, and the text behind some."""
     readings: Readings = {}
-    _walk(document, "", max_depth, decimal_mark, readings)
-    return readings
+    sent: dict[str, str] = {}
+    _walk(document, "", max_depth, decimal_mark, readings, sent)
+    return readings, sent
 
 
-def _walk(node: Any, prefix: str, depth_left: int, decimal_mark: DecimalMark, readings: Readings) -> None:
+def _walk(node: Any, prefix: str, depth_left: int, mark: DecimalMark, readings: Readings, sent: dict[str, str]) -> None:
     if not depth_left:
         raise _too_deep()
     check_count(len(readings) + len(node))
@@ -44,12 +45,18 @@ def _walk(node: Any, prefix: str, depth_left: int, decimal_mark: DecimalMark, re
         path, kind = check_name(f"{prefix}{key}"), type(item)
         if kind is float:  # `parse` leaves only finite ones
             readings[path] = item
+        elif kind is int and -EXACT_INTEGERS < item < EXACT_INTEGERS:
+            readings[path] = float(item)
         elif kind is str:
-            readings[path] = label(item) if is_identity(path) else scalar(item, decimal_mark)
+            value = readings[path] = bounded(item) if is_identity(path) else scalar(item, mark)
+            if type(value) is not str:
+                sent[path] = item
         elif (kind is dict or kind is list) and item:
-            _walk(item, f"{path}.", depth_left - 1, decimal_mark, readings)
+            _walk(item, f"{path}.", depth_left - 1, mark, readings, sent)
         else:
             readings[path] = value_of(item)
+            if kind is int:
+                sent[path] = str(item)
 
 
 def _too_deep() -> Oversize:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from agent.events import Readings
 from agent.topics import matches
 
 
@@ -15,8 +16,10 @@ class Family:
     notices: tuple[tuple[str, ...], ...] = ()  # the pattern of an availability topic, then the filters it speaks for
     companions: tuple[str, ...] = ()  # further filters to subscribe to, made from the groups of `data`
     marks: tuple[str, ...] = ()  # fields that give the family away on any topic; the first is text
+    telltale: str = ""  # a pattern that one further field must fit, where others use the same marks
     identity: tuple[str, ...] = ()  # fields that name the device
     values: str = ""  # a pattern for the fields that are readings, if not all are
+    reception: tuple[str, ...] = ()  # fields that describe the receiver, in a message that has the first of them
     no_values: str = ""  # what to tell the user when a message has none of them
     repeat_s: float = 0  # the same readings again within this long are the same transmission
     protobuf: bool = False
@@ -107,10 +110,18 @@ FAMILIES = (
         data=r"(?P<device>(?:[^/]+/)*?(?i:rtl[_-]?433).*?)(?:/(?!events$)[^/]+)?",
         skipped=r"rtl_433/[^/]+/states",
         marks=("model", "id", "time"),
+        telltale=r"mic|mod|battery_ok|(?:temperature|pressure|rain|wind).*_(?:C|F|[hk]Pa|PSI|mm|in|km_h|m_s|mi_h)",
         identity=("model", "id", "channel", "type"),
-        values=r"(?!(?:time|mic|mod|freq[12]?|noise|protocol|subtype|sequence_num)$).*",
+        values=r"(?!(?:time|mic|protocol|subtype|sequence_num)$).*",
+        reception=("mod", "freq", "freq1", "freq2", "noise"),
         repeat_s=3,
         advice="Many such sensors take a new id with a new battery.",
+    ),
+    Family(
+        "",  # plain JSON that names its sender in the same way, and whose every other field counts
+        marks=("model", "id", "time"),
+        identity=("model", "id", "channel", "type"),
+        values=r".*",
     ),
     Family(
         "Home Assistant",
@@ -139,7 +150,7 @@ FAMILIES = (
     Family(
         "ChirpStack",
         data=r"(?P<device>application/[^/]+/device/[^/]+)/event/up",
-        skipped=r"application/[^/]+/device/[^/]+/(?:command/.+|event/(?!up$|status$).+)"
+        skipped=r"application/[^/]+/device/[^/]+/(?:command/.+|event/(?!up$|status$|[+#]$).+)"
         r"|(?:[^/]+/)?gateway/[0-9a-f]{16}/(?:event|command|state)/.+",
         identity=("deviceInfo.devEui", "deviceInfo.deviceName"),
         values=r"object\..*",
@@ -171,7 +182,7 @@ FAMILIES = (
     ),
 )
 GENERIC = FAMILIES[-1]
-MARKED = [family for family in FAMILIES if family.marks]
+_MARKED = [family for family in FAMILIES if family.marks]
 
 _PLAIN_WORDS = {"online": True, "offline": False}
 # A machine's `status` may well be "ready" or 0, so these count only where the topic can mean nothing else.
@@ -198,20 +209,25 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 _DATA = [(_compiled(family.data), family) for family in FAMILIES if family.data]
-_SKIPPED = [(_compiled(family.skipped), family) for family in FAMILIES if family.skipped]
+_SKIPPED = [_compiled(family.skipped) for family in FAMILIES if family.skipped]
 _NOTICES = [(_compiled(pattern), filters) for family in FAMILIES for pattern, *filters in family.notices]
 
 
 def route(topic: str) -> Route:
     match, family = _family_of(topic)
-    return Route(family, match["device"], why_skipped(topic) is not None, _speaks_for(topic))
+    return Route(family, match["device"], is_skipped(topic), _speaks_for(topic))
 
 
-def why_skipped(topic: str) -> str | None:
-    """Why this topic never gives readings, or None if it can."""
-    for pattern, family in _SKIPPED:
-        if pattern.fullmatch(topic):
-            return f"it carries {family.name} commands, logs or settings, not readings".replace("  ", " ")
+def is_skipped(topic: str) -> bool:
+    """Whether it carries commands, logs or settings, and so gives no readings unless the config names it."""
+    return any(pattern.fullmatch(topic) for pattern in _SKIPPED)
+
+
+def marked_family(fields: Readings) -> Family | None:
+    for family in _MARKED:
+        is_marked = all(mark in fields for mark in family.marks) and isinstance(fields[family.marks[0]], str)
+        if is_marked and (not family.telltale or any(map(_compiled(family.telltale).fullmatch, fields))):
+            return family
     return None
 
 

@@ -7,7 +7,7 @@ _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[-\s]")
 _LEVEL_BREAK = re.compile(r"[./]")
 
 _IDENTITY = re.compile(
-    r"(.*_)?(id|ids|uuid|guid|eui|imei|mac|serial|serial_?(no|number)|addr|address|ip|b?ssid|ss_id|hostname)"
+    r"(.*_)?(id|ids|uuid|guid|eui|imei|imsi|iccid|mac|serial|serial_?(no|number)|addr|address|ip|b?ssid|ss_id|hostname)"
     r"|(device|dev|sensor|node|client|chip|msg|message)(id|eui)|(device_|friendly_|host_)?name|device|host|sn|model"
 )
 _BOOKKEEPING = re.compile(

@@ -2,9 +2,9 @@
 
 import re
 
-from agent.decode.results import Oversize, Sample, Unreadable, check_count, check_name
+from agent.decode.results import NO_TAGS, Oversize, Sample, Unreadable, check_count, check_name
 from agent.decode.stamps import epoch
-from agent.decode.values import DecimalMark, finite, label, scalar
+from agent.decode.values import DecimalMark, bounded, finite, scalar
 from agent.events import Readings, Value
 
 MAX_TAGS = 32
@@ -42,32 +42,42 @@ def influx(text: str, topic: str) -> list[Sample] | None:
         tags |= {_name(key): _name(value) for key, value in _TAG.findall(tag_set)}
         if len(tags) > MAX_TAGS + 1:
             raise Oversize(f"a line has more than {MAX_TAGS} tags")
-        readings = {_name(key): _value(value) for key, value in _FIELD.findall(field_set)}
+        readings: Readings = {}
+        sent: dict[str, str] = {}
+        for key, written in _FIELD.findall(field_set):
+            name = _name(key)
+            readings[name] = _value(written)
+            if written[-1] in "iu":
+                sent[name] = written[:-1]
         fields += len(readings)
         check_count(fields)
-        sample = Sample(readings, tags, epoch(int(stamp)) if stamp else None, topic)
+        sample = Sample(readings, tags, epoch(int(stamp)) if stamp else None, topic, sent)
         last = found[-1] if found else None
         # Some writers give each field of one point its own line.
         if last and (last.tags, last.stamp) == (tags, sample.stamp) and last.readings.keys().isdisjoint(readings):
             last.readings.update(readings)
+            if sent:
+                last.sent = {**(last.sent or {}), **sent}
         else:
             found.append(sample)
         position = line.end()
     return found or None
 
 
-def pairs(text: str, decimal_mark: DecimalMark) -> Readings | None:
+def pairs(text: str, topic: str, decimal_mark: DecimalMark) -> list[Sample] | None:
     """The values of text such as `t=21.5;h=40`, or None if it is something else."""
     readings: Readings = {}
+    sent: dict[str, str] = {}
     position = 0
     while position < len(text):
         pair = _PAIR.match(text, position)
         if not pair:
             return None
         readings[check_name(pair[1])] = scalar(pair[2], decimal_mark)
+        sent[pair[1]] = pair[2]
         check_count(len(readings))
         position = pair.end()
-    return readings
+    return [Sample(readings, NO_TAGS, None, topic, sent)]
 
 
 def _name(text: str) -> str:
@@ -76,7 +86,7 @@ def _name(text: str) -> str:
 
 def _value(text: str) -> Value:
     if text[0] == '"':
-        return label(_TEXT_ESCAPE.sub(r"\1", text[1:-1]))
+        return bounded(_TEXT_ESCAPE.sub(r"\1", text[1:-1]))
     if text in _BOOLEANS:
         return _BOOLEANS[text]
     try:

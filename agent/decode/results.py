@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from agent.decode.families import Family
 from agent.decode.stamps import stamp_in
 from agent.events import Readings
 
@@ -21,7 +22,10 @@ class Sample(Struct, gc=False):
     tags: Mapping[str, str]  # the device's identity, where the payload carries it
     stamp: float | None  # epoch seconds, where the format has a place for them
     topic: str
+    sent: Mapping[str, str] | None = None  # the text behind readings that are not that text, such as "007" behind 7
     units: Mapping[str, str] | None = None
+    envelope: Readings | None = None  # a family's fields that are no readings, but that the config names
+    family: Family | None = None  # if it was told by its fields
     flaw: str = ""  # why one of its fields has no value, if the user can do something about it
 
     @property
@@ -33,6 +37,7 @@ class Sample(Struct, gc=False):
 class Availability(NamedTuple):
     online: bool
     filters: tuple[str, ...]  # the topics that the notice speaks for
+    samples: Sequence[Sample] = ()  # the notice as a reading, for the streams that name its topic
 
 
 class Rebirth(NamedTuple):
@@ -53,10 +58,22 @@ class Oversize(Unreadable):
     """The message is past one of the limits."""
 
 
+class BirthAwaited(Unreadable):
+    """Sparkplug data cannot be read without a birth."""
+
+    def __init__(self) -> None:
+        super().__init__("a Sparkplug birth is awaited; restart the edge node, or set sparkplug_rebirth: true")
+
+
 def check_name(name: str) -> str:
     if len(name) > MAX_NAME_CHARS:
         raise Oversize(f"a name in it is longer than {MAX_NAME_CHARS} characters")
     return name
+
+
+def check_size(size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise Oversize(f"it has {size:,} bytes, and limits.payload_bytes is {max_bytes:,}")
 
 
 def check_count(fields: int) -> None:

@@ -1,6 +1,11 @@
-"""Sparkplug B. Data messages may carry only aliases, which the last birth explains."""
+"""Sparkplug B. Data messages may carry only aliases, which the last birth explains.
 
-from collections.abc import Iterator
+Each birth may hand out the aliases anew, and no broker keeps one for a client that is away. So aliases hold only while
+the agent has been listening, and are never stored. `seq` cannot vouch for them: it wraps, and starts again at a birth.
+"""
+
+import struct
+from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -9,8 +14,8 @@ from typing import Any
 import msgspec
 
 from agent.decode.records import Record, samples
-from agent.decode.results import Availability, Decoded, Rebirth, Unreadable, check_count, check_name
-from agent.decode.values import finite, label
+from agent.decode.results import Availability, BirthAwaited, Decoded, Rebirth, Unreadable, check_count, check_name
+from agent.decode.values import bounded, finite, spelling
 from agent.events import Value
 
 MAX_METRICS = 20_000  # remembered from all births together
@@ -21,57 +26,67 @@ MAX_REBIRTHS = 256  # edge nodes asked within one interval
 _SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}  # by data type: Int8 to Int64
 _DATE_TIME = 13
 _BOOLEAN = 11
+_FLOAT = struct.Struct("<f")
 _GOOD_QUALITY = 192
 _NOT_READINGS = ("bdSeq", "Node Control/", "Device Control/")
 
 
 class Birth(msgspec.Struct):
-    session: int | None  # bdSeq
-    names: dict[str, str]  # by alias, which is text so that a checkpoint can hold it
-    types: dict[str, int]  # by name
+    types: dict[str, int] = {}  # by name
+    aliases: dict[int, str] = {}
+    bd_seq: int | None = None  # the number of the node's connection
 
     @property
     def size(self) -> int:
-        return max(len(self.names), len(self.types)) + TOPIC_METRICS
-
-
-class _BirthAwaited(Exception):
-    pass
+        return max(len(self.aliases), len(self.types)) + TOPIC_METRICS
 
 
 class Sparkplug:
-    def __init__(self, births: dict[str, Birth]) -> None:
+    def __init__(self, births: dict[str, Birth], max_bytes: int) -> None:
         self.births = births  # by data topic, the longest unheard first
+        self._max_bytes = max_bytes
         self._size = sum(birth.size for birth in births.values())
         self._asked: dict[str, float] = {}
 
-    def decode(self, topic: str, payload: bytes, mono_s: float) -> Decoded:
+    def interrupt(self) -> None:
+        """A birth may have gone by. Metrics that carry their names can still be read."""
+        for topic, birth in list(self.births.items()):
+            self._remember(topic, Birth(birth.types))
+
+    def take_over(self, other: "Sparkplug", is_heard: Callable[[str], object]) -> None:
+        """Carry on with no gap, for the data topics that are still listened to."""
+        self._asked = other._asked
+        for topic, birth in other.births.items():
+            if is_heard(topic):
+                self._remember(topic, birth)
+
+    def decode(self, topic: str, payload: bytes, mono_s: float, wall_s: float, named: Collection[str]) -> Decoded:
         namespace, group, kind, node, *device = topic.split("/")
         node_topic = f"{namespace}/{group}/NDATA/{node}"
         devices = f"{namespace}/{group}/DDATA/{node}/"
         data_topic = devices + device[0] if device else node_topic
-        message = _schema().parse(payload)
+        if is_birth := kind.endswith("BIRTH"):
+            # Even a birth that cannot be read ends the last one, and a node's ends those of its devices.
+            for stale in data_topic, *(() if device else [t for t in self.births if t.startswith(devices)]):
+                self._forget(stale)
+        message = _schema().parse(payload, self._max_bytes)
         check_count(len(message.metrics))
         if kind.endswith("DEATH"):
             if device:
                 return Availability(False, (data_topic,))
-            birth, session = self.births.get(node_topic), _session(message)
-            if birth and None not in (birth.session, session) and birth.session != session:
+            birth, bd_seq = self.births.get(node_topic), _bd_seq(message)
+            if birth and None not in (birth.bd_seq, bd_seq) and birth.bd_seq != bd_seq:
                 return ()  # the will of an earlier connection, delivered late
             return Availability(False, (node_topic, devices + "+"))
-        if kind.endswith("BIRTH"):
-            if not device and node_topic in self.births:
-                # A node that is born again may hand out its aliases anew.
-                for stale in [known for known in self.births if known.startswith(devices)]:
-                    self._forget(stale)
+        if is_birth:
             self._remember(data_topic, _birth(message))
         birth = self.births.get(data_topic)
         if birth:
             self.births[data_topic] = self.births.pop(data_topic)
         try:
-            return samples(_records(message, birth or Birth(None, {}, {}), kind.endswith("BIRTH")), data_topic)
-        except _BirthAwaited:
-            return self._rebirth(f"{namespace}/{group}/NCMD/{node}", message.timestamp, mono_s)
+            return samples(_records(message, birth or Birth(), is_birth, named), data_topic)
+        except BirthAwaited:
+            return self._rebirth(f"{namespace}/{group}/NCMD/{node}", mono_s, int(1000 * wall_s))
 
     def _remember(self, topic: str, birth: Birth) -> None:
         self._forget(topic)
@@ -84,11 +99,11 @@ class Sparkplug:
         if birth := self.births.pop(topic, None):
             self._size -= birth.size
 
-    def _rebirth(self, topic: str, timestamp_ms: int, mono_s: float) -> Rebirth:
+    def _rebirth(self, topic: str, mono_s: float, timestamp_ms: int) -> Rebirth:
         while self._asked and mono_s - self._asked[oldest := next(iter(self._asked))] >= REBIRTH_INTERVAL_S:
             del self._asked[oldest]
         if topic in self._asked or len(self._asked) >= MAX_REBIRTHS:
-            raise Unreadable("a Sparkplug birth is awaited; restart the edge node, or set sparkplug_rebirth: true")
+            raise BirthAwaited
         self._asked[topic] = mono_s
         request = _schema().Payload(timestamp=timestamp_ms)
         request.metrics.add(name=b"Node Control/Rebirth", timestamp=timestamp_ms, datatype=_BOOLEAN, boolean_value=True)
@@ -109,19 +124,19 @@ def _schema() -> ModuleType:
     raise Unreadable("Sparkplug B needs protobuf: pip install 'rulewatch[sparkplug]'")
 
 
-def _session(message: Any) -> int | None:
+def _bd_seq(message: Any) -> int | None:
     return next((metric.long_value or metric.int_value for metric in message.metrics if metric.name == b"bdSeq"), None)
 
 
-def _leaves(metrics: Any, names: dict[str, str], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _leaves(metrics: Any, names: dict[int, str], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Each metric with its name, and the members of templates as `instance/member`."""
     for metric in metrics:
         if metric.name:
             name = check_name(prefix + metric.name.decode(errors="replace"))
-        elif metric.HasField("alias") and str(metric.alias) in names:
-            name = names[str(metric.alias)]
+        elif metric.HasField("alias") and metric.alias in names:
+            name = names[metric.alias]
         else:
-            raise _BirthAwaited
+            raise BirthAwaited
         if metric.is_historical:
             continue
         yield name, metric
@@ -130,23 +145,24 @@ def _leaves(metrics: Any, names: dict[str, str], prefix: str = "") -> Iterator[t
 
 
 def _birth(message: Any) -> Birth:
-    birth = Birth(_session(message), {}, {})
+    birth = Birth(bd_seq=_bd_seq(message))
     try:
         for count, (name, metric) in enumerate(_leaves(message.metrics, {}), 1):
             check_count(count)
             birth.types[name] = metric.datatype
             if metric.HasField("alias"):
-                birth.names[str(metric.alias)] = name
-    except _BirthAwaited:
+                birth.aliases[metric.alias] = name
+    except BirthAwaited:
         raise Unreadable("it is a Sparkplug birth with a metric that has no name") from None
     return birth
 
 
-def _records(message: Any, birth: Birth, is_birth: bool) -> Iterator[Record]:
-    for count, (name, metric) in enumerate(_leaves(message.metrics, birth.names), 1):
+def _records(message: Any, birth: Birth, is_birth: bool, named: Collection[str]) -> Iterator[Record]:
+    for count, (name, metric) in enumerate(_leaves(message.metrics, birth.aliases), 1):
         check_count(count)
         slot, datatype = metric.WhichOneof("value"), metric.datatype or birth.types.get(name)
-        if name.startswith(_NOT_READINGS) or slot == "template_value" or datatype == _DATE_TIME:
+        is_reading = not name.startswith(_NOT_READINGS) and datatype != _DATE_TIME
+        if slot == "template_value" or not (is_reading or name in named):
             continue
         good, unit = not metric.is_null, ""
         if metric.HasField("properties"):
@@ -154,24 +170,38 @@ def _records(message: Any, birth: Birth, is_birth: bool) -> Iterator[Record]:
                 if key == b"Quality":
                     good &= (item.int_value or item.long_value) == _GOOD_QUALITY
                 elif key == b"engUnit":
-                    unit = label(item.string_value.decode(errors="replace")) or ""
+                    unit = bounded(item.string_value.decode(errors="replace")) or ""
         # In a birth, a metric's own time is that of its last change, which may be long ago.
         time = message.timestamp if is_birth else metric.timestamp or message.timestamp
-        yield time, name, _value(getattr(metric, slot), slot, datatype) if good and slot else None, unit
+        value = _value(getattr(metric, slot), slot, datatype) if good and slot else None
+        if type(value) is int:
+            yield time, name, float(value), unit, spelling(value)
+        else:
+            yield time, name, value, unit, ""
 
 
-def _value(raw: Any, slot: str, datatype: int | None) -> Value:
+def _value(raw: Any, slot: str, datatype: int | None) -> Value | int:
     if slot == "boolean_value":
         return bool(raw)
     if slot == "string_value":
-        return label(raw.decode(errors="replace"))
+        return bounded(raw.decode(errors="replace"))
     if slot == "float_value":
-        return finite(float(f"{raw:.7g}"))  # 4.1, not 4.099999904632568
+        return _shortest(raw)
     if slot == "double_value":
         return finite(raw)
     if not datatype:
-        raise _BirthAwaited  # signed integers travel unsigned, so only the type tells -15 from 4294967281
+        raise BirthAwaited  # signed integers travel unsigned, so only the type tells -15 from 4294967281
     if bits := _SIGNED_BITS.get(datatype):
         half = 1 << (bits - 1)
         raw = (raw + half) % (2 * half) - half
-    return float(raw)
+    return int(raw)
+
+
+def _shortest(single: float) -> float | None:
+    """The decimal that a 32-bit float stands for: 4.1, not 4.099999904632568. Nine digits tell any two apart."""
+    if single.is_integer():
+        return single
+    for form in ".7g", ".8g", ".9g":
+        if _FLOAT.pack(number := float(format(single, form))) == _FLOAT.pack(single):
+            break
+    return finite(number)

@@ -8,6 +8,7 @@ from agent.events import Value
 
 DecimalMark = Literal[".", ","] | None
 MAX_TEXT_CHARS = 64
+EXACT_INTEGERS = 2**53  # from here on, a float stands for several
 PADDING = " \t\r\n\0\xa0"
 
 _MISSING = ("", "null", "nil", "undefined", "unavailable", "unknown", "n/a", "na", "nan", "-nan", "ovf")
@@ -46,12 +47,6 @@ def scalar(text: str, decimal_mark: DecimalMark = None) -> Value:
     return text if text.strip("-?*#_.") else None
 
 
-def folded(value: Value) -> Value:
-    """For comparing a state with what the user wrote: `Open` also means OPEN, `on` true, and `3` the category 3."""
-    value = scalar(value) if isinstance(value, str) else value
-    return value.casefold() if isinstance(value, str) else value
-
-
 def split_unit(text: str) -> tuple[str, str] | None:
     """The digits and the unit of text such as `-3,5 °C`."""
     match = _QUANTITY.fullmatch(text.replace("−", "-"))
@@ -69,6 +64,20 @@ def is_ambiguous(text: str) -> bool:
     return bool(quantity and _EITHER_WAY.fullmatch(quantity[0]))
 
 
+def why_refused(text: str) -> str:
+    """Why text that was meant as a value gave none. Empty for the words that say that there is none."""
+    if len(text) > MAX_TEXT_CHARS:
+        return f"text of over {MAX_TEXT_CHARS} characters"
+    return f"numbers such as {text}, which need decimal_mark" if is_ambiguous(text) else ""
+
+
+def spelling(item: object) -> str:
+    """A parsed item as it was sent, if its value may not show that."""
+    if type(item) is int:
+        return "" if -EXACT_INTEGERS < item < EXACT_INTEGERS else str(item)
+    return item if type(item) is str else ""
+
+
 def finite(number: float) -> float | None:
     try:
         return float(number) if isfinite(number) else None
@@ -76,7 +85,7 @@ def finite(number: float) -> float | None:
         return None
 
 
-def label(text: str) -> str | None:
+def bounded(text: str) -> str | None:
     """Text that is known not to be a number."""
     return text if 0 < len(text) <= MAX_TEXT_CHARS else None
 

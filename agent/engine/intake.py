@@ -6,7 +6,7 @@ from math import inf
 from agent.align import Source
 from agent.align.roster import never_a_signal
 from agent.config import Config
-from agent.decode import Availability, Decoder, Oversize, Rebirth, Sample, Unreadable
+from agent.decode import Availability, BirthAwaited, Decoder, Oversize, Rebirth, Sample, Unreadable
 from agent.engine.deadlines import Deadlines
 from agent.engine.outlet import Outlet
 from agent.engine.population import Population
@@ -22,30 +22,40 @@ LOOK_S = 0.5  # a busy stream looks for the return of its silent signals this of
 
 class Intake:
     def __init__(self, agent: Config, population: Population, outlet: Outlet, deadlines: Deadlines) -> None:
-        self.decoder = Decoder(agent.limits, agent.decimal_mark)
+        self.decoder = Decoder(agent.limits, agent.decimal_mark, population.router.blocks.values())
         self.asks_for_births = agent.sparkplug_rebirth
         self.population, self.router, self.outlet = population, population.router, outlet
         self.deadlines = deadlines
         self.touched: dict[str, Stream] = {}  # those that may have rows waiting
-        self._early: dict[tuple[str, str], Readings] = {}  # retained, by device and topic, until the device joins
+        self._early: dict[tuple[str, str], Sample] = {}  # retained, by device and topic, until the device joins
+
+    def interrupt(self) -> None:
+        """Messages may have been missed."""
+        self.decoder.sparkplug.interrupt()
+
+    def take_over(self, other: "Intake") -> None:
+        """After a reload, in which no message was missed: keep what a checkpoint must not hold."""
+        self.decoder.sparkplug.take_over(other.decoder.sparkplug, self.router.routes)
 
     def message(self, message: Message) -> None:
         topic, payload, retained, at = message
         try:
-            decoded = self.decoder.decode(topic, payload, at.mono)
+            decoded = self.decoder.decode(topic, payload, at.mono, at.wall)
         except Unreadable as error:
             self._unreadable(topic, error, at)
             return
         if isinstance(decoded, Availability):
             self._notice(decoded, at)
+            for sample in decoded.samples:
+                self.readings(topic, sample.readings, at, retained, sample, is_notice=True)
         elif isinstance(decoded, Rebirth):
-            self._unreadable(topic, Unreadable("its Sparkplug birth has not been seen yet"), at)
+            self._unreadable(topic, BirthAwaited(), at)
             if self.asks_for_births:
-                self.outlet.send(Publication(decoded.topic, decoded.payload, False, ("broker",)))
+                self.outlet.send(Publication(decoded.topic, decoded.payload, False, ("broker",), qos=0))
         else:
             for sample in decoded:
                 if sample.flaw:
-                    self._unreadable(topic, Unreadable(sample.flaw), at)
+                    self._unreadable(topic, Unreadable(sample.flaw), at, whole=False)
                 self.readings(sample.topic, sample.readings, at, retained, sample)
 
     def _notice(self, notice: Availability, at: Now) -> None:
@@ -55,25 +65,31 @@ class Intake:
                 stream.revision += 1
                 self.deadlines.no_later(name, at.mono)
 
-    def readings(self, topic: str, readings: Readings, at: Now, retained: bool, sample: Sample | None) -> list[Stream]:
+    def readings(
+        self, topic: str, common: Readings, at: Now, retained: bool, sample: Sample | None, is_notice: bool = False
+    ) -> list[Stream]:
         """Returns the streams that found nothing new in them."""
         tags: Mapping[str, str] = sample.tags if sample else {}
+        sent, envelope = (sample.sent, sample.envelope) if sample else (None, None)
         unmoved = []
         for route in self.router.routes(topic):
-            _, settings, name, reads_identity, source = route
+            _, settings, name, reads_identity, source, named = route
+            if is_notice and not named.topic:
+                continue
+            readings = common | {f: v for f, v in envelope.items() if f in named.fields} if envelope else common
             if reads_identity:
-                name = name_from_payload(route, readings, tags)
+                name = name_from_payload(route, readings, sample)
             elif tags:
                 source = source._replace(tags="-".join(tags.values()))
             if name is None:
                 continue
-            stream = self.population.streams.get(name) or self._newcomer(route, name, topic, readings, at, retained)
+            stream = self.population.streams.get(name) or self._newcomer(route, name, readings, sent, at, retained)
             if stream is None:
                 continue
             stamp = sample.time if sample and settings.device_time else None
             self.touched[name] = stream
             aligner = stream.aligner
-            news = aligner.take(source, readings, at, stamp, retained)
+            news = aligner.take(source, readings, at, stamp, retained, sent)
             # The message may have ended a silence, begun a period, or shown what to expect from now on.
             wait_s = aligner.next_look_s
             if stream.silent.missing:
@@ -91,9 +107,10 @@ class Intake:
         return unmoved
 
     def _newcomer(
-        self, route: Route, name: str, topic: str, readings: Readings, at: Now, retained: bool
+        self, route: Route, name: str, readings: Readings, sent: Mapping[str, str] | None, at: Now, retained: bool
     ) -> Stream | None:
         """A device joins its fleet with a live reading: a retained one may be all that is left of it."""
+        topic = route.source.topic
         named = {
             signal.field: readings[signal.field]
             for signal in route.settings.signals.values()
@@ -101,7 +118,8 @@ class Intake:
         }
         if retained:
             if named and len(self._early) < EARLY_READINGS:
-                self._early[name, topic] = named
+                texts = {field: sent[field] for field in named if sent and field in sent}
+                self._early[name, topic] = Sample(named, {}, None, topic, texts)
             return None
         usable = named or (
             any(matches(topic_filter, topic) for topic_filter in route.settings.topics)
@@ -110,13 +128,17 @@ class Intake:
         if not usable or (stream := self.population.admit(route.block, name, at.mono)) is None:
             return None
         for key in [key for key in self._early if key[0] == name]:
-            stream.aligner.take(Source(key[1]), self._early.pop(key), at, None, retained=True)
+            early = self._early.pop(key)
+            stream.aligner.take(Source(early.topic), early.readings, at, None, retained=True, sent=early.sent)
         return stream
 
-    def _unreadable(self, topic: str, error: Unreadable, at: Now) -> None:
+    def _unreadable(self, topic: str, error: Unreadable, at: Now, whole: bool = True) -> None:
         oversize = isinstance(error, Oversize)
         self.outlet.tally.update(("dropped", "oversize") if oversize else ("errors", "unreadable"))
         self.outlet.complain(topic, f"unreadable message on {topic}: {error}", at.mono)
         for route in self.router.routes(topic):
             if stream := self.population.streams.get(route.name or ""):
                 stream.hint = f"the last message on {topic} was unreadable ({error})"[:300]
+                if whole and not route.reads_identity:  # otherwise it may be another device's
+                    stream.aligner.roster.note_unreadable(topic, str(error), at.mono, isinstance(error, BirthAwaited))
+                    self.deadlines.no_later(stream.name, at.mono + stream.aligner.next_look_s)

@@ -1,14 +1,15 @@
 """Which stream, and which device of a fleet, a sample belongs to."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 from zlib import crc32
 
 from agent import config
 from agent.align import Source
-from agent.decode import companions, families
-from agent.events import Readings
-from agent.topics import disjoint, level, matches
+from agent.decode import Sample, companions, families
+from agent.decode.labels import has_identity, identity
+from agent.decode.named import Named, covers, named
+from agent.events import Readings, Value
+from agent.topics import disjoint, level
 
 CACHED_TOPICS = 4096
 LONGEST_DEVICE = 100
@@ -20,6 +21,7 @@ class Route(NamedTuple):
     name: str | None  # of the stream, unless that depends on the payload
     reads_identity: bool  # the payload decides whose it is
     source: Source
+    named: Named
 
 
 class Router:
@@ -41,9 +43,9 @@ class Router:
                 self._routes.clear()
             source = Source(topic, by_exception=families.route(topic).family.by_exception)
             routes = self._routes[topic] = [
-                Route(name, block, _name_from_topic(name, block, topic), _reads_identity(block), source)
+                _route(name, block, source)
                 for name, block in self.blocks.items()
-                if any(matches(topic_filter, topic) for topic_filter in filters(block))
+                if any(covers(topic_filter, topic) for topic_filter in filters(block))
             ]
         return routes
 
@@ -52,19 +54,21 @@ def filters(block: config.Stream) -> list[str]:
     return list(dict.fromkeys([*block.topics, *(signal.topic for signal in block.signals.values())]))
 
 
-def name_from_payload(route: Route, readings: Readings, tags: Mapping[str, str]) -> str | None:
+def name_from_payload(route: Route, readings: Readings, sample: Sample | None) -> str | None:
     """None if the sample is not for this block at all."""
     block = route.settings
-    if any(_identity(field, readings, tags) != wanted for field, wanted in block.where.items()):
+    if not all(has_identity(wanted, *_as_sent(field, readings, sample)) for field, wanted in block.where.items()):
         return None
     if not block.fleet or not block.fleet.fields:
         return route.name
-    parts = [part for field in block.fleet.fields if (part := _identity(field, readings, tags))]
+    parts = [part for field in block.fleet.fields if (part := identity(*_as_sent(field, readings, sample)))]
     return _instance(route.block, "-".join(parts)) if parts else None
 
 
-def _reads_identity(block: config.Stream) -> bool:
-    return bool(block.where or (block.fleet and block.fleet.fields))
+def _route(name: str, block: config.Stream, source: Source) -> Route:
+    stream = _name_from_topic(name, block, source.topic)
+    reads_identity = bool(block.where or (block.fleet and block.fleet.fields))
+    return Route(name, block, stream, reads_identity, source, named([block], source.topic))
 
 
 def _name_from_topic(name: str, block: config.Stream, topic: str) -> str | None:
@@ -81,8 +85,7 @@ def _instance(block: str, device: str) -> str:
     return f"{block}:{level(device)}"
 
 
-def _identity(field: str, readings: Readings, tags: Mapping[str, str]) -> str:
-    value = tags.get(field, readings.get(field))
-    if isinstance(value, bool):
-        return str(value).lower()
-    return f"{value:.15g}" if isinstance(value, float) else value or ""
+def _as_sent(field: str, readings: Readings, sample: Sample | None) -> tuple[Value, str]:
+    if sample is None:
+        return readings.get(field), ""
+    return sample.tags.get(field, readings.get(field)), sample.sent.get(field, "") if sample.sent else ""

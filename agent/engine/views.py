@@ -3,6 +3,8 @@
 from math import isnan
 
 from agent.alarms import Board
+from agent.align.signal import NO_BIRTH
+from agent.decode import BirthAwaited
 from agent.detect.detector import WARMUP_S
 from agent.engine.routing import filters
 from agent.engine.stream import Stream
@@ -61,6 +63,8 @@ def _waiting_for(stream: Stream) -> str | None:
         reasons.append(f"a message with a usable field on {listing(filters(stream.settings))}")
     if not stream.aligner.messages and stream.hint:
         reasons.append(stream.hint)
+    elif unborn := [signal.name for signal in signals if signal.cadence.cause == NO_BIRTH]:
+        reasons.append(f"readable data for {listing(unborn)} ({BirthAwaited()})")
     if silent := list(stream.silent.missing):
         reasons.append(f"the return of {listing(silent)}")
     if stream.frozen and progress(stream) < 1:

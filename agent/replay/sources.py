@@ -10,6 +10,7 @@ import numpy as np
 
 from agent.config import Config
 from agent.decode import scalar
+from agent.decode.labels import category
 from agent.errors import UsageError
 from agent.events import Now, Value
 from agent.replay.capture import RAW_BYTES, messages, read_capture
@@ -94,8 +95,20 @@ class TableSource:
         """Text as the daemon takes it from a payload, where ON is true, so that both learn the same categories."""
         if all(field.numeric for field in self._wiring.fields):
             return rows
-        return [[_scalar(value) if isinstance(value, str) else value for value in row] for row in rows]
+        kept = [field.name in self._wiring.ids for field in self._wiring.fields]
+        return [
+            [
+                _decoded(cell) if isinstance(cell, str) and not keep else cell
+                for cell, keep in zip(row, kept, strict=True)
+            ]
+            for row in rows
+        ]
 
 
 Source = CaptureSource | TableSource
-_scalar = lru_cache(maxsize=1024)(scalar)
+
+
+@lru_cache(maxsize=1024)
+def _decoded(text: str) -> Value:
+    value = scalar(text)
+    return text if isinstance(value, float) and category(value, text) != category(value) else value

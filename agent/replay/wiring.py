@@ -1,5 +1,6 @@
 """Which stream and signal each column of a table feeds, as if its rows were the sensors' messages."""
 
+import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -26,6 +27,7 @@ class Wiring:
     fields: list[Field]
     topics: dict[str, dict[str, int]]  # for each topic and field path, the index into `fields`
     as_written: bool = False  # categories keep their spelling, since no daemon has to agree with it
+    ids: set[str] = field(default_factory=set)  # the columns that name a fleet's devices
     notes: list[str] = field(default_factory=list)
 
 
@@ -63,6 +65,10 @@ def into(config: Config, fields: Sequence[Field], device: str | None) -> Wiring:
     if not places:
         signals = [signal for stream in config.streams.values() for signal in stream.signals]
         raise UsageError(f"no column is named after a signal. Columns: {listed(names)}. Signals: {listed(signals)}")
+    # Ids and codes are text, also where they look like numbers.
+    ids = {key for name in fed if (fleet := config.streams[name].fleet) for key in fleet.fields}
+    texts = ids | {name for name, claim in claims.items() if claim[0][1].type == "categorical" or claim[0][1].labels}
+    fields = [dataclasses.replace(field, numeric=False) if field.name in texts else field for field in fields]
     used = [field for field in fields if field.name in places]
     topics: dict[str, dict[str, int]] = defaultdict(dict)
     for index, column in enumerate(used):
@@ -76,10 +82,10 @@ def into(config: Config, fields: Sequence[Field], device: str | None) -> Wiring:
         used += [] if fields[names.index(key)] in used else [fields[names.index(key)]]
         for paths in topics.values():
             paths[key] = used.index(fields[names.index(key)])
-    wiring = Wiring(replace(config, streams=streams), used, dict(topics))
+    wiring = Wiring(replace(config, streams=streams), used, dict(topics), ids=ids)
     if spare := [field.name for field in fields if field not in used]:
         wiring.notes.append(f"no signal in the config for {listed(spare)}")
-    claimed = {signal for claim in claims.values() for _, signal in claim}
+    claimed = [signal for claim in claims.values() for _, signal in claim]
     if unfed := [name for s in streams.values() for name, signal in s.signals.items() if signal not in claimed]:
         wiring.notes.append(f"no column for {listed(unfed)}")
     return wiring
@@ -104,8 +110,8 @@ def _claims(config: Config, columns: Sequence[str]) -> dict[str, list[tuple[str,
                     "choose a stream with --stream, or give one signal the column's name"
                 )
             claims[column] = found
-        taken = {pair for claim in claims.values() for pair in claim}
-        free = [(stream, name, signal) for stream, name, signal in free if (stream, signal) not in taken]
+        taken = {(stream, id(signal)) for claim in claims.values() for stream, signal in claim}
+        free = [(stream, name, signal) for stream, name, signal in free if (stream, id(signal)) not in taken]
     return claims
 
 

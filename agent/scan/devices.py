@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from agent.config import AlarmIf
-from agent.decode.families import GENERIC, MARKED, Family, route
+from agent.decode.families import GENERIC, Family, route
 from agent.decode.fields import is_bookkeeping, words
 from agent.scan.survey import MAX_LABELS, Heard, Source, Survey, Tags, may_name_sender
 from agent.scan.vocabulary import COLLECTION, FILLER_LEVELS, GAUGE, QUANTITY, SETPOINT, quantity_in, split_ending
@@ -14,6 +14,7 @@ STRANGER_SHARE = 0.1  # and so is one heard for less of a long scan than this
 LONG_SCAN_S = 600
 _SURELY_SENDER = re.compile(r"(^|_)(device|dev|sensor|node|mac)")
 _NEVER_SENDER = re.compile(r"msg|message|(^|_)ip$|ss_?id")
+_PADDED = re.compile(r"0[0-9]+")
 _RECORD_OWNER = re.compile(r"([^.]+\.[^.]+)\.(.+)|(.+)[:/]([^:/]+)", re.DOTALL)  # Kepware's, or SenML's base name
 
 
@@ -48,9 +49,12 @@ def devices_in(survey: Survey) -> list[Device]:
     sources = [source for _, source in sorted(survey.sources.items())]
     # In `plant/oven_temp` and `plant/dryer_setpoint`, the parent topic is not one device.
     owners = {_owner(source.topic) for source in sources if SETPOINT.search(words(source.topic.rpartition("/")[2]))}
+    # One packet that only a radio receiver would write tells what the others on its topic are.
+    marked = {source.topic: source.family for source in sources if source.family and source.family.name}
     devices: dict[tuple[str, str, Tags], Device] = {}
     for source in sources:
-        family, prefix = _family_of(source)
+        family, prefix, *_ = route(source.topic)
+        family = marked.get(source.topic, family) if source.family else family
         # A network server gives each device its own topic, so its tags only supply a name.
         where = source.tags if family is GENERIC or family.repeat_s else ()
         senders = _sender_field(source) if family is GENERIC and not where else ()
@@ -60,7 +64,7 @@ def devices_in(survey: Survey) -> list[Device]:
             prefix, stem = _split_topic(source.topic, owners)
         else:
             stem = _remainder(source.topic, prefix)
-        for name, heard in source.fields.items():
+        for name, heard in source.config_fields():
             owner, path = _split_record(name) if source.named and family is GENERIC else ("", name)
             key = prefix, owner, where
             if key not in devices:
@@ -72,13 +76,6 @@ def devices_in(survey: Survey) -> list[Device]:
             devices[key].members.append(member)
     _leave_out_strangers([device for device in devices.values() if device.family.repeat_s], survey)
     return list(devices.values())
-
-
-def _family_of(source: Source) -> tuple[Family, str]:
-    family, prefix, *_ = route(source.topic)
-    if family is GENERIC and source.tags:
-        family = next((marked for marked in MARKED if source.tags[0][0] in marked.identity), family)
-    return family, prefix
 
 
 def _owner(topic: str) -> str:
@@ -131,8 +128,9 @@ def _unit(member: Member, family: Family, survey: Survey) -> str:
 
 
 def _split_record(name: str) -> tuple[str, str]:
-    match = _RECORD_OWNER.fullmatch(name)
-    return (match[1] or match[3], match[2] or match[4]) if match else ("", name)
+    stem, bracket, unit = name.partition(" (")  # a unit such as m/s is no path
+    match = _RECORD_OWNER.fullmatch(stem)
+    return (match[1] or match[3], (match[2] or match[4]) + bracket + unit) if match else ("", name)
 
 
 def _title(prefix: str, source: Source) -> str:
@@ -146,7 +144,8 @@ def _sender_field(source: Source) -> tuple[str, ...]:
         if not may_name_sender(name) or len(heard.labels) < 2 or _NEVER_SENDER.search(words(name)):
             continue
         recurs = len(heard.labels) <= min(MAX_LABELS, heard.count // 2)
-        is_reading = heard.is_numeric and not is_bookkeeping(name)  # {"sensor": 512}
+        is_code = any(_PADDED.fullmatch(str(label)) for label in heard.labels)  # {"room": "007"}
+        is_reading = heard.is_numeric and not is_code and not is_bookkeeping(name)  # {"sensor": 512}
         if not is_reading and (recurs or _SURELY_SENDER.search(words(name))):
             return (name,)
     return ()

@@ -8,7 +8,10 @@ from statistics import median
 from agent.align.cadence import BURST_GAP_S, LONGEST_BURST, PAUSE_S
 from agent.config import Limits
 from agent.decode import Availability, Decoder, Rebirth, Sample, Unreadable
+from agent.decode.families import Family
 from agent.decode.fields import is_identity
+from agent.decode.labels import identity
+from agent.decode.senml import qualified
 from agent.decode.values import DecimalMark, split_unit
 from agent.events import Message, Value
 from agent.scan.units import Announcements
@@ -77,7 +80,8 @@ class Heard:
     def is_numeric(self) -> bool:
         return 2 * self.numbers >= self.count
 
-    def add(self, value: Value, may_name_sender: bool) -> None:
+    def add(self, value: Value, sender: str) -> None:
+        """`sender` is the value as an id, if the field may be one."""
         self.value = value
         self.count += 1
         if type(value) is float:
@@ -92,12 +96,9 @@ class Heard:
             elif value < self.previous:
                 self.falls += 1
             self.previous = value
-        if (
-            (type(value) is not float or may_name_sender)
-            and len(self.labels) <= MAX_LABELS
-            and value not in self.labels
-        ):
-            self.labels += (value,)
+        label = sender or value
+        if type(label) is not float and len(self.labels) <= MAX_LABELS and label not in self.labels:
+            self.labels += (label,)
 
 
 @dataclass(slots=True, eq=False)
@@ -107,8 +108,15 @@ class Source:
     topic: str
     tags: Tags
     named: bool  # its fields are the names of records, as in SenML, and may belong to several devices
+    family: Family | None = None  # if its fields have told it
     pace: Pace = field(default_factory=Pace)
     fields: dict[str, Heard] = field(default_factory=dict)
+
+    def config_fields(self) -> Iterator[tuple[str, Heard]]:
+        """As a config should name them. Of a SenML name's several units, the agent may meet another one first."""
+        shared = {name.partition(" (")[0] for name in self.fields if " (" in name} if self.named else ()
+        for name, heard in self.fields.items():
+            yield qualified(name, heard.unit) if name in shared and heard.unit else name, heard
 
 
 def may_name_sender(name: str) -> bool:
@@ -130,7 +138,7 @@ class Survey:
         self.pace.add(message)
         self.announced.add(message)
         try:
-            decoded = self._decoder.decode(message.topic, message.payload, message.at.mono)
+            decoded = self._decoder.decode(message.topic, message.payload, *message.at)
         except Unreadable as error:
             self._problem(message.topic, str(error))
             return
@@ -153,6 +161,7 @@ class Survey:
     def _add_sample(self, sample: Sample, message: Message) -> None:
         key = sample.topic, tuple(sample.tags.items())
         source = self.sources.get(key) or Source(*key, named=sample.units is not None)
+        source.family = sample.family
         source.pace.add(message)
         if sample.readings == {"": None}:
             for each in source.fields.values():
@@ -165,7 +174,8 @@ class Survey:
                 heard.ended = value is None
                 if value is not None:
                     heard.pace.add(message)
-                    heard.add(value, may_name_sender(name))
+                    sent = sample.sent.get(name, "") if sample.sent else ""
+                    heard.add(value, identity(value, sent) if may_name_sender(name) else "")
 
     def _new_field(self, source: Source, name: str, sample: Sample, message: Message) -> Heard | None:
         if self.signal_count >= MAX_SIGNALS or (not source.fields and len(self.sources) >= MAX_SOURCES):

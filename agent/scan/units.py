@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from agent.decode.decoder import MAX_TOPIC_CHARS
-from agent.decode.values import label
+from agent.decode.values import bounded
 from agent.events import Message
 
 MAX_UNITS = 20_000
@@ -56,5 +56,5 @@ class Announcements:
             self._keep(topic, field, entity.unit_of_measurement or entity.unit_of_meas)
 
     def _keep(self, topic: str, field: str, unit: str) -> None:
-        if label(unit) and len(topic) + len(field) <= MAX_TOPIC_CHARS:
+        if bounded(unit) and len(topic) + len(field) <= MAX_TOPIC_CHARS:
             self.units[topic, field] = unit

@@ -7,8 +7,13 @@ from agent.store import format_1_detector
 
 
 def sections(piece: Json) -> Json:
-    states = {"engine": piece} if "decoder" in piece else _stream(piece)
+    states = {"engine": _engine(piece)} if "decoder" in piece else _stream(piece)
     return {name: {"version": 1, "state": state} for name, state in states.items()}
+
+
+def _engine(piece: Json) -> Json:
+    births = {topic: {"types": birth["types"]} for topic, birth in piece["decoder"]["births"].items()}
+    return piece | {"decoder": {"births": births, "quantities": {}}}
 
 
 def _stream(piece: Json) -> Json:
@@ -47,4 +52,10 @@ def _signal(old: Json) -> Json:
         "absences": [],
     }
     counter = old["counter"] | {"rise": 0.0, "span_s": 0.0}
-    return old | {"cadence": cadence, "counter": counter, "lowest": inf, "highest": -inf}
+    # Each report of a numeric signal was a number. One whose type had settled is past its youth.
+    lead = old["number_lead"] if old["settling"] or old["labels"] is not None else rhythm["reports"]
+    count = 12 - old["settling"] if old["settling"] else 100
+    vote = {"count": count, "lead": lead, "numbers": [], "word": None, "is_measurement": False, "has_states": False}
+    drops = {"excess": 0, "runs": 0, "since_s": inf, "last_s": -inf, "why": ""}
+    parts = {"cadence": cadence, "counter": counter, "vote": vote, "drops": drops, "unread": dict(drops)}
+    return old | parts | {"lowest": inf, "highest": -inf}

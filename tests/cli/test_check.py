@@ -42,7 +42,6 @@ def test_a_mistake_exits_with_2_and_no_traceback(tmp_path):
         ("{s: {topics: [a, b]}}", "", "add `period`"),
         ("{s: {signals: {t: {topic: room/+}}}}", "", "add `fleet`"),
         ("{s: {signals: {t: {topic: a, role: context}}}}", "", "nothing is watched"),
-        ("{s: {topics: [zigbee2mqtt/lamp/set]}}", "", "gets no readings"),
         ("{s: {topics: [a]}}", "upstream: {username: u, password_file: pw}", "upstream.password_file"),
         ("{s: {topics: [a]}}", "broker: {tls: {verify: false}}", "pose as the broker"),
     ],

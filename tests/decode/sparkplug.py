@@ -40,5 +40,11 @@ def payload(*each):
     return field(1, 1773480600000) + metrics(*each)
 
 
+def compressed(body, algorithm="DEFLATE"):
+    """As Eclipse Tahu wraps it."""
+    named = metrics({"name": "algorithm", "type": STRING, "text": algorithm})
+    return named + field(4, "SPBV1.0_COMPRESSED") + field(5, body)
+
+
 def unit(text):
     return field(1, "engUnit") + field(2, field(1, STRING) + field(8, text))

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from agent.config import Limits
-from agent.decode import Availability, Decoder, companions, why_skipped
+from agent.config import Limits, Stream
+from agent.decode import Availability, Decoder, companions
 from agent.topics import matches
 
 RADIO = {"time": "2026-03-14 10:30:00", "model": "Nexus-TH", "id": 173, "channel": 2, "temperature_C": 4.6, "rssi": -1}
@@ -45,9 +45,10 @@ def decode(topic, payload, decoder=None, at_s=0.0):
         "te/device/main///a/pump",
     ],
 )
-def test_commands_logs_and_inventories_give_nothing(topic):
+def test_commands_logs_and_inventories_give_nothing_unless_the_config_names_them(topic):
     assert decode(topic, {"value": 1}) == ()
-    assert "not readings" in why_skipped(topic)
+    naming = Decoder(Limits(), streams=[Stream(topics=(topic,))])
+    assert decode(topic, {"value": 1}, naming)[0].readings == {"value": 1}
 
 
 @pytest.mark.parametrize(

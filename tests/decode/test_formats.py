@@ -71,13 +71,13 @@ def test_senml_base_fields_carry_forward_and_add():
     pack = [
         {"bn": "a:", "bt": 1773480600, "bv": 20, "bu": "Cel", "n": "t", "v": 1.5},
         {"n": "t", "t": -60, "v": 0.5},
-        {"bn": "b:", "bs": 100, "n": "e", "u": "Wh", "s": 7},
+        {"bn": "b:", "bs": 100, "n": "e", "u": "W", "s": 7},
         {"n": "blob", "vd": "AAEC"},
     ]
     earlier, later = samples(pack)
     assert (earlier.readings, earlier.time) == ({"a:t": 20.5}, 1773480540)
     assert (later.readings, later.time) == ({"a:t": 21.5, "b:e": 107}, 1773480600)
-    assert later.units == {"a:t": "Cel", "b:e": "Wh"}
+    assert later.units == {"a:t": "Cel", "b:e": "W·s"}
 
 
 def test_senml_relative_times_order_the_records_and_make_no_stamp():

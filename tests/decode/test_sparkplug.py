@@ -1,10 +1,12 @@
+import gzip
 import subprocess
 import sys
+import zlib
 
 import msgpack
 import pytest
 
-from agent.config import Limits
+from agent.config import Limits, Signal, Stream
 from agent.decode import Availability, Decoder, Rebirth, Unreadable
 from agent.decode.sparkplug import MAX_METRICS, MAX_REBIRTHS, REBIRTH_INTERVAL_S
 from tests.decode import sparkplug as spb
@@ -49,12 +51,64 @@ def test_template_members_are_named_after_their_instance(decoder):
     assert decoder.decode(DATA, change, 0)[0].readings == {"M1/rpm": -2}
 
 
-def test_aliases_survive_a_checkpoint(decoder):
-    restored = Decoder(Limits())
-    restored.restore(msgpack.unpackb(msgpack.packb(decoder.state())))
-    assert restored.decode(DATA, LEVEL, 0)[0].readings == {"level": 4.1}
+@pytest.mark.parametrize("gap", ["checkpoint", "interruption"])
+def test_after_a_gap_no_alias_is_trusted_but_names_and_types_are(decoder, gap):
+    decoder.decode("spBv1.0/g/DBIRTH/n/e", spb.payload({"name": "offset", "type": spb.INT8, "int": 1}), 0)
+    if gap == "checkpoint":
+        state, decoder = msgpack.unpackb(msgpack.packb(decoder.state())), Decoder(Limits())
+        decoder.restore(state)
+    else:
+        decoder.sparkplug.interrupt()
+    assert isinstance(decoder.decode(DATA, LEVEL, 0), Rebirth)
+    (sample,) = decoder.decode("spBv1.0/g/DDATA/n/e", spb.payload({"name": "offset", "int": 255}), 0)
+    assert sample.readings == {"offset": -1}
+    # The node may have connected anew in the gap, so its will is not taken for an earlier connection's.
+    assert decoder.decode("spBv1.0/g/NDEATH/n", spb.payload({"name": "bdSeq", "long": 8}), 0).online is False
+
+
+def test_a_damaged_state_is_refused():
     with pytest.raises(ValueError, match="Expected"):
-        restored.restore({"births": {DATA: {"session": None, "names": [], "types": {}}}})
+        Decoder(Limits()).restore({"births": {DATA: {"types": []}}, "quantities": {}})
+
+
+@pytest.mark.parametrize("topic", ["spBv1.0/g/DBIRTH/n/d", "spBv1.0/g/NBIRTH/n"])
+@pytest.mark.parametrize("payload", [b"\xff", bytes(300_000)], ids=["damaged", "oversize"])
+def test_a_birth_that_cannot_be_read_voids_the_aliases(decoder, topic, payload):
+    with pytest.raises(Unreadable):
+        decoder.decode(topic, payload, 0)
+    assert isinstance(decoder.decode(DATA, LEVEL, 0), Rebirth)
+
+
+@pytest.mark.parametrize("value", [4.1, 1234567.5, 16777215.0, 123456792.0, 0.10000001, 1.0000001, 100000.016, 1e-30])
+def test_a_float_keeps_all_its_digits_and_gains_none(decoder, value):
+    assert decoder.decode(DATA, spb.payload({"alias": 1, "float": value}), 0)[0].readings == {"level": value}
+
+
+@pytest.mark.parametrize(("algorithm", "compress"), [("DEFLATE", zlib.compress), ("GZIP", gzip.compress)])
+def test_a_compressed_payload_is_read(decoder, algorithm, compress):
+    assert decoder.decode(DATA, spb.compressed(compress(LEVEL), algorithm), 0)[0].readings == {"level": 4.1}
+
+
+@pytest.mark.parametrize(
+    ("payload", "cause"),
+    [
+        (spb.compressed(b"other", "LZ4"), "neither DEFLATE nor GZIP"),
+        (spb.compressed(zlib.compress(LEVEL)[:-5]), "cut off"),
+        (spb.compressed(zlib.compress(bytes(10**7))), "payload_bytes"),
+        (spb.compressed(zlib.compress(spb.compressed(zlib.compress(LEVEL)))), "not known"),
+        (spb.field(4, "other") + spb.field(5, LEVEL), "not known"),
+    ],
+    ids=lambda item: item if isinstance(item, str) else "",
+)
+def test_a_body_that_cannot_be_read_is_refused(decoder, payload, cause):
+    with pytest.raises(Unreadable, match=cause):
+        decoder.decode(DATA, payload, 0)
+
+
+def test_a_metric_that_is_no_reading_is_read_if_the_config_names_it():
+    decoder = Decoder(Limits(), streams=[Stream(signals={"n": Signal(topic="spBv1.0/g/NDATA/n", field="bdSeq")})])
+    birth = spb.payload({"name": "bdSeq", "type": spb.INT64, "long": 7}, {"name": "Node Control/Rebirth", "bool": 0})
+    assert decoder.decode("spBv1.0/g/NBIRTH/n", birth, 0)[0].readings == {"bdSeq": 7}
 
 
 def test_a_new_node_birth_voids_its_devices_aliases(decoder):
@@ -73,8 +127,9 @@ def test_the_late_will_of_an_earlier_connection_is_passed_over(decoder):
 
 def test_a_node_is_asked_for_its_birth_once_an_interval():
     decoder = Decoder(Limits())
-    request = {"name": "Node Control/Rebirth", "time": 1773480600000, "type": spb.BOOLEAN, "bool": 1}
-    assert decoder.decode(DATA, LEVEL, 0) == Rebirth("spBv1.0/g/NCMD/n", spb.payload(request))
+    request = {"name": "Node Control/Rebirth", "time": 1780000000250, "type": spb.BOOLEAN, "bool": 1}
+    sent = spb.field(1, request["time"]) + spb.metrics(request)
+    assert decoder.decode(DATA, LEVEL, 0, 1780000000.25) == Rebirth("spBv1.0/g/NCMD/n", sent)
     with pytest.raises(Unreadable, match="birth is awaited"):
         decoder.decode("spBv1.0/g/DDATA/n/other", LEVEL, REBIRTH_INTERVAL_S - 1)
     assert isinstance(decoder.decode(DATA, LEVEL, REBIRTH_INTERVAL_S), Rebirth)
@@ -93,7 +148,7 @@ def test_endless_births_do_not_evict_a_node_that_keeps_talking(decoder):
     for node in range(MAX_METRICS // 100 + 20):
         decoder.decode(f"spBv1.0/flood/NBIRTH/{node}", birth, 0)
         assert decoder.decode(DATA, LEVEL, 0)[0].readings == {"level": 4.1}
-    assert sum(len(birth["names"]) for birth in decoder.state()["births"].values()) <= MAX_METRICS
+    assert sum(len(birth.aliases) for birth in decoder.sparkplug.births.values()) <= MAX_METRICS
 
 
 def test_protobuf_is_needed_only_for_sparkplug_and_its_absence_names_the_extra():

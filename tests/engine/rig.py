@@ -106,11 +106,12 @@ class Rig:
         status = self.engine.status(self.now)
         return status["streams"][stream] if stream else status
 
-    def table(self):
+    def table(self, stream=None):
         """Each row so far, as a dict without its missing values."""
         return [
             {c.name: c.labels[int(v)] if c.categorical else v for c, v in zip(run.columns, row, strict=True) if v == v}
             for run in self.judged
+            if stream in (None, run.stream)
             for row in run.values.tolist()
         ]
 

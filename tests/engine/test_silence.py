@@ -160,10 +160,10 @@ def test_a_device_that_uploads_in_bursts_is_not_silent_between_them():
     assert rig.alarms() == [("s", "silent", "raised")]
 
 
-def test_a_signal_with_too_many_categories_is_not_silent():
+def test_a_signal_with_a_few_categories_too_many_is_not_silent():
     rig = Rig(TWO)
-    for index in range(200):
-        rig.send("a", f"track {index // 3}")
+    for index in range(600):
+        rig.send("a", f"track {index // 3 % 40}")
         rig.wait(10)
     assert rig.status()["counters"]["categories_over_limit"]
     assert rig.alarms() == []

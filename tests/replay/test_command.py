@@ -132,6 +132,18 @@ def test_a_fleets_capture_has_a_stream_a_device_and_its_outage_is_in_the_report(
     assert "_agent/outage" in printed.out and ">outage<" in (tmp_path / "a.html").read_text()
 
 
+def test_a_tables_ids_and_codes_stay_text_as_they_do_in_the_daemon(replay, tmp_path):
+    ids = ["007", "7", "1.10", "8944500102198304820", "8944500102198304821"]
+    signals = {"code": {"topic": "t", "field": "code", "type": "categorical", "alarm_if": [{"is": ids[-1]}]}}
+    config = write_config(tmp_path, {"s": {"signals": signals, "fleet": {"fields": ["card"]}}})
+    lines = [f"{iso(START_S + second)},{card},{card}" for second, card in enumerate(ids)]
+    (tmp_path / "a.csv").write_text("\n".join(["time,card,code", *lines]))
+    replay("a.csv", "-c", config, "--rows", "rows.csv", "--alarms", "a.jsonl")
+    assert {row["stream"] for row in read_csv(tmp_path / "rows.csv")} == {f"s:{card}" for card in ids}
+    records = map(json.loads, (tmp_path / "a.jsonl").read_text().splitlines())
+    assert [(record["stream"], record["observed"]) for record in records] == [(f"s:{ids[-1]}", ids[-1])]
+
+
 def test_every_row_gets_a_line_whatever_its_time_and_gaps_raise_no_alarm(replay, tmp_path):
     times = [*range(300), 299, 299, 100, *range(90_000, 90_300)]
     lines = [f"{iso(START_S + t)},{row['speed']},{row['flow']}" for t, row in zip(times, readings(), strict=False)]

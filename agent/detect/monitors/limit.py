@@ -10,7 +10,7 @@ from math import inf, nan
 
 from agent import config
 from agent.align.signal import Signal
-from agent.decode.values import folded
+from agent.decode.labels import folded
 from agent.detect import tuning, wording
 from agent.detect.verdicts import Check, Finding
 from agent.events import Json, Now, Value

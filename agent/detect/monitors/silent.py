@@ -1,4 +1,4 @@
-"""`silent`: a signal has stopped arriving, has gone offline, or sends nothing usable.
+"""`silent`: a signal has stopped arriving, has gone offline, or sends little or nothing that is usable.
 
 Its evidence is that no row comes, so unlike the other monitors it is driven by deadlines.
 """
@@ -6,6 +6,7 @@ Its evidence is that no row comes, so unlike the other monitors it is driven by 
 from math import inf
 
 from agent.align.cadence import FEWEST_GAPS, OFFLINE
+from agent.align.drops import Drops
 from agent.align.signal import NO_VALUE, Signal
 from agent.detect import tuning
 from agent.detect.absences import Absences
@@ -39,12 +40,17 @@ class Silent:
         """Forgets those that have returned. Gives the signals that have just run out of time, and the next deadline."""
         self.listening_s = min(self.listening_s, now.mono)
         if self.missing:
-            self.missing = {s.name: s.cadence.reports for s in signals if self.missing.get(s.name) == s.cadence.reports}
-        due = [(self._due_s(s, signals, now), s) for s in signals if s.is_expected and s.name not in self.missing]
+            self.missing = {s.name: self.missing[s.name] for s in signals if self._is_still_missing(s)}
+        awaited = [signal for signal in signals if signal.is_expected and signal.name not in self.missing]
+        due = [(now.mono if _mostly_dropped(s) else self._due_s(s, signals, now), s) for s in awaited]
         if (next_s := min((due_s for due_s, _ in due), default=inf)) > now.mono:
             return [], next_s
-        lapsed = [signal for _, signal in due if self._due_s(signal, signals, now, tuning.TOGETHER) <= now.mono]
+        lapsed = [s for due_s, s in due if min(due_s, self._due_s(s, signals, now, tuning.TOGETHER)) <= now.mono]
         return lapsed, min((due_s for due_s, signal in due if signal not in lapsed), default=inf)
+
+    def _is_still_missing(self, signal: Signal) -> bool:
+        reports = self.missing.get(signal.name)
+        return reports is not None and (reports == signal.cadence.reports or _worst(signal).lasted_s >= 0)
 
     def overdue(self, signals: list[Signal], now: Now) -> list[Signal]:
         """Those that have missed a report, though perhaps not yet enough of them for an alarm."""
@@ -53,6 +59,7 @@ class Silent:
             signal
             for signal in signals
             if signal.is_expected
+            and not _is_heard_but_dropped(signal, now)
             and (signal.name in self.missing or self._due_s(signal, signals, now, share) <= now.mono)
         ]
 
@@ -75,8 +82,7 @@ class Silent:
         if is_offline(signal):
             since_s = max(cadence.ended_s, self.forgiven_s) if cadence.reports else inf
         elif cadence.cause not in ("", OFFLINE) and (cadence.reports or cadence.cause != NO_VALUE):
-            burst_s = min(tuning.BAD_READINGS * wait_s, tuning.BAD_READING_S)
-            since_s, wait_s = cadence.ended_s, max(burst_s, wait_s if wait_s < inf else 0)
+            since_s, wait_s = cadence.ended_s, _burst_s(wait_s)
         due_s = since_s + share * wait_s
         if due_s > now.mono or not cadence.reports:
             return due_s
@@ -89,7 +95,9 @@ class Silent:
 
     def finding(self, signals: list[Signal], now: Now) -> Finding:
         missing = [signal for signal in signals if signal.name in self.missing]
-        first = min(missing, key=_went_s)
+        if all(_is_heard_but_dropped(signal, now) for signal in missing):
+            return _dropped_finding(missing, now)
+        first = min((signal for signal in missing if not _is_heard_but_dropped(signal, now)), key=_went_s)
         cadence, names = first.cadence, [signal.name for signal in missing]
         went_s = _went_s(first) if _went_s(first) > -inf else self.listening_s
         quiet_s, usual_s = now.mono - went_s, cadence.mean_gap_s
@@ -99,6 +107,8 @@ class Silent:
             text = f"the device has been reported offline for {duration(quiet_s)}, with no reading from {who}"
         elif cadence.cause:
             text += f": {'it' if len(names) == 1 else first.name} sends {cadence.cause}"
+        elif why := first.unread.why or first.drops.why:
+            text += f": {why}" if len(names) == 1 else f": for {first.name}, {why}"
         rule, one = "", "it" if len(names) == 1 else first.name
         if cadence.hold_s() < inf:
             rule = f"{first.name} reports {_pace(first)}"
@@ -124,6 +134,36 @@ class Silent:
         if quiet_s > wait_s and left_s:
             return Check("silent", True, None, f"{text}, as it is now.")
         return Check("silent", True, min(max(quiet_s, 0) / wait_s, 1), f"{text}.")
+
+
+def _burst_s(wait_s: float) -> float:
+    """How long bad readings may go on, for a signal that may be quiet for `wait_s`."""
+    return max(min(tuning.BAD_READINGS * wait_s, tuning.BAD_READING_S), wait_s if wait_s < inf else 0)
+
+
+def _worst(signal: Signal) -> Drops:
+    return signal.drops if signal.drops.lasted_s >= signal.unread.lasted_s else signal.unread
+
+
+def _mostly_dropped(signal: Signal) -> bool:
+    lasted_s = _worst(signal).lasted_s
+    return lasted_s >= 0 and lasted_s >= min(_burst_s(allowed_s(signal)), tuning.BAD_READING_S, signal.max_silence_s)
+
+
+def _is_heard_but_dropped(signal: Signal, now: Now) -> bool:
+    drops = _worst(signal)
+    quiet_s = now.mono - max(drops.last_s, signal.cadence.counted_from_s)
+    return drops.lasted_s >= 0 and not is_offline(signal) and quiet_s <= allowed_s(signal)
+
+
+def _dropped_finding(missing: list[Signal], now: Now) -> Finding:
+    first = min(missing, key=lambda signal: _worst(signal).since_s)
+    drops, names = _worst(first), [signal.name for signal in missing]
+    lasted_s, usual_s = now.mono - drops.since_s, round(first.cadence.mean_gap_s, 3)
+    why = drops.why if len(names) == 1 else f"for {first.name}, {drops.why}"
+    text = f"most readings of {listing(names)} have been dropped for {duration(lasted_s)}: {why}"
+    rule, since, lasted_s = f"most readings of {first.name} are usable", now.wall - lasted_s, round(lasted_s, 1)
+    return Finding(first.name, names, lasted_s, usual_s, rule, text, "major", since, present=lasted_s)
 
 
 def _pace(signal: Signal) -> str:
