@@ -56,7 +56,7 @@ class Connection:
             self.broker.received += [packet for _, packet in self.outward if packet]
             self.homeward, self.outward = [answer for answer, _ in self.outward], []
 
-    def publish(self, topic, payload, _retain):
+    def publish(self, topic, payload, _retain, _qos):
         self.outward.append((Answer(), (topic, payload)))
         return self.outward[-1][0]
 
