@@ -106,12 +106,8 @@ class Service:
         _check_secrets(config)
         self._take_output(now)
         engine = Engine(config, now, copies=self._checkpointer.copies)
-        for counter, number in self.engine.status(now)["counters"].items():
-            engine.count(counter, number)
-        alarms, seq = self.engine.alarm_records(), self.engine.board.seq
         self._checkpointer.hand_over(self.engine, engine, now)
-        engine.restore_alarms(*alarms, now, seq)
-        engine.clock = self.engine.clock
+        engine.take_over(self.engine, now)
         self.config, self.engine, self._tick_s = config, engine, now.mono
         self._checkpointer.interval_s = config.checkpoint_interval
         self._recorder.limit(config.limits)

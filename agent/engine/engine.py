@@ -98,6 +98,8 @@ class Engine:
         site, self.now = self.site, now
         site.publisher.note_activity(now.mono)
         if link == "broker":
+            if not (up and site.connected):  # a reload says "up" again, and has missed nothing
+                site.intake.interrupt()
             if site.connected:
                 self._lost_s = self._counted_s = now.mono
             self._subtract_downtime(self._counted_s, now, missed=True)
@@ -304,3 +306,10 @@ class Engine:
             self.clock.begin()
         for name in AGENT, *self.streams:
             self.deadlines.no_later(name, now.mono)
+
+    def take_over(self, old: "Engine", now: Now) -> None:
+        """After a reload and its pieces: the alarms, and what no checkpoint holds."""
+        self.site.outgoing.tally.update(old.site.outgoing.tally)
+        self.site.intake.take_over(old.site.intake)
+        self.restore_alarms(*old.alarm_records(), now, old.board.seq)
+        self.clock = old.clock
