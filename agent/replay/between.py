@@ -41,7 +41,7 @@ class BetweenRows:
 
     def look(self, topic: str, now: Now) -> None:
         """After a message on `topic`. A fleet whose devices only the payload tells apart is passed over."""
-        for route in self._engine.router.routes(topic):
+        for route in self._engine.site.router.routes(topic):
             if route.block in self._blocks and (stream := self._engine.streams.get(route.name or "")):
                 for signal in stream.aligner.roster.signals:
                     if signal.set_s == now.mono and not isnan(signal.value) and self._matters(stream, signal, now):

@@ -155,6 +155,7 @@ def test_a_running_agents_snapshot_makes_a_page_too(visit, tmp_path):
     streams = {"pump": Stream(topics=("pump",), warmup=800), "idle": Stream(topics=("idle",))}
     engine = Engine(Config(id="pi", streams=streams), Now(0, START_S))
     engine.feed(("pump", row, Now(index, START_S + index)) for index, row in enumerate(readings(1540)))
+    engine.drain()
     snapshot = engine.snapshot(recent=True)
     snapshot["streams"]["pump"] |= {"appeared": [{"text": "IF a THEN b"}], "faded": [{"text": "IF c THEN d"}]}
     write_page(tmp_path / "page.html", snapshot)
