@@ -105,7 +105,7 @@ class Case:
     def _silence(self) -> Evidence:
         texts = [duration(seconds) if seconds else "" for seconds in self._values]
         return Evidence(
-            f"no usable reading for {self._lasted}", ("quiet for", "usual gap", "limit", "longest"), texts, {}
+            f"readings missing for {self._lasted}", ("missing for", "usual gap", "limit", "longest"), texts, {}
         )
 
     def _pattern(self) -> Evidence:

@@ -6,7 +6,7 @@ KINDS = {
     "cycle": "starts far more often, or runs a far different share of the time",
     "pattern": "off its timetable, or against a reliable rule",
     "stuck": "a reading that normally moves has frozen",
-    "silent": "no usable reading arrives",
+    "silent": "its readings have stopped, or are mostly unusable",
     "limit": "past a limit that you set",
     "outage": "several streams fell silent together",
     "flood": "more alarms than may be published at once",
