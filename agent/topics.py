@@ -1,7 +1,8 @@
 """MQTT topic names and filters."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from typing import NamedTuple
 from urllib.parse import quote
 
 _RESERVED = re.compile(r"[/+#%\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef]")
@@ -35,7 +36,7 @@ def disjoint(filters: Iterable[str]) -> list[str]:
     filters = list(dict.fromkeys(filters))
     wide: list[str] = []
     for topic_filter in filter(has_wildcard, filters):
-        while twin := next((other for other in wide if _overlap(other, topic_filter)), None):
+        while twin := next((other for other in wide if overlap(other, topic_filter)), None):
             wide.remove(twin)
             topic_filter = _cover(twin, topic_filter)
         wide.append(topic_filter)
@@ -43,7 +44,36 @@ def disjoint(filters: Iterable[str]) -> list[str]:
     return sorted(wide + exact)
 
 
-def _overlap(first: str, second: str) -> bool:
+class Filters(NamedTuple):
+    required: list[str]
+    optional: list[str]  # such as availability topics, which nobody asked for by name
+
+    def merged(self, denied: Container[str] = ()) -> "Filters":
+        """What to subscribe to on a broker that denies these. A filter that covers a required one is required.
+
+        Merging can make a wider filter than any that was given. If that is denied its parts take its place, less the
+        optional ones that would have a required topic delivered twice.
+        """
+        required, optional = ([each for each in filters if each not in denied] for filters in self)
+        merged = Filters([], [])
+        exact = set(required)
+        for cover in disjoint(required + optional):
+            if not has_wildcard(cover):
+                (merged.required if cover in exact else merged.optional).append(cover)
+                continue
+            parts = [each for each in required if overlap(each, cover)]
+            if cover not in denied:
+                (merged.required if parts else merged.optional).append(cover)
+                continue
+            for narrower in disjoint(parts):
+                merged.required.extend([p for p in parts if overlap(p, narrower)] if narrower in denied else [narrower])
+            spare = [each for each in optional if overlap(each, cover)]
+            merged.optional.extend(e for e in spare if not any(overlap(e, other) for other in merged.required))
+        return merged
+
+
+def overlap(first: str, second: str) -> bool:
+    """Whether some topic matches both."""
     if first.startswith("$") != second.startswith("$"):
         return False
     # The end marker lets `a/#` meet `a`, and keeps `a/+` from doing so.

@@ -4,7 +4,7 @@ from urllib.parse import unquote
 
 from paho.mqtt.client import topic_matches_sub
 
-from agent.topics import disjoint, level, matches
+from agent.topics import Filters, disjoint, level, matches
 
 TOPICS = ["/".join(levels) for depth in range(1, 5) for levels in product(["a", "b", "$c"], repeat=depth)]
 
@@ -38,3 +38,9 @@ def test_a_level_keeps_ordinary_text_and_can_be_read_back():
     text = "Wäsche 1/+#%\x00\x85\uffff"
     assert level(text) == "Wäsche 1%2F%2B%23%25%00%C2%85%EF%BF%BF"
     assert unquote(level(text)) == text
+
+
+def test_a_denied_merger_falls_apart_and_never_costs_a_required_filter():
+    filters = Filters(["plant/a/status", "site/+/t"], ["plant/+/status", "+/b/t", "plant/a/online"])
+    assert filters.merged() == (["+/+/t", "plant/+/status"], ["plant/a/online"])
+    assert filters.merged({"+/+/t", "plant/+/status"}) == (["site/+/t", "plant/a/status"], ["plant/a/online"])

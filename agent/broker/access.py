@@ -4,9 +4,11 @@ import socket
 import ssl
 from pathlib import Path
 
+from agent.broker.websocket import Closed
 from agent.broker.wire import Malformed
 from agent.config import Broker, Tls
 from agent.errors import UsageError
+from agent.text import printable
 
 CLOSED = "it closed the connection"
 
@@ -61,6 +63,8 @@ def cause(error: Exception) -> str:
             return f"its certificate is not trusted ({error.verify_message}); check host, tls.ca_file and the clock"
         case ssl.SSLEOFError() | ConnectionResetError() | BrokenPipeError():
             return CLOSED
+        case Closed():
+            return f"{CLOSED} ({printable(str(error))})"
         case ssl.SSLError():
             reason = (getattr(error, "reason", None) or str(error)).lower().replace("_", " ")
             if "certificate" in reason or "unknown ca" in reason:

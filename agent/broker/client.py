@@ -4,6 +4,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Iterable
+from itertools import chain
 from typing import Self
 
 from agent.broker import access
@@ -12,6 +13,7 @@ from agent.config import Broker
 from agent.errors import RunError
 from agent.events import Message
 from agent.text import printable
+from agent.topics import Filters, disjoint
 
 CONNECT_TIMEOUT_S = 4
 ANSWER_TIMEOUT_S = 10
@@ -25,11 +27,10 @@ class Client:
     def __init__(self, settings: Broker) -> None:
         self._settings = settings
         self._name = f"the broker at {access.address(settings)}"
-        self._unanswered: deque[tuple[Answer, list[str]]] = deque()  # each with what was asked for
+        self._unanswered: deque[tuple[Answer, str, list[str]]] = deque()  # each with what was asked, and its topics
 
     def __enter__(self) -> Self:
-        session = Session(f"rulewatch-{os.urandom(6).hex()}", PACKET_BYTES, CONNECT_TIMEOUT_S)
-        self._connection = connect(self._settings, session)
+        self._connect()
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
@@ -39,24 +40,41 @@ class Client:
         finally:
             self._connection.close()
 
+    @property
+    def mqtt5(self) -> bool:
+        return self._connection.mqtt5
+
     def subscribe(self, filters: Iterable[str]) -> None:
         """Returns once the broker has granted them."""
-        if wanted := dict.fromkeys(filters, int(self._settings.qos)):
-            asked = [f"the subscription to {name}" for name in wanted]
-            self._unanswered.append((self._connection.subscribe(wanted), asked))
+        waiting = list(dict.fromkeys(filters))
+        while packet := self._connection.offer.one_packet(waiting):
+            answer = self._connection.subscribe(dict.fromkeys(packet, int(self._settings.qos)))
+            self._unanswered.append((answer, "the subscription to", packet))
             self._settle(0)
+            del waiting[: len(packet)]
+
+    def subscribe_first(self, filters: Filters) -> str | None:
+        """Returns why, if it had to do without the optional ones. It may reconnect, so it must be the first call."""
+        try:
+            self.subscribe(chain(*filters.merged()))
+        except RunError as error:
+            if not filters.optional:
+                raise
+            self._connection.close()
+            self._connect()
+            self.subscribe(disjoint(filters.required))
+            return str(error)
+        return None
 
     def publish(self, topic: str, payload: bytes | str, retain: bool = False, qos: int = 1) -> None:
         """Does not wait for the broker's answer, so a refusal is raised by a later call, or on leaving."""
         try:
             data = payload.encode() if isinstance(payload, str) else payload
-            self._unanswered.append(
-                (self._connection.publish(topic, data, retain, qos), [f"the publication to {topic}"])
-            )
+            self._unanswered.append((self._connection.publish(topic, data, retain, qos), "the publication to", [topic]))
         except ValueError as error:
             raise RunError(f"cannot publish to {printable(topic)} on {self._name}: {error}") from None
         self._exchange(0)
-        self._settle(self._connection.window - 1)
+        self._settle(self._connection.offer.window - 1)
 
     def receive(self, timeout_s: float) -> list[Message]:
         """What has come, waiting up to `timeout_s` for the first."""
@@ -66,6 +84,11 @@ class Client:
             if time.monotonic() >= deadline:
                 break
         return self._connection.take()
+
+    def _connect(self) -> None:
+        session = Session(f"rulewatch-{os.urandom(6).hex()}", PACKET_BYTES, CONNECT_TIMEOUT_S)
+        self._connection = connect(self._settings, session)
+        self._unanswered.clear()
 
     def _settle(self, most_unanswered: int) -> None:
         deadline = time.monotonic() + ANSWER_TIMEOUT_S
@@ -81,8 +104,12 @@ class Client:
         connection.read(clock(), READ_BYTES)
         connection.wire.oversize.clear()
         while self._unanswered and self._unanswered[0][0].came:
-            answer, asked = self._unanswered.popleft()
+            answer, asked, topics = self._unanswered.popleft()
             for position, reason in answer.refusals.items():
-                raise RunError(f"{self._name} refused {printable(asked[position])}: {reason}")
+                raise RunError(f"{self._name} refused {asked} {printable(topics[position])}: {reason}")
+        if connection.hung_up and self._unanswered:  # which is how some brokers deny
+            _, asked, topics = self._unanswered[0]
+            guess = f"perhaps because it does not allow {asked} {printable(' or '.join(topics))}"
+            raise RunError(f"lost {self._name}: {connection.failure}, {guess}")
         if connection.failure:
             raise RunError(f"lost {self._name}: {connection.failure}")

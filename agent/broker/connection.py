@@ -1,9 +1,9 @@
 """One MQTT connection, from the handshake to its end. Only `connect` blocks, and nothing here reconnects."""
 
 import select
-import socket
 import ssl
 import time
+from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -14,16 +14,21 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from agent.broker import access
-from agent.broker.wire import PINGRESP, Malformed, Wire
+from agent.broker.offer import LARGEST_PACKET_BYTES, Offer, publish_bytes, subscribe_bytes
+from agent.broker.transport import Paho
+from agent.broker.wire import PINGREQ, PINGRESP, Malformed
 from agent.config import Broker
 from agent.errors import RunError
 from agent.events import Message, Now, Publication
+from agent.topics import has_wildcard
 
 KEEPALIVE_S = 30
 SESSION_EXPIRY_S = 3600
 RECEIVE_MAXIMUM = 65535  # at the broker's default of about 20, most of a burst overflows its queue
-WINDOW = 20  # publications that may await their acknowledgement
+HANG_UP_S = 5  # a connection that ends this soon after a packet may have ended because of it
 UNSUPPORTED_PROTOCOL, BAD_LOGIN, NOT_AUTHORIZED, TAKEN_OVER = 0x84, 0x86, 0x87, 0x8E
+NO_RETAIN, NO_QOS = 0x9A, 0x9B
+TOO_LARGE = "Packet too large"
 
 
 class Session(NamedTuple):
@@ -51,37 +56,44 @@ def clock() -> Now:
 def connect(settings: Broker, session: Session) -> "Connection":
     """An accepted connection, in MQTT 5 if the broker speaks it. Raises RunError, naming the cause."""
     if settings.protocol != "3.1.1":
-        connection = Connection(settings, session, mqtt5=True)
+        connection = _connect_5(settings, session, Offer())
         if not connection.maybe_older or settings.protocol == "5":
             return connection.checked()
     if session.lasting and not session.resume:
         # In 3.1.1 one flag means both "forget the old session" and "do not keep this one".
         Connection(settings, session._replace(lasting=False, will=None), mqtt5=False).checked().close()
-    return Connection(settings, session, mqtt5=False).checked()
+    return _connect_3(settings, session).checked()
 
 
-class _Paho(mqtt.Client):
-    wire: Wire
-    packet_bytes: int
+def _connect_5(settings: Broker, session: Session, offer: Offer) -> "Connection":
+    """The will is sent before the broker can announce its limits, so it may have to be made to fit them."""
+    connection = Connection(settings, session, True, offer)
+    lesser = {NO_RETAIN: offer._replace(retain=False), NO_QOS: offer._replace(qos=0)}.get(connection.refusal, offer)
+    return connection if lesser == offer else _connect_5(settings, session, lesser)
 
-    def _create_socket_connection(self) -> socket.socket:
-        tcp = super()._create_socket_connection()
-        tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # the wire gathers small writes itself
-        return tcp
 
-    def _create_socket(self) -> Wire:  # type: ignore[override]
-        self.wire = Wire(super()._create_socket(), self.protocol == mqtt.MQTTv5, self.packet_bytes)
-        return self.wire
+def _connect_3(settings: Broker, session: Session) -> "Connection":
+    """A broker that cannot keep the will just hangs up. The best will that it takes shows what else it takes."""
+    connection = Connection(settings, session, mqtt5=False)
+    if session.will and connection.hung_up:
+        # A broker that was only starting must not pass for a lesser one, so see it work and then ask for all again.
+        Connection(settings, session._replace(will=None), mqtt5=False).checked().abandon()
+        for offer in Offer(), Offer(qos=0), Offer(retain=False), Offer(qos=0, retain=False):
+            if not (connection := Connection(settings, session, False, offer)).hung_up:
+                break
+    return connection
 
 
 class Connection:
-    def __init__(self, settings: Broker, session: Session, mqtt5: bool) -> None:
-        self.settings, self.mqtt5 = settings, mqtt5
+    def __init__(self, settings: Broker, session: Session, mqtt5: bool, offer: Offer | None = None) -> None:
+        self.settings, self.mqtt5, self.offer = settings, mqtt5, offer or Offer()
         self.failure: str | None = None  # why the connection is over
         self.maybe_older = False  # the handshake failed as it does with a broker that lacks this version
         self.taken_over = False
-        self.window = WINDOW
-        self._offer: Properties | None = None  # what the broker said that it can do
+        self.resumed = False  # the broker had kept the session, and may have kept messages
+        self.refusal = 0  # the reason code with which it refused the connection
+        self._accepted = False
+        self._pings: deque[tuple[int, Answer]] = deque()  # each with its number on the wire
         self._answers: dict[int, Answer] = {}  # by packet id
         self._vouched_bytes = 0
         self._paho = self._configure(session)
@@ -93,8 +105,12 @@ class Connection:
             self.wire = self._paho.wire
             self._await_acceptance(session.timeout_s)
 
-    def _configure(self, session: Session) -> _Paho:
-        paho = _Paho(
+    @property
+    def hung_up(self) -> bool:
+        return self.failure is not None and self.failure.startswith(access.CLOSED)
+
+    def _configure(self, session: Session) -> Paho:
+        paho = Paho(
             CallbackAPIVersion.VERSION2,
             session.client_id,
             clean_session=None if self.mqtt5 else not session.lasting,
@@ -109,7 +125,9 @@ class Connection:
         if self.settings.websocket_path:
             paho.ws_set_options(self.settings.websocket_path)
         if session.will:
-            paho.will_set(session.will.topic, session.will.payload, qos=1, retain=session.will.retain)
+            paho.will_set(
+                session.will.topic, session.will.payload, self.offer.qos, session.will.retain and self.offer.retain
+            )
         paho.on_connect, paho.on_disconnect = self._on_connect, self._on_disconnect
         paho.on_publish = paho.on_subscribe = paho.on_unsubscribe = self._on_answer
         return paho
@@ -119,21 +137,21 @@ class Connection:
         if self.mqtt5:
             wishes = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
             wishes.ReceiveMaximum = RECEIVE_MAXIMUM
-            wishes.MaximumPacketSize = min(session.packet_bytes, 2**28 - 1)
+            wishes.MaximumPacketSize = min(session.packet_bytes, LARGEST_PACKET_BYTES)
             wishes.SessionExpiryInterval = session.expiry_s if session.lasting else 0
             options = {"clean_start": not session.resume, "properties": wishes}
         self._paho.connect(self.settings.host, access.port(self.settings), KEEPALIVE_S, **options)
 
     def _await_acceptance(self, timeout_s: float) -> None:
         deadline = time.monotonic() + timeout_s
-        while self._offer is None and not self.failure:
+        while not self._accepted and not self.failure:
             self.wait(deadline - time.monotonic())
             self.pull(clock(), 1)  # messages may follow at once, and are acknowledged only when there is an owner
-            if self._offer is None and time.monotonic() >= deadline:
+            if not self._accepted and time.monotonic() >= deadline:
                 self._fail(TimeoutError())
 
     def checked(self) -> "Connection":
-        if self._offer is None:
+        if not self._accepted:
             hint = "; check port, tls and websocket_path" if self.failure == access.CLOSED else ""
             raise RunError(f"cannot connect to the broker at {access.address(self.settings)}: {self.failure}{hint}")
         return self
@@ -162,6 +180,8 @@ class Connection:
             self._fail(error)
 
     def _hand_to_paho(self) -> None:
+        while self._pings and self._pings[0][0] <= self.wire.pongs:
+            self._pings.popleft()[1].came = True
         try:
             while self.wire.control and self._paho.socket():
                 self._paho.loop_read()
@@ -190,7 +210,19 @@ class Connection:
         self._paho.loop_misc()
         self.flush()
 
+    def ping(self) -> Answer:
+        """Its answer shows that the broker has read all that was sent before."""
+        self.wire.send(PINGREQ)
+        self._pings.append((self.wire.pings, Answer()))
+        return self._pings[-1][1]
+
     def subscribe(self, qos_by_filter: dict[str, int]) -> Answer:
+        """One packet. What the broker has announced that it would hang up on is refused without asking it."""
+        if subscribe_bytes(qos_by_filter) > self.offer.packet_bytes:
+            return Answer(True, {0: TOO_LARGE})
+        for position, topic_filter in enumerate(qos_by_filter):
+            if not self.offer.wildcards and has_wildcard(topic_filter):
+                return Answer(True, {position: "Wildcard subscriptions not supported"})
         return self._answer(self._paho.subscribe(list(qos_by_filter.items()))[1])
 
     def unsubscribe(self, filters: list[str]) -> Answer:
@@ -198,12 +230,16 @@ class Connection:
 
     def publish(self, topic: str, payload: bytes, retain: bool, qos: int = 1) -> Answer:
         """Raises ValueError for what the broker is known not to take."""
-        limit = getattr(self._offer, "MaximumPacketSize", None)
-        if limit and len(topic.encode()) + len(payload) + 10 > limit:  # the headers take 10 bytes at most
-            raise ValueError(f"Packet too large: it takes {limit} bytes at most")
-        qos = min(qos, getattr(self._offer, "MaximumQoS", 1))
-        retain = retain and bool(getattr(self._offer, "RetainAvailable", 1))
-        return self._answer(self._paho.publish(topic, payload, qos, retain).mid)
+        offer = self.offer
+        if publish_bytes(topic, payload) > offer.packet_bytes:
+            raise ValueError(f"{TOO_LARGE}: it takes {offer.packet_bytes} bytes at most")
+        answer = self._answer(self._paho.publish(topic, payload, min(qos, offer.qos), retain and offer.retain).mid)
+        return answer if qos <= offer.qos else self.ping()  # which stands in for the acknowledgement
+
+    def abandon(self) -> None:
+        """Messages may have come with the handshake. Without their acknowledgements, the broker keeps them."""
+        self.wire.unsent.clear()
+        self.close()
 
     def close(self) -> None:
         """Say goodbye, so that the broker does not publish the will."""
@@ -220,14 +256,14 @@ class Connection:
     def _fail(self, error: OSError) -> None:
         if not self.failure:
             self.failure = access.cause(error)
-            self.maybe_older = self._offer is None and not isinstance(error, ssl.SSLError)
+            self.maybe_older = not self._accepted and not isinstance(error, ssl.SSLError)
         self.wire.close()
 
-    def _on_connect(self, _paho: Any, _data: Any, _flags: Any, reason: ReasonCode, offer: Properties | None) -> None:
+    def _on_connect(self, _paho: Any, _data: Any, flags: Any, reason: ReasonCode, announced: Properties | None) -> None:
         if not reason.is_failure:
-            self._offer = offer
-            self.window = min(WINDOW, getattr(offer, "ReceiveMaximum", WINDOW))
+            self._accepted, self.resumed, self.offer = True, flags.session_present, self.offer.narrowed(announced)
             return
+        self.refusal = reason.value
         self.maybe_older = reason.value == UNSUPPORTED_PROTOCOL
         self.failure = f"it refused the connection ({reason})"
         if reason.value in (BAD_LOGIN, NOT_AUTHORIZED):
@@ -245,4 +281,4 @@ class Connection:
         answer.refusals = {position: str(reason) for position, reason in enumerate(reasons) if reason.is_failure}
         if packet_id in self.wire.too_large:
             self.wire.too_large.remove(packet_id)
-            answer.refusals = {0: "Packet too large"}
+            answer.refusals = {0: TOO_LARGE}

@@ -24,10 +24,6 @@ class Echo:
         self._acknowledged = 0
         self._heard = False
 
-    @property
-    def unanswered(self) -> bool:
-        return self._asking is not None and not self._asking.came
-
     def heard(self) -> None:
         self.works = self._heard = True
 

@@ -4,26 +4,31 @@ import logging
 import math
 import random
 from collections import Counter, deque
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, Collection
 from concurrent.futures import Future
 
 from agent.broker import access
-from agent.broker.connection import Answer, Connection, Session
+from agent.broker.backlog import FRESH_S, Backlog
+from agent.broker.connection import Connection, Session
 from agent.broker.echo import Echo
 from agent.broker.outbox import Outbox
+from agent.broker.repeater import Repeater
 from agent.broker.sender import Sender
+from agent.broker.subscriber import Held, Subscriber
 from agent.config import Broker
 from agent.errors import RunError, UsageError
 from agent.events import Message, Now, Publication
+from agent.text import listing
 
 Dial = Callable[[Broker, Session], Future[Connection]]
-Held = MutableMapping[str, list[str]]
 
 FIRST_RETRY_S, LAST_RETRY_S = 0.25, 15
+SEARCH_RETRY_S = 1  # the longest wait while the filter that a broker hangs up on is being found
 STEADY_S = 60  # a connection that lasts this long ends the back-off
 UPKEEP_S = 2
 REPEAT_LOG_S = 600
-EVICTIONS = 3
+EVICTIONS, EVICTIONS_WITHIN_S = 3, 300
+OWN_ID = "give each agent an id of its own"
 log = logging.getLogger(__name__)
 
 
@@ -38,19 +43,16 @@ class Link:
         self.settings, self.session = settings, session
         self.connection: Connection | None = None
         self.counts: Counter[str] = Counter()  # for the owner to report and clear
+        self.waited = 0  # how many messages at the start of the last `take` may have been published long ago
         self._name = f"the broker at {access.address(settings)}"
         self._key = f"{session.client_id}@{access.address(settings)}"
         self._status_topic = session.will.topic if session.will else ""
-        self._held, self._dial, self._listens = held, dial, listens
-        self._sender = Sender(outbox, self._refused)
-        self._wanted: dict[str, int] = {}
-        self._subscribing: Answer | None = None
-        self._unsubscribing: Answer | None = None
+        self._outbox, self._held, self._dial, self._listens = outbox, held, dial, listens
+        self._sender, self._subscriber = Sender(outbox, self), Subscriber(held, self._key, self._status_topic, self)
         self._dialling: Future[Connection] | None = None
         self._dial_s = self._upkeep_s = self._since_s = self._mono_s = -math.inf
         self._retry_s = FIRST_RETRY_S
         self._had_mqtt5 = False
-        self._echo_hang_ups = 0  # some brokers answer a subscription that they deny by hanging up
         self._hang_ups: deque[float] = deque(maxlen=EVICTIONS)
         self._logged_s: dict[str, float] = {}
 
@@ -65,14 +67,9 @@ class Link:
             return -math.inf if self.connection.failure else self._upkeep_s
         return math.inf if self._dialling else self._dial_s
 
-    def subscribe(self, qos_by_filter: dict[str, int]) -> None:
-        """From now on, these and no others."""
-        self._wanted = qos_by_filter
-        if connection := self.connection:
-            stale = sorted(set(self._held.get(self._key, ())) - qos_by_filter.keys())
-            self._held[self._key] = sorted({*stale, *qos_by_filter})
-            self._subscribing = connection.subscribe(qos_by_filter) if qos_by_filter else None
-            self._unsubscribing = connection.unsubscribe(stale) if stale else None
+    def subscribe(self, qos_by_filter: dict[str, int], optional: Collection[str] = ()) -> None:
+        """From now on, these and no others. They may overlap, and those in `optional` can be done without."""
+        self._subscriber.want(qos_by_filter, optional)
 
     def maintain(self, now: Now) -> bool | None:
         """Returns True if the link has just come up, and False if it has just gone down. Call `take` first."""
@@ -97,10 +94,12 @@ class Link:
 
     def read(self, now: Now, most_bytes: int) -> None:
         if self.connection:
+            if now.mono - max(self.connection.wire.drained_s, self._since_s) > FRESH_S:  # stopped, or far behind
+                self._backlog = Backlog(self.connection, self._status_topic, now.mono, pending=True)
             self.connection.read(now, most_bytes)
             self.send(now)
 
-    def take(self) -> list[Message]:
+    def take(self, now: Now) -> list[Message]:
         """The messages that have come, less the agent's own status."""
         if not self.connection:
             return []
@@ -110,6 +109,7 @@ class Link:
             self._warn("oversize", f"dropped a message on {oversize[0]}: it is over limits.packet_bytes")
             oversize.clear()
         messages = self.connection.take()
+        self.waited = self._backlog.count_in(messages, now.mono)
         others = [message for message in messages if message.topic != self._status_topic]
         if len(others) < len(messages) and any(m.retain and m.topic == self._status_topic for m in messages):
             self._echo.heard()
@@ -118,8 +118,13 @@ class Link:
     def send(self, now: Now) -> None:
         if connection := self.connection:
             self._mono_s = now.mono
-            self._check_subscriptions()
-            if self._subscribing is None:  # whoever sees the agent online may count on it to be listening
+            if self._subscriber.listening:
+                self._subscriber.want_status(self._backlog.pending)
+            self._subscriber.step(connection, now.mono)
+            if self._subscriber.listening:  # whoever sees the agent online may count on it
+                if self._sender.idle:
+                    for publication in self._repeater.take(now.mono):
+                        self._outbox.put(publication)
                 self._sender.step(connection, now.mono)
             connection.flush()
 
@@ -135,7 +140,7 @@ class Link:
             self._sender.lost(math.inf)
             self.connection = None
         elif self._dialling:
-            self._dialling.add_done_callback(lambda late: None if late.exception() else _abandon(late.result()))
+            self._dialling.add_done_callback(lambda late: None if late.exception() else late.result().abandon())
 
     def _adopt(self, dialling: Future[Connection]) -> bool:
         try:
@@ -148,29 +153,29 @@ class Link:
             return False
         had_mqtt5, self._had_mqtt5 = self._had_mqtt5, connection.mqtt5
         if had_mqtt5 and not connection.mqtt5:  # more likely a stumble as it started than another broker
-            _abandon(connection)
+            connection.abandon()
             return False
-        log.info("connected to %s (MQTT %s)", self._name, "5" if connection.mqtt5 else "3.1.1")
+        log.info("connected to %s (MQTT %s%s)", self._name, "5" if connection.mqtt5 else "3.1.1", connection.offer)
         self.connection, self._since_s = connection, self._mono_s
         self._echo = Echo(connection, self._status_topic, repeat=self._listens)
+        pending = connection.resumed and self.session.will is not None
+        self._backlog = Backlog(connection, self._status_topic, self._mono_s, pending)
+        self._repeater = Repeater(self._status_topic)
         self._logged_s.clear()
-        self.subscribe(self._wanted)
+        self._subscriber.connected()
         return True
 
     def _lost(self, connection: Connection) -> None:
         log.warning("lost %s: %s", self._name, connection.failure)
         self.counts["disconnects"] += 1
+        self._subscriber.step(connection, self._mono_s)
         self._sender.step(connection, self._mono_s)
-        if connection.failure == access.CLOSED and self._sender.idle:
-            self._hang_ups.append(self._mono_s)
-        # Not every broker gives a reason, but one that takes the client back each time is not restarting.
-        if connection.taken_over or (len(self._hang_ups) == EVICTIONS and self._mono_s - self._hang_ups[0] < 300):
-            log.error(
-                "another client seems to use the client id %s on %s; give each agent an id of its own",
-                self.session.client_id,
-                self._name,
-            )
-        self._echo_hang_ups = self._echo_hang_ups + 1 if self._echo.unanswered else 0
+        if connection.taken_over:
+            log.error("another client uses the client id %s on %s; %s", self.session.client_id, self._name, OWN_ID)
+        elif self._subscriber.lost(self._mono_s):
+            self._retry_s = min(self._retry_s, SEARCH_RETRY_S)
+        elif connection.failure == access.CLOSED and self._sender.idle:
+            self._note_unexplained_hang_up()
         self._sender.lost(self._mono_s)
         connection.wire.close()
         self.connection = None
@@ -178,24 +183,26 @@ class Link:
             self._retry_s = FIRST_RETRY_S
         self._back_off()
 
+    def _note_unexplained_hang_up(self) -> None:
+        """Not every broker gives a reason, but one that takes the client back each time is not restarting."""
+        self._hang_ups.append(self._mono_s)
+        if len(self._hang_ups) == EVICTIONS and self._mono_s - self._hang_ups[0] < EVICTIONS_WITHIN_S:
+            log.error(
+                "%s keeps hanging up without a reason, which its own log may give; if another client uses the client "
+                "id %s, %s",
+                self._name,
+                self.session.client_id,
+                OWN_ID,
+            )
+
     def _back_off(self) -> None:
         self._dial_s = self._mono_s + self._retry_s * random.uniform(0.7, 1)  # so that agents do not return as one
         self._retry_s = min(2 * self._retry_s, LAST_RETRY_S)
 
-    def _check_subscriptions(self) -> None:
-        if self._subscribing and self._subscribing.came:
-            filters = list(self._wanted)
-            for position, reason in self._subscribing.refusals.items():
-                self.counts["subscriptions_refused"] += 1
-                log.error("%s refused the subscription to %s: %s", self._name, filters[position], reason)
-            self._subscribing = None
-        if self._unsubscribing and self._unsubscribing.came:
-            self._held[self._key], self._unsubscribing = sorted(self._wanted), None
-
     def _check_echo(self, connection: Connection) -> None:
-        self._echo.step(
-            self._mono_s, may_ask=self._subscribing is None and self._sender.idle and self._echo_hang_ups < 2
-        )
+        idle = self._subscriber.idle and self._sender.idle and not self._backlog.pending
+        possible = connection.offer.retain and self._subscriber.may_hear_status
+        self._echo.step(self._mono_s, may_ask=idle and possible)
         if self._echo.missing and self._echo.works:
             self.counts["stalls"] += 1
             connection.close()
@@ -204,17 +211,39 @@ class Link:
             advice = "MQTT 3.1.1 does not report a denied publish, so check the broker's ACL"
             self._warn("echo", f"{self._status_topic} does not come back from {self._name}; {advice}")
 
-    def _refused(self, publication: Publication, reason: str) -> None:
-        self.counts["publications_refused"] += 1
-        self._warn(reason, f"{self._name} refused the publication to {publication.topic}: {reason}")
-
     def _warn(self, subject: str, text: str) -> None:
         if self._mono_s >= self._logged_s.get(subject, -math.inf) + REPEAT_LOG_S:
             self._logged_s[subject] = self._mono_s
             log.warning("%s", text)
 
+    # The sender and the subscriber call the rest.
 
-def _abandon(connection: Connection) -> None:
-    """Messages may have come with the handshake. Without their acknowledgements, the broker keeps them."""
-    connection.wire.unsent.clear()
-    connection.close()
+    def sent(self, publication: Publication, payload: bytes) -> None:
+        if publication.topic == self._status_topic:
+            self._backlog.sent_status(payload, self._mono_s)
+        if self.connection and not self.connection.offer.retain:
+            self._repeater.note(publication, self._mono_s)
+
+    def shortened(self, publication: Publication, packet_bytes: int) -> None:
+        self.counts["publications_shortened"] += 1
+        self._warn("shortened", f"shortened {publication.topic} to packets of {packet_bytes} bytes for {self._name}")
+
+    def refused(self, publication: Publication, reason: str) -> None:
+        self.counts["publications_refused"] += 1
+        self._warn(reason, f"{self._name} refused the publication to {publication.topic}: {reason}")
+
+    def not_tried(self, filters: list[str]) -> None:
+        self.counts["subscriptions_refused"] += len(filters)
+        log.warning("%s hangs up on availability filters, so %s are not tried", self._name, listing(filters))
+
+    def denied(self, topic_filter: str, reason: str, required: bool) -> None:
+        self.counts["subscriptions_refused"] += 1
+        text = f"{self._name} refused the subscription to {topic_filter}: {reason}"
+        if required:
+            log.error("%s", text)
+        elif topic_filter == self._status_topic:
+            self._warn(topic_filter, f"{text}; the agent reads its own status to see that messages come in time")
+        else:
+            self._warn(
+                reason, f"{text}; the agent adds such filters to hear of devices going offline, and does without"
+            )

@@ -5,6 +5,7 @@ one read and one write serve hundreds of messages, and an oversize packet is thr
 else in the protocol is still paho's. The packet layouts are in MQTT 5.0, sections 2.1, 3.3 and 3.4.
 """
 
+import math
 import ssl
 from contextlib import suppress
 from typing import Protocol
@@ -13,7 +14,7 @@ from agent.events import Message, Now
 
 READ_BYTES = 64 * 1024
 PUBLISH, RETAIN_BIT, QOS_BITS = 0x30, 0x01, 0x06
-PUBACK, PINGRESP = b"\x40\x02", b"\xd0\x00"
+PUBACK, PINGREQ, PINGRESP = b"\x40\x02", b"\xc0\x00", b"\xd0\x00"
 TOO_LARGE = 0x95
 WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 
@@ -38,7 +39,9 @@ class Wire:
         self.control = bytearray()  # packets that wait for paho
         self.unsent = bytearray()
         self.received_bytes = 0
+        self.drained_s = -math.inf  # when there was last nothing more to read
         self.acknowledged = 0  # messages that came at QoS 1
+        self.pings = self.pongs = 0  # how many were sent, and how many answered
         self.accepting = True  # when not, messages get no acknowledgement, so the broker keeps them
         self._socket, self._mqtt5, self._packet_bytes = socket, mqtt5, packet_bytes
         self._partial = bytearray()  # the start of a packet
@@ -48,12 +51,14 @@ class Wire:
     def pull(self, now: Now, most_bytes: int) -> None:
         """Read what has come, stopping once past `most_bytes`. Raises OSError when the connection is over."""
         limit = self.received_bytes + most_bytes
-        with suppress(*WOULD_BLOCK):
+        try:
             while self.received_bytes < limit:
                 if not (data := self._socket.recv(READ_BYTES)):
                     raise ConnectionResetError
                 self.received_bytes += len(data)
                 self._take(data, now)
+        except WOULD_BLOCK:
+            self.drained_s = now.mono
 
     def flush(self) -> None:
         with suppress(*WOULD_BLOCK):
@@ -125,6 +130,7 @@ class Wire:
             # mosquitto answers so past its message_size_limit. The standard has no such PUBACK, and paho hangs up.
             self.too_large.add(int.from_bytes(packet[2:4]))
             packet = PUBACK + packet[2:4]
+        self.pongs += packet == PINGRESP
         self.control += packet
 
     # paho calls the rest.
@@ -137,6 +143,7 @@ class Wire:
         return data
 
     def send(self, data: bytes) -> int:
+        self.pings += data == PINGREQ
         self.unsent += data
         return len(data)
 

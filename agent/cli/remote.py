@@ -4,7 +4,7 @@ import argparse
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import msgspec
 
 from agent.broker.access import address
 from agent.broker.client import Client
+from agent.broker.shorten import joined
 from agent.cli.options import add_broker_options, broker_from, count, seconds
 from agent.errors import RunError, UsageError
 from agent.events import Json, Message
@@ -22,6 +23,7 @@ from agent.text import printable
 RETAINED_WAIT_S = 1.5  # for the first retained status
 RETAINED_GAP_S = 0.01  # after which no more of them are coming
 WAIT_S = {"offline": 0.5, None: 3.0}  # for an answer, by the state that the broker last heard from the agent
+LEASE_SHARE = 0.8  # of --timeout, in which a command must begin; the rest is for it to run and be answered
 
 
 def add_agent_options(parser: argparse.ArgumentParser) -> None:
@@ -40,8 +42,10 @@ def print_json(data: Json) -> None:
 
 
 class Remote:
-    def __init__(self, client: Client, agent_id: str | None, where: str, timeout_s: float) -> None:
-        self._client, self._where, self._timeout_s = client, where, timeout_s
+    def __init__(
+        self, client: Client, agent_id: str | None, where: str, timeout_s: float, commands: bool = False
+    ) -> None:
+        self._client, self._where, self._timeout_s, self._commands = client, where, timeout_s, commands
         self._state: str | None = None
         self.id = agent_id or self._only_agent()
         self._prefix = f"rulewatch/{self.id}"
@@ -49,23 +53,48 @@ class Remote:
 
     def ask(self, verb: str, arguments: Json | None = None) -> Json:
         """The agent's answer. Arguments that are None are left out."""
-        transaction = os.urandom(8).hex()
         request = {name: value for name, value in (arguments or {}).items() if value is not None}
+        if self._commands:
+            return self._command(verb, request)
+        return self._exchange(verb, request, self._patience_s, self._why_no_answer)
+
+    def _command(self, verb: str, request: Json) -> Json:
+        """It goes only to an agent that has just answered, and under a lease that ends before the waiting does."""
+        asking = {"lease_s": LEASE_SHARE * self._timeout_s}
+        lease = self._exchange(verb, asking, self._patience_s, self._why_no_answer).get("lease")
+        unknown = (
+            f"the agent {self.id} gave no answer in {self._timeout_s:g} s; "
+            f"the {verb} may have run, but will not run later"
+        )
+        return self._exchange(verb, request | {"lease": lease}, lambda: self._timeout_s, lambda: unknown)
+
+    def _exchange(self, verb: str, request: Json, patience_s: Callable[[], float], why: Callable[[], str]) -> Json:
+        transaction = os.urandom(8).hex()
+        # In MQTT 3.1.1 an acknowledgement cannot tell of a refusal, and a broker without QoS 1 would hang up.
+        qos = 1 if self._client.mqtt5 else 0
         self._client.publish(
-            f"{self._prefix}/request/{verb}", json.dumps(request | {"transaction": transaction}).encode()
+            f"{self._prefix}/request/{verb}", json.dumps(request | {"transaction": transaction}), qos=qos
         )
         asked = time.monotonic()
-        while (left_s := asked + self._patience_s() - time.monotonic()) > 0:
+        parts: list[Json] = []
+        while (left_s := asked + patience_s() - time.monotonic()) > 0:
             for message in self._client.receive(min(left_s, 1.0)):
-                reply = _json(message)
                 if message.topic == f"{self._prefix}/status":
                     self._state = _state(message)
-                elif reply.get("transaction") == transaction:
-                    if not reply.get("ok"):
-                        raise RunError(printable(f"{self.id} refused: {reply.get('error')}"))
-                    data: Json = reply["data"]
-                    return data
-        raise RunError(printable(self._why_no_answer()))
+                elif (reply := _json(message.payload)).get("transaction") == transaction:
+                    if "part" not in reply:
+                        return self._data(reply)
+                    parts = [reply] if reply["part"] == 1 else [*parts, reply]  # it starts again with smaller parts
+                    if len(parts) == reply.get("parts"):
+                        with suppress(ValueError):
+                            return self._data(_json(joined(parts)))
+        raise RunError(printable(why()))
+
+    def _data(self, reply: Json) -> Json:
+        if not reply.get("ok"):
+            raise RunError(printable(f"{self.id} refused: {reply.get('error')}"))
+        data: Json = reply["data"]
+        return data
 
     def _patience_s(self) -> float:
         return min(self._timeout_s, WAIT_S.get(self._state, self._timeout_s))
@@ -89,7 +118,10 @@ class Remote:
     def _only_agent(self) -> str:
         agents = self._agents()
         if not agents:
-            raise RunError(f"the broker at {self._where} is up, but has no agent; is `rulewatch run` running?")
+            raise RunError(
+                f"the broker at {self._where} is up, but has no agent; is `rulewatch run` running? "
+                "If the broker keeps no retained messages, name the agent with -c or --id"
+            )
         candidates = [name for name, state in agents.items() if state == "online"] or list(agents)
         if len(candidates) > 1:
             raise UsageError(printable(f"the broker has several agents: {_listed(agents)}; choose one with --id"))
@@ -123,19 +155,19 @@ def connect(args: argparse.Namespace, for_commands: bool = False) -> Iterator[Re
         base = config.upstream if for_commands and config.commands_on == "upstream" else config.broker
     broker = broker_from(args, base)
     with Client(broker) as client:
-        yield Remote(client, agent_id, address(broker), args.timeout)
+        yield Remote(client, agent_id, address(broker), args.timeout, for_commands)
 
 
-def _json(message: Message) -> Json:
+def _json(payload: bytes) -> Json:
     """Anyone may publish on these topics, and what is no JSON object is not from an agent."""
     try:
-        return msgspec.json.decode(message.payload, type=Json)
+        return msgspec.json.decode(payload, type=Json)
     except (ValueError, RecursionError):
         return {}
 
 
 def _state(message: Message) -> str | None:
-    state = _json(message).get("state") if message.topic.endswith("/status") else None
+    state = _json(message.payload).get("state") if message.topic.endswith("/status") else None
     return state if state in ("online", "offline") else None
 
 

@@ -18,7 +18,7 @@ from agent.daemon.recorder import Recorder
 from agent.daemon.requests import Requests
 from agent.engine import Engine
 from agent.errors import UsageError
-from agent.events import Now
+from agent.events import Message, Now, Publication
 from agent.store.checkpoints import Checkpoints
 from agent.store.folder import state_folder
 from agent.store.journal import Journal
@@ -136,8 +136,8 @@ class Service:
                 session = Session(client_id, packet_bytes, CONNECT_TIMEOUT_S, will, lasting=True)
                 outbox, dial = self._recorder.outboxes[name], partial(self._spawn, connect)
                 self.links[name] = Link(settings, session, outbox, self._recorder.sessions, dial, name == "broker")
-                self._requests[name] = Requests(f"{will.topic.rpartition('/')[0]}/request/")
-            # A broker keeps nothing at QoS 0 for a client that is away, so a stale `reset` never runs at a restart.
+                self._requests[name] = Requests(will.topic.rpartition("/")[0], self.links[name].counts)
+            # At QoS 0, most brokers keep no request for a client that is away, and so there is none to refuse.
             prefix = self._requests[name].prefix
             filters = self.engine.subscriptions(name)
             self.links[name].subscribe({f: 0 if f.startswith(prefix) else settings.qos for f in filters})
@@ -146,18 +146,23 @@ class Service:
     def _feed_engine(self, now: Now) -> None:
         engine = self.engine
         for name, link in self.links.items():
-            self._receive(name)
+            self._receive(name, now)
             if self._can_answer(name):
-                engine.receive([self._requests[name].pop()._replace(at=now)], name)
+                match self._requests[name].pop(now):
+                    case Message() as request:
+                        engine.receive([request], name)
+                    case Publication() as response:
+                        self._recorder.outboxes[name].put(response)
             if (up := link.maintain(now)) is not None:
                 engine.connection(name, up, now)
-                self._receive(name)
+                self._receive(name, now)
         if engine.next_tick_s(now) <= 0:
             engine.tick(now)
         self._tick_s = now.mono + engine.next_tick_s(now)
 
-    def _receive(self, name: LinkName) -> None:
-        if messages := self._requests[name].sift(self.links[name].take()):
+    def _receive(self, name: LinkName, now: Now) -> None:
+        link = self.links[name]
+        if messages := self._requests[name].sift(link.take(now), link.waited):
             self.engine.receive(messages, name)
 
     def _can_answer(self, name: LinkName) -> bool:

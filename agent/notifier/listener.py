@@ -62,7 +62,7 @@ class Listener:
             self._readable.clear()
         if self.link.connection:
             self.link.connection.pull(now, READ_BYTES)
-        notices = [notice for message in self.link.take() if (notice := self._hear(message))]
+        notices = [notice for message in self.link.take(now) if (notice := self._hear(message))]
         for trouble, agent, present in self._troubles():
             if self._liveness.is_news(f"{trouble} {agent}", present, now.mono):
                 notices.append(wording.of_trouble(trouble, bool(present), agent, self._grace_s, now.wall))

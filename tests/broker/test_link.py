@@ -1,11 +1,12 @@
 """A link on its own against mosquitto, on a clock that runs fast so that its timers need no waiting."""
 
+import math
 import signal
 import time
 
 import pytest
 
-from agent.broker import connection
+from agent.broker import connection, link
 from agent.broker.client import Client
 from agent.broker.connection import Session, connect
 from agent.broker.link import Link
@@ -13,6 +14,7 @@ from agent.broker.outbox import Outbox
 from agent.config import Broker
 from agent.daemon.background import spawner
 from agent.events import Now, Publication
+from tests.broker.fronts import Strict
 from tests.support import Mosquitto, Watcher, eventually
 
 STATUS = "rulewatch/pi1/status"
@@ -37,7 +39,7 @@ class Driver:
         self.skipped_s += skip_s
         now = Now(time.monotonic() + self.skipped_s, time.time())
         self.link.read(now, 10**6)
-        self.messages += self.link.take()
+        self.messages += self.link.take(now)
         if self.link.maintain(now):
             self.ups += 1
             self.publish(STATUS, b'{"state": "online"}', durable=False)
@@ -100,7 +102,8 @@ def test_it_recovers_from_the_stall_that_oversize_messages_cause(mosquitto, watc
     assert driver.link.counts["stalls"] >= 1
 
 
-def test_a_quiet_connection_is_left_alone(mosquitto, started):
+def test_a_quiet_connection_is_left_alone(mosquitto, started, monkeypatch):
+    monkeypatch.setattr(link, "FRESH_S", math.inf)  # or each leap of the clock would count as a stall
     driver = started(Driver(mosquitto.port))
     for _ in range(5):
         asked = driver.link.connection.wire.acknowledged
@@ -175,3 +178,23 @@ def test_a_burst_is_not_lost_in_a_default_broker(tmp_path, started):
         for number in range(3000):
             publisher.publish("plant/a", str(number))
     driver.until(lambda: len(driver.messages) == 3000)
+
+
+@both_protocols
+def test_a_topic_that_was_denied_is_asked_for_again(mosquitto, watcher, started, protocol):
+    front = started(Strict(mosquitto, lambda name: name != "plant/#"))
+    driver = started(Driver(front.port, protocol=protocol))
+    driver.until(lambda: driver.link.counts["subscriptions_refused"] and driver.link.connection)
+    front.allows = lambda _: True
+    watcher.publish("plant/a", 1, retain=True)
+    driver.until(lambda: "plant/a" in driver.topics(), skip_s=1)
+
+
+def test_a_denied_filter_that_was_dropped_from_the_config_is_forgotten(mosquitto, started):
+    front = started(Strict(mosquitto))
+    first = Driver(front.port, ["old", "kept"])
+    first.stop()
+    front.allows = lambda name: name != "old"
+    second = started(Driver(front.port, ["kept"], first.held))
+    second.until(lambda: list(second.held.values()) == [["kept"]] and second.link.connection)
+    assert front.hang_ups == 2

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from agent.broker.connection import Answer, connect
+from agent.broker.offer import Offer
 from agent.daemon.service import Service
 from agent.errors import RunError
 from agent.events import Message, Now
@@ -42,7 +43,7 @@ class Broker:
 class Connection:
     """Packets take until the next `deliver` to arrive, and their answers until the one after."""
 
-    mqtt5, taken_over, window = True, False, 20
+    mqtt5, taken_over, resumed, offer = True, False, False, Offer()
 
     def __init__(self, broker):
         self.broker, self.failure = broker, None

@@ -1,0 +1,190 @@
+"""Brings a broker's subscriptions in line with those wanted, so that a filter that it denies never costs the others."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, MutableMapping
+from typing import NamedTuple, Protocol
+
+from agent.broker.connection import HANG_UP_S, Answer, Connection
+from agent.topics import Filters, has_wildcard, overlap
+
+Held = MutableMapping[str, list[str]]
+
+STRIKES = 2
+FIRST_RETRY_S, LAST_RETRY_S = 15, 600  # for a filter that the broker hung up on; each try may cost a connection
+FATAL_OPTIONAL_FILTERS = 3  # after so many, the untried ones are taken to be denied as well
+HANGS_UP = "it hangs up when asked for it, as some brokers do if their ACL denies it"
+
+
+class Owner(Protocol):
+    def denied(self, topic_filter: str, reason: str, required: bool, /) -> None: ...
+    def not_tried(self, filters: list[str], /) -> None: ...
+
+
+class _Packet(NamedTuple):
+    answer: Answer
+    filters: list[str]
+    subscribes: bool  # or else it unsubscribes
+    required: bool  # its first filter is
+    sent_s: float
+
+
+class Subscriber:
+    """Some brokers deny a filter by hanging up. RabbitMQ does, in MQTT 5 just after it has sent a refusal.
+
+    So one packet goes at a time, the required filters first, and after any trouble each packet has a single filter.
+    One that ends two connections in a row is left out.
+    """
+
+    def __init__(self, held: Held, key: str, status_topic: str, owner: Owner) -> None:
+        """`held[key]` is kept as the filters that the broker may still have from an earlier connection."""
+        self._held, self._key, self._status_topic, self._owner = held, key, status_topic, owner
+        self._qos: dict[str, int] = {}
+        self._filters = Filters([], [])
+        self._wants_status = False
+        self._plan: dict[str, bool] = {}  # the filters to have, in order, each with whether it is required
+        self._missing: list[str] = []
+        self._stale: list[str] = []
+        self._granted: set[str] = set()  # on this connection
+        self._refused: set[str] = set()  # on this connection
+        self._proven: set[str] = set()  # granted on any connection
+        self._fatal: dict[str, float] = {}  # left out for ending connections, each until when
+        self._retry_s = math.inf  # the soonest of those times
+        self._strikes: Counter[str] = Counter()
+        self._singly = False
+        self._flying: _Packet | None = None
+        self._last_refused: _Packet | None = None  # unless the broker has answered another since
+
+    @property
+    def listening(self) -> bool:
+        return not self._missing
+
+    @property
+    def idle(self) -> bool:
+        return not (self._missing or self._stale or self._flying)
+
+    @property
+    def may_hear_status(self) -> bool:
+        """Whether another may subscribe to the status for a moment: the broker allows it, and it is not in use."""
+        return self._status_topic in self._proven and self._status_topic not in self._fatal and not self._wants_status
+
+    def want(self, qos_by_filter: dict[str, int], optional: Collection[str]) -> None:
+        """These are all asked for afresh, since the broker's ACL may have been edited along with the config."""
+        self._qos = qos_by_filter
+        self._filters = Filters([each for each in qos_by_filter if each not in optional], list(optional))
+        self._granted &= {self._status_topic}
+        self._refused.clear()
+        self._fatal.clear()
+        self._replan()
+
+    def want_status(self, wanted: bool) -> None:
+        """The client's own status is wanted for a while only, at least at the start of each connection."""
+        if self._status_topic and wanted != self._wants_status:
+            self._wants_status = wanted
+            self._replan()
+
+    def connected(self) -> None:
+        self._held.setdefault(self._key, [])
+        self._granted.clear()
+        self._refused.clear()
+        self._flying = self._last_refused = None
+        self._wants_status = bool(self._status_topic)
+        self._replan()
+
+    def step(self, connection: Connection, mono_s: float) -> None:
+        if mono_s >= self._retry_s:
+            self._fatal = {each: until_s for each, until_s in self._fatal.items() if until_s > mono_s}
+            self._replan()
+        while self._flying is None or self._flying.answer.came:
+            if self._flying:
+                packet, self._flying = self._flying, None
+                self._answered(packet, mono_s)
+            if self.idle or connection.failure:
+                break
+            self._flying = self._send(connection, mono_s)
+
+    def lost(self, mono_s: float) -> bool:
+        """The broker has hung up. Returns whether that may have been for a filter."""
+        packet = self._last_refused or self._flying
+        if packet is None or mono_s - packet.sent_s >= HANG_UP_S:
+            return False
+        self._singly = True
+        self._strikes.update(packet.filters)
+        culprit = packet.filters[0]
+        if len(packet.filters) == 1 and (packet.answer.came or self._strikes[culprit] >= STRIKES):
+            self._give_up(culprit, packet, mono_s)
+        return True
+
+    def _send(self, connection: Connection, mono_s: float) -> _Packet:
+        waiting = self._missing or self._stale
+        filters = waiting[:1] if self._singly else connection.offer.one_packet(waiting)
+        if not self._missing:
+            return _Packet(connection.unsubscribe(filters), filters, False, False, mono_s)
+        self._hold({*self._held[self._key], *filters})
+        answer = connection.subscribe({each: self._qos_of(each) for each in filters})
+        return _Packet(answer, filters, True, self._plan[filters[0]], mono_s)
+
+    def _answered(self, packet: _Packet, mono_s: float) -> None:
+        refusals, filters = packet.answer.refusals, packet.filters
+        self._last_refused = packet._replace(sent_s=mono_s) if refusals and packet.subscribes else None
+        if self._last_refused is None:
+            for each in filters:
+                del self._strikes[each]
+        if not packet.subscribes:
+            self._forget(filters)
+        elif not refusals:
+            self._granted.update(filters)
+            self._proven.update(filters)
+            self._update()
+        elif len(filters) > 1:  # RabbitMQ also refuses all that follow a denied filter in its packet
+            self._singly = True
+        else:
+            self._refused.add(filters[0])
+            self._owner.denied(filters[0], refusals[0], packet.required)
+            self._replan()
+
+    def _give_up(self, culprit: str, packet: _Packet, mono_s: float) -> None:
+        if not packet.subscribes:
+            self._forget([culprit])
+            return
+        # Asking again is worth a connection if the user named it, or if a bad network may have been the cause.
+        again = culprit in self._proven or culprit in self._filters.required
+        wait_s = min(FIRST_RETRY_S * 2 ** (self._strikes[culprit] - 1), LAST_RETRY_S) if again else math.inf
+        self._fatal[culprit] = mono_s + wait_s
+        if not packet.answer.came:
+            self._owner.denied(culprit, HANGS_UP, packet.required)
+        self._replan()
+        untried = [each for each in self._missing if not self._plan[each] and each not in self._proven]
+        if untried and len(self._fatal.keys() & self._filters.optional) >= FATAL_OPTIONAL_FILTERS:
+            self._owner.not_tried(untried)
+            self._fatal |= dict.fromkeys(untried, math.inf)
+            self._replan()
+
+    def _forget(self, filters: list[str]) -> None:
+        self._granted.difference_update(filters)
+        self._hold(set(self._held[self._key]).difference(filters))
+        self._update()
+
+    def _hold(self, filters: set[str]) -> None:
+        """Without the status, which comes and goes on every connection and would cost a write to the disk each time."""
+        if (held := sorted(filters - {self._status_topic})) != self._held[self._key]:
+            self._held[self._key] = held
+
+    def _replan(self) -> None:
+        denied = self._refused | self._fatal.keys()
+        required, optional = self._filters.merged(denied)
+        status = [self._status_topic] if self._wants_status and self._status_topic not in denied else []
+        self._plan = dict.fromkeys(required, True) | dict.fromkeys(status + optional, False)
+        self._retry_s = min(self._fatal.values(), default=math.inf)
+        self._update()
+
+    def _update(self) -> None:
+        self._missing = [each for each in self._plan if each not in self._granted]
+        had = self._granted.union(self._held.get(self._key, ()))
+        self._stale = sorted(had - self._plan.keys() - self._refused - self._fatal.keys())
+
+    def _qos_of(self, topic_filter: str) -> int:
+        """The highest of those that it stands for."""
+        if not has_wildcard(topic_filter):
+            return self._qos.get(topic_filter, 1)
+        return max(qos for each, qos in self._qos.items() if overlap(each, topic_filter))
