@@ -139,8 +139,11 @@ class Service:
                 self._requests[name] = Requests(will.topic.rpartition("/")[0], self.links[name].counts)
             # At QoS 0, most brokers keep no request for a client that is away, and so there is none to refuse.
             prefix = self._requests[name].prefix
-            filters = self.engine.subscriptions(name)
-            self.links[name].subscribe({f: 0 if f.startswith(prefix) else settings.qos for f in filters})
+            required, optional = self.engine.subscriptions(name)
+            qos_by_filter: dict[str, int] = {
+                f: 0 if f.startswith(prefix) else settings.qos for f in required + optional
+            }
+            self.links[name].subscribe(qos_by_filter, set(optional).difference(required))
             self.engine.connection(name, self.links[name].connection is not None, now)
 
     def _feed_engine(self, now: Now) -> None:

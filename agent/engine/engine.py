@@ -27,7 +27,7 @@ from agent.engine.summaries import Summary
 from agent.events import Json, Message, Now, Output, Publication, Readings
 from agent.sections import seal, unseal
 from agent.text import iso
-from agent.topics import disjoint
+from agent.topics import Filters
 
 ENGINE_PIECE = "_engine"
 
@@ -58,11 +58,12 @@ class Engine:
 
     # Events
 
-    def subscriptions(self, link: LinkName) -> list[str]:
+    def subscriptions(self, link: LinkName) -> Filters:
         wanted = [f"{self.outlet.prefix}/request/+"]
         if self.config.homeassistant and link == self.config.discovery_on:
             wanted.append(BIRTH_TOPIC)
-        return disjoint(wanted + (self.router.subscriptions() if link == "broker" else []))
+        sensors = self.router.subscriptions() if link == "broker" else Filters([], [])
+        return Filters(wanted + sensors.required, sensors.optional)
 
     def receive(self, messages: Sequence[Message], link: LinkName = "broker") -> None:
         deadlines, take = self.deadlines, self.intake.message

@@ -8,7 +8,7 @@ from agent import config
 from agent.align import Source
 from agent.decode import companions, families
 from agent.events import Readings
-from agent.topics import disjoint, level, matches
+from agent.topics import Filters, level, matches
 
 CACHED_TOPICS = 4096
 LONGEST_DEVICE = 100
@@ -31,9 +31,9 @@ class Router:
     def owns(self, name: str) -> bool:
         return crc32(name.encode()) % self.shard.of == self.shard.index - 1
 
-    def subscriptions(self) -> list[str]:
+    def subscriptions(self) -> Filters:
         wanted = [topic for block in self.blocks.values() for topic in filters(block)]
-        return disjoint([*wanted, *(companion for topic in wanted for companion in companions(topic))])
+        return Filters(wanted, [companion for topic in wanted for companion in companions(topic)])
 
     def routes(self, topic: str) -> list[Route]:
         if (routes := self._routes.get(topic)) is None:

@@ -44,7 +44,7 @@ def test_buttons_exist_only_where_commands_are_allowed_and_they_work():
 
 def test_it_announces_again_when_home_assistant_starts():
     rig = Rig(homeassistant=True)
-    assert "homeassistant/status" in rig.engine.subscriptions("broker")
+    assert "homeassistant/status" in rig.engine.subscriptions("broker").required
     rig.publications.clear()
     rig.send("homeassistant/status", b"online")
     rig.wait(3)

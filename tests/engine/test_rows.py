@@ -172,7 +172,7 @@ def test_the_agent_never_learns_from_its_own_topics():
     rig = Rig({"s": {"topics": ["#"]}})
     rig.send("rulewatch/pi1/values/s", {"score": 1})
     assert rig.table() == []
-    assert rig.engine.subscriptions("broker") == ["#"]
+    assert rig.engine.subscriptions("broker").merged() == (["#"], [])
 
 
 def count_up(rig, totals, every_s):
