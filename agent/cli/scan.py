@@ -32,7 +32,7 @@ from agent.scan.devices import Member
 from agent.scan.draft import draft
 from agent.scan.plan import Plan, plan
 from agent.scan.survey import MAX_SIGNALS, MAX_SOURCES, Survey
-from agent.topics import disjoint, matches
+from agent.topics import Filters, matches
 
 MAX_TABLE_ROWS = 500
 MAX_PROBLEMS_SHOWN = 10
@@ -73,9 +73,8 @@ def run(args: argparse.Namespace) -> None:
     _check_files(args, output)
     survey = Survey(args.decimal_mark)
     if args.capture:
-        messages = (
-            m for m in read_capture(args.capture) if not args.topic or any(matches(f, m.topic) for f in filters)
-        )
+        heard = [*itertools.chain(*filters.merged())]
+        messages = (m for m in read_capture(args.capture) if not args.topic or any(matches(f, m.topic) for f in heard))
         _take(messages, survey, args)
     else:
         with stderr.status("Connecting") as progress, suppress(KeyboardInterrupt):
@@ -93,10 +92,10 @@ def run(args: argparse.Namespace) -> None:
         _say("Nothing to watch was heard, so no config was written. Try more --seconds, or another --topic.")
 
 
-def _filters(asked: list[str]) -> list[str]:
+def _filters(asked: list[str]) -> Filters:
     for _, fix in mistakes_in(Config(id="scan", streams={"scan": Stream(topics=tuple(asked))})):
         raise UsageError(f"--topic: {fix}")
-    return disjoint([*asked, *(extra for each in asked for extra in companions(each))])
+    return Filters(asked, [extra for each in asked for extra in companions(each)])
 
 
 def _free_name() -> Path:
@@ -119,12 +118,13 @@ def _check_files(args: argparse.Namespace, output: Path | None) -> None:
             raise UsageError(f"cannot write {path}; name a file in a folder that you may write to")
 
 
-def _listen(broker: Broker, filters: list[str], listen_s: float, survey: Survey, progress: Status) -> Iterator[Message]:
+def _listen(broker: Broker, filters: Filters, listen_s: float, survey: Survey, progress: Status) -> Iterator[Message]:
     from agent.broker.client import Client  # reading a capture needs no MQTT
 
     # A scan needs no redelivery, and at QoS 0 a large retained store does not queue behind acknowledgements.
     with Client(replace(broker, qos=0)) as client:
-        client.subscribe(filters)
+        if refusal := client.subscribe_first(filters):
+            _say(f"Listening without the devices' availability topics: {refusal}")
         _say(f"Listening for {listen_s:g} s. Ctrl-C ends it early.")
         end_s = time.monotonic() + listen_s
         while (left_s := end_s - time.monotonic()) > 0:
