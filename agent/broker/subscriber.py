@@ -1,7 +1,7 @@
 """Brings a broker's subscriptions in line with those wanted, so that a filter that it denies never costs the others."""
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, MutableMapping
 from typing import NamedTuple, Protocol
 
@@ -12,7 +12,7 @@ Held = MutableMapping[str, list[str]]
 
 STRIKES = 2
 FIRST_RETRY_S, LAST_RETRY_S = 15, 600  # for a filter that the broker hung up on; each try may cost a connection
-FATAL_OPTIONAL_FILTERS = 3  # after so many, the untried ones are taken to be denied as well
+FATAL_OPTIONAL_FILTERS = 3  # after so many, the rest are taken to be denied as well
 HANGS_UP = "it hangs up when asked for it, as some brokers do if their ACL denies it"
 
 
@@ -48,8 +48,9 @@ class Subscriber:
         self._granted: set[str] = set()  # on this connection
         self._refused: set[str] = set()  # on this connection
         self._proven: set[str] = set()  # granted on any connection
-        self._fatal: dict[str, float] = {}  # left out for ending connections, each until when
-        self._retry_s = math.inf  # the soonest of those times
+        self._fatal: set[str] = set()  # left out for ending connections
+        self._retries: deque[str] = deque()  # those of them that are to be asked for again, in turn
+        self._retry_s, self._wait_s = -math.inf, FIRST_RETRY_S
         self._strikes: Counter[str] = Counter()
         self._singly = False
         self._flying: _Packet | None = None
@@ -66,7 +67,7 @@ class Subscriber:
     @property
     def may_hear_status(self) -> bool:
         """Whether another may subscribe to the status for a moment: the broker allows it, and it is not in use."""
-        return self._status_topic in self._proven and self._status_topic not in self._fatal and not self._wants_status
+        return self._status_topic in self._proven and not self._wants_status
 
     def want(self, qos_by_filter: dict[str, int], optional: Collection[str]) -> None:
         """These are all asked for afresh, since the broker's ACL may have been edited along with the config."""
@@ -75,6 +76,7 @@ class Subscriber:
         self._granted &= {self._status_topic}
         self._refused.clear()
         self._fatal.clear()
+        self._retries.clear()
         self._replan()
 
     def want_status(self, wanted: bool) -> None:
@@ -92,9 +94,8 @@ class Subscriber:
         self._replan()
 
     def step(self, connection: Connection, mono_s: float) -> None:
-        if mono_s >= self._retry_s:
-            self._fatal = {each: until_s for each, until_s in self._fatal.items() if until_s > mono_s}
-            self._replan()
+        if self.idle and not connection.failure and mono_s >= self._retry_s:
+            self._retry()
         while self._flying is None or self._flying.answer.came:
             if self._flying:
                 packet, self._flying = self._flying, None
@@ -114,6 +115,14 @@ class Subscriber:
         if len(packet.filters) == 1 and (packet.answer.came or self._strikes[culprit] >= STRIKES):
             self._give_up(culprit, packet, mono_s)
         return True
+
+    def _retry(self) -> None:
+        """One at a time, so that many denied filters cost no more connections than one does."""
+        if self._retries:
+            self._fatal.discard(self._retries.popleft())
+            self._replan()
+        elif self._last_refused is None:
+            self._wait_s = FIRST_RETRY_S
 
     def _send(self, connection: Connection, mono_s: float) -> _Packet:
         waiting = self._missing or self._stale
@@ -147,17 +156,20 @@ class Subscriber:
         if not packet.subscribes:
             self._forget([culprit])
             return
+        self._fatal.add(culprit)
         # Asking again is worth a connection if the user named it, or if a bad network may have been the cause.
-        again = culprit in self._proven or culprit in self._filters.required
-        wait_s = min(FIRST_RETRY_S * 2 ** (self._strikes[culprit] - 1), LAST_RETRY_S) if again else math.inf
-        self._fatal[culprit] = mono_s + wait_s
+        if culprit in self._filters.required or culprit in self._proven:
+            self._retries.append(culprit)
+            self._retry_s, self._wait_s = mono_s + self._wait_s, min(2 * self._wait_s, LAST_RETRY_S)
+        self._proven.discard(culprit)
         if not packet.answer.came:
             self._owner.denied(culprit, HANGS_UP, packet.required)
         self._replan()
-        untried = [each for each in self._missing if not self._plan[each] and each not in self._proven]
-        if untried and len(self._fatal.keys() & self._filters.optional) >= FATAL_OPTIONAL_FILTERS:
-            self._owner.not_tried(untried)
-            self._fatal |= dict.fromkeys(untried, math.inf)
+        fatal_optional = self._fatal.intersection(self._filters.optional)
+        rest = [each for each in self._missing if not self._plan[each]]
+        if rest and culprit in fatal_optional and len(fatal_optional) >= FATAL_OPTIONAL_FILTERS:
+            self._owner.not_tried(rest)
+            self._fatal.update(rest)
             self._replan()
 
     def _forget(self, filters: list[str]) -> None:
@@ -171,17 +183,16 @@ class Subscriber:
             self._held[self._key] = held
 
     def _replan(self) -> None:
-        denied = self._refused | self._fatal.keys()
+        denied = self._refused | self._fatal
         required, optional = self._filters.merged(denied)
         status = [self._status_topic] if self._wants_status and self._status_topic not in denied else []
         self._plan = dict.fromkeys(required, True) | dict.fromkeys(status + optional, False)
-        self._retry_s = min(self._fatal.values(), default=math.inf)
         self._update()
 
     def _update(self) -> None:
         self._missing = [each for each in self._plan if each not in self._granted]
         had = self._granted.union(self._held.get(self._key, ()))
-        self._stale = sorted(had - self._plan.keys() - self._refused - self._fatal.keys())
+        self._stale = sorted(had - self._plan.keys() - self._refused - self._fatal)
 
     def _qos_of(self, topic_filter: str) -> int:
         """The highest of those that it stands for."""

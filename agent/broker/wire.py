@@ -2,7 +2,7 @@
 
 paho spends four system calls and several objects on each message, and holds a whole packet however large it is. Here
 one read and one write serve hundreds of messages, and an oversize packet is thrown away as it arrives. Everything
-else in the protocol is still paho's. The packet layouts are in MQTT 5.0, sections 2.1, 3.3 and 3.4.
+else in MQTT is still paho's. The packet layouts are in MQTT 5.0, sections 2.1, 3.3 and 3.4.
 """
 
 import math

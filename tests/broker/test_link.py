@@ -198,3 +198,24 @@ def test_a_denied_filter_that_was_dropped_from_the_config_is_forgotten(mosquitto
     second = started(Driver(front.port, ["kept"], first.held))
     second.until(lambda: list(second.held.values()) == [["kept"]] and second.link.connection)
     assert front.hang_ups == 2
+
+
+@both_protocols
+def test_many_denied_topics_are_tried_again_seldom(mosquitto, started, protocol):
+    front = started(Strict(mosquitto, lambda name: not name.startswith("denied/")))
+    driver = started(Driver(front.port, [f"denied/{n}" for n in range(8)], protocol=protocol))
+    driver.until(lambda: driver.link.connection and driver.link.idle, skip_s=0.2)
+    found, until_s = front.hang_ups, driver.skipped_s + 700
+    driver.until(lambda: driver.skipped_s > until_s, skip_s=3)
+    assert 1 <= front.hang_ups - found <= 2
+
+
+def test_filters_that_the_acl_takes_away_later_cost_few_connections(mosquitto, started):
+    front = started(Strict(mosquitto))
+    driver, optional = started(Driver(front.port)), [f"device/{n}/availability" for n in range(30)]
+    driver.link.subscribe(dict.fromkeys(["plant/#", *optional], 1), optional)
+    driver.until(lambda: front.granted >= set(optional))
+    front.allows = lambda name: name not in optional
+    driver.link.connection.failure = "cut"
+    driver.until(lambda: driver.link.counts["subscriptions_refused"] >= 30 and driver.link.connection, skip_s=0.2)
+    assert front.hang_ups <= 7
