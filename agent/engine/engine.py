@@ -18,7 +18,7 @@ from agent.engine.site import Copies, NoCopies, Site
 from agent.engine.stalls import Stalls
 from agent.engine.stream import Judged, Stream
 from agent.events import Json, Level, Message, Now, Output, Publication, Readings
-from agent.topics import disjoint
+from agent.topics import Filters
 
 
 class Engine:
@@ -34,11 +34,13 @@ class Engine:
 
     # Events
 
-    def subscriptions(self, link: LinkName) -> list[str]:
-        wanted = [f"{self.site.outgoing.prefix}/request/+", f"{self.site.outgoing.prefix}/alarms/+/+"]
+    def subscriptions(self, link: LinkName) -> Filters:
+        prefix = self.site.outgoing.prefix
+        wanted = [f"{prefix}/request/+"]
         if self.config.homeassistant and link == self.config.discovery_on:
             wanted.append(BIRTH_TOPIC)
-        return disjoint(wanted + (self.site.router.subscriptions() if link == "broker" else []))
+        sensors = self.site.router.subscriptions() if link == "broker" else Filters([], [])
+        return Filters(wanted + sensors.required, [f"{prefix}/alarms/+/+", *sensors.optional])
 
     def receive(self, messages: Sequence[Message], link: LinkName = "broker") -> None:
         deadlines, take = self.deadlines, self.site.intake.message
