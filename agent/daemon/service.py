@@ -145,10 +145,10 @@ class Service:
                 self.links[name] = Link(settings, session, outbox, self._recorder.sessions, dial, name == "broker")
                 self._requests[name] = Requests(will.topic.rpartition("/")[0], self.links[name].counts)
             # At QoS 0, most brokers keep no request for a client that is away, and so there is none to refuse.
-            prefix = self._requests[name].prefix
+            # Nor do the agent's own alarms, which it reads back, crowd the sensors out of what is kept.
             required, optional = self.engine.subscriptions(name)
             qos_by_filter: dict[str, int] = {
-                f: 0 if f.startswith(prefix) else settings.qos for f in required + optional
+                f: 0 if f.startswith("rulewatch/") else settings.qos for f in required + optional
             }
             self.links[name].subscribe(qos_by_filter, set(optional).difference(required))
             self.engine.connection(name, self.links[name].connection is not None, now)
