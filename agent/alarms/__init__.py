@@ -2,6 +2,6 @@
 
 from agent.alarms.board import AGENT, AGENT_KINDS, KINDS, Board, Change
 from agent.alarms.flood import FloodGate
-from agent.alarms.record import read_record
+from agent.alarms.record import raised_s, read_record
 
-__all__ = ["AGENT", "AGENT_KINDS", "KINDS", "Board", "Change", "FloodGate", "read_record"]
+__all__ = ["AGENT", "AGENT_KINDS", "KINDS", "Board", "Change", "FloodGate", "raised_s", "read_record"]

@@ -1,4 +1,4 @@
-"""An alarm record that comes back from a broker, where anyone may have published it."""
+"""Reading an alarm record, also one that comes back from a broker, where anyone may have published it."""
 
 from datetime import datetime
 from typing import Annotated
@@ -17,7 +17,7 @@ Reading = float | str | bool | None
 class _Record(msgspec.Struct):
     """The fields that the agent goes on to compute with."""
 
-    id: str
+    id: Annotated[str, msgspec.Meta(pattern=r"^\d{1,12}-\d+$")]
     seq: Annotated[int, msgspec.Meta(ge=1, lt=2**53)]
     stream: str
     kind: str
@@ -35,6 +35,11 @@ class _Record(msgspec.Struct):
     shelved_until: Moment | None
     worst: float | None = None
     duration_s: float | None = None
+
+
+def raised_s(record: Json) -> float:
+    """When its episode was raised, with which its id begins."""
+    return float(record["id"].rpartition("-")[0])
 
 
 def read_record(payload: bytes) -> Json | None:

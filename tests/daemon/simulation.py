@@ -76,6 +76,7 @@ class Connection:
 class World:
     def __init__(self, folder, config, monkeypatch, seed=0):
         self.rng, self.config, self.readings = random.Random(seed), config, pump_rows(seed)
+        random.seed(seed)  # the links' retries have a jitter
         self.root, self.folder, self.boots = folder, folder / "0", 0
         self.folder.mkdir()
         self.now = Now(0.0, EPOCH_S)

@@ -5,7 +5,7 @@ The records come from the journal, and from the broker where it holds newer ones
 
 from typing import get_args
 
-from agent.alarms import AGENT, KINDS, Board, read_record
+from agent.alarms import AGENT, KINDS, Board, raised_s, read_record
 from agent.detect.tuning import DAY_S
 from agent.detect.verdicts import Kind
 from agent.engine.ingest.registry import Registry
@@ -62,7 +62,7 @@ class Recovery:
         due = self._due[stream.name] = {}
         for kind in get_args(Kind):
             record = None if kind in stream.findings else self.board.faulty(stream.name, kind)
-            took_s = min(epoch_s(record["time"]) - epoch_s(record["since"]), DAY_S) if record else 0
+            took_s = min(raised_s(record) - epoch_s(record["since"]), DAY_S) if record else 0
             rows, least_s = (0, GRACE_S) if kind in TIMED_KINDS else (GRACE_ROWS, 0)
             due[kind] = stream.rows + rows, stream.age_s + max(GRACE_TIMES * took_s, least_s)
 
