@@ -10,6 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from agent.broker.connection import Answer, connect
+from agent.broker.offer import Offer
 from agent.daemon.service import Service
 from agent.errors import RunError
 from agent.events import Message, Now
@@ -42,7 +43,7 @@ class Broker:
 class Connection:
     """Packets take until the next `deliver` to arrive, and their answers until the one after."""
 
-    mqtt5, taken_over, window = True, False, 20
+    mqtt5, taken_over, resumed, offer = True, False, False, Offer()
 
     def __init__(self, broker):
         self.broker, self.failure = broker, None
@@ -75,6 +76,7 @@ class Connection:
 class World:
     def __init__(self, folder, config, monkeypatch, seed=0):
         self.rng, self.config, self.readings = random.Random(seed), config, pump_rows(seed)
+        random.seed(seed)  # the links' retries have a jitter
         self.root, self.folder, self.boots = folder, folder / "0", 0
         self.folder.mkdir()
         self.now = Now(0.0, EPOCH_S)

@@ -9,7 +9,7 @@ from agent.decode import Sample, companions, families
 from agent.decode.labels import has_identity, identity
 from agent.decode.named import Named, covers, named
 from agent.events import Readings, Value
-from agent.topics import disjoint, level
+from agent.topics import Filters, level
 
 CACHED_TOPICS = 4096
 LONGEST_DEVICE = 100
@@ -33,9 +33,9 @@ class Router:
     def owns(self, name: str) -> bool:
         return crc32(name.encode()) % self.shard.of == self.shard.index - 1
 
-    def subscriptions(self) -> list[str]:
+    def subscriptions(self) -> Filters:
         wanted = [topic for block in self.blocks.values() for topic in filters(block)]
-        return disjoint([*wanted, *(companion for topic in wanted for companion in companions(topic))])
+        return Filters(wanted, [companion for topic in wanted for companion in companions(topic)])
 
     def routes(self, topic: str) -> list[Route]:
         if (routes := self._routes.get(topic)) is None:
