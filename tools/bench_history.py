@@ -17,7 +17,7 @@ from agent.replay.files import write_all
 from agent.replay.rows import RowWriter
 from agent.replay.table import Options, open_table
 from agent.report.page import render_page
-from agent.report.trace import Trace
+from agent.report.spool import Spool
 from agent.text import iso
 
 NAMES = [f"signal_{index}" for index in range(8)]
@@ -67,10 +67,11 @@ def write_rows(path: Path, values: Floats) -> None:
 
 
 def write_report(path: Path, values: Floats) -> None:
-    trace = Trace()
-    deque(map(trace.add, verdicts(values)), 0)
-    stream = {"rows": len(values), "descriptive": [], "predictive": {}} | trace.as_json()
-    write_all({path: [render_page({"streams": {"plant": stream}})]})
+    spool = Spool(path)
+    deque(map(spool.add, verdicts(values)), 0)
+    stream = {"rows": len(values), "descriptive": [], "predictive": {}, "span": spool.spans["plant"]}
+    stream["signals"] = [{"name": name} for name in NAMES]
+    write_all({path: [render_page({"streams": {"plant": stream}}, spool.read)]})
 
 
 def timed(name: str, rows: int, job: Callable[..., None], *arguments: object) -> None:
