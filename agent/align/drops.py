@@ -10,12 +10,14 @@ from agent.models.state import Stateful, schema
 
 MOST_EXCESS = 32
 FEWEST_RUNS = 3  # one unbroken run is an absence, which the cadence judges, and may be a habit
+HABIT_TIMES, LONGEST_HABIT_S = 2.0, 6 * 3600.0  # a flaky sensor's spells end by themselves, and are news only once
 
 
 class Drops(Stateful):
-    saved = schema("excess", "runs", "since_s", "last_s", "why")
+    saved = schema("excess", "runs", "since_s", "last_s", "why", "tolerated_s")
 
     def __init__(self) -> None:
+        self.tolerated_s = 0.0
         self._end()
 
     def _end(self) -> None:
@@ -36,6 +38,7 @@ class Drops(Stateful):
         if self.excess > 1:
             self.excess -= 1
         else:
+            self.tolerated_s = max(self.tolerated_s, min(HABIT_TIMES * self.lasted_s, LONGEST_HABIT_S))
             self._end()
 
     def accept(self) -> None:

@@ -28,7 +28,7 @@ class Switches(Columnar):
 
     def calibrate(self, minutes: Floats, sound: Flags) -> None:
         """From the latest minutes (n, d) of the signals that are `sound`."""
-        rest, top = quantiles(minutes, tuning.REST_QUANTILE, 1 - 2 / len(minutes))
+        rest, high, top = quantiles(minutes, tuning.REST_QUANTILE, 1 - tuning.REST_QUANTILE, 1 - 2 / len(minutes))
         running = median(np.where(minutes > rest + tuning.OFF_THE_FLOOR * (top - rest), minutes, np.nan))
         position = (minutes - rest) / (running - rest)
         resting, below_half, known = ((position < share).sum(axis=0) for share in (tuning.RESTING, 0.5, np.inf))
@@ -37,7 +37,8 @@ class Switches(Columnar):
         strays = sound & ~switches & (top > self.on) & (rest < self.off)
         self.credit = np.clip(self.credit + switches - strays, 0, tuning.SWITCHING_BLOCKS)
         # Counts are only comparable under one threshold, so it stays for as long as it parts rest from running.
-        new = switches & ~((rest < self.off) & (self.on < running))
+        # A power cut must not make the level of standby pass for that of running.
+        new = switches & ~((rest < self.off) & (self.on < np.fmax(running, high)))
         for threshold, level in (self.on, tuning.ON_LEVEL), (self.off, tuning.OFF_LEVEL):
             threshold[new] = (rest + level * (running - rest))[new]
             threshold[self.credit == 0] = np.nan

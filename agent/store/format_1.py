@@ -56,6 +56,6 @@ def _signal(old: Json) -> Json:
     lead = old["number_lead"] if old["settling"] or old["labels"] is not None else rhythm["reports"]
     count = 12 - old["settling"] if old["settling"] else 100
     vote = {"count": count, "lead": lead, "numbers": [], "word": None, "is_measurement": False, "has_states": False}
-    drops = {"excess": 0, "runs": 0, "since_s": inf, "last_s": -inf, "why": ""}
+    drops = {"excess": 0, "runs": 0, "since_s": inf, "last_s": -inf, "why": "", "tolerated_s": 0.0}
     parts = {"cadence": cadence, "counter": counter, "vote": vote, "drops": drops, "unread": dict(drops)}
     return old | parts | {"lowest": inf, "highest": -inf}

@@ -10,7 +10,7 @@ from agent import config
 from agent.detect import Detector
 from agent.models.columns import Column
 from tests.detect import equipment
-from tests.detect.equipment import DAY, HOUR, MINUTE, Fault, Watch, watch
+from tests.detect.equipment import DAY, HOUR, MINUTE, Fault, Watch, during, watch
 from tests.detect.plants import MONDAY_S
 
 
@@ -165,3 +165,15 @@ def test_a_clock_that_is_set_raises_nothing_and_the_watch_goes_on(step_s):
     life.values[life.t == 245 * HOUR] = np.nan  # as the aligner says when the clock has jumped
     changes = life.detector.observe(life.values, life.fresh, times).changes
     assert fault.covers(life.t[changes[0].row])
+
+
+def test_a_power_cut_does_not_turn_standby_into_running():
+    def cold_room(rng, t, faults):
+        watts = (1750 + 6000 * (t % HOUR < 15 * MINUTE) + 20 * rng.normal(size=len(t))) * (
+            during(faults, "cut", t) == 0
+        )
+        return [Column("power", "W")], [watts.round()]
+
+    life = Watch(cold_room, 16, [Fault("cut", 12 * DAY, 30 * MINUTE)])
+    assert [alarm.kind for alarm in life.until() if alarm.raised_s > 12 * DAY + HOUR] == []
+    assert life.detector.switches.on[0] > 1750

@@ -109,6 +109,13 @@ def test_readings_that_are_mostly_dropped_raise_one_alarm_that_says_why(settings
     assert [record["event"] for record in silences(rig)] == ["raised", "cleared"]
 
 
+def test_a_flaky_sensors_spells_are_news_only_once_unless_they_grow():
+    rig = one()
+    for length, alarms in (300, 1), (300, 1), (400, 1), (2000, 2):
+        play(rig, TEMPERATURES[:50] * 2 + mixed(-127, 0.7, length))
+        assert sum(record["event"] == "raised" for record in silences(rig)) == alarms
+
+
 @pytest.mark.parametrize(("bad", "why"), [("1,250", "decimal_mark"), ("x" * 65, "over 64 characters")])
 def test_text_that_gives_no_value_counts_as_dropped(bad, why):
     rig = one(field="a")

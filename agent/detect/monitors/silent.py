@@ -152,8 +152,11 @@ def _worst(signal: Signal) -> Drops:
 
 
 def _mostly_dropped(signal: Signal) -> bool:
-    lasted_s = _worst(signal).lasted_s
-    return lasted_s >= 0 and lasted_s >= min(_burst_s(allowed_s(signal)), tuning.BAD_READING_S, signal.max_silence_s)
+    drops = _worst(signal)
+    if drops.lasted_s < 0:
+        return False
+    wait_s = max(min(_burst_s(allowed_s(signal)), tuning.BAD_READING_S), drops.tolerated_s)
+    return drops.lasted_s >= min(wait_s, signal.max_silence_s)
 
 
 def _is_heard_but_dropped(signal: Signal, now: Now) -> bool:
