@@ -167,13 +167,12 @@ def test_a_clock_that_is_set_raises_nothing_and_the_watch_goes_on(step_s):
     assert fault.covers(life.t[changes[0].row])
 
 
-def test_a_power_cut_does_not_turn_standby_into_running():
+def test_power_cuts_do_not_turn_standby_into_running():
     def cold_room(rng, t, faults):
-        watts = (1750 + 6000 * (t % HOUR < 15 * MINUTE) + 20 * rng.normal(size=len(t))) * (
-            during(faults, "cut", t) == 0
-        )
-        return [Column("power", "W")], [watts.round()]
+        watts = 1750 + 6000 * (t % HOUR < 15 * MINUTE) + 20 * rng.normal(size=len(t))
+        return [Column("power", "W")], [watts.round() * (during(faults, "cut", t) == 0)]
 
-    life = Watch(cold_room, 16, [Fault("cut", 12 * DAY, 30 * MINUTE)])
-    assert [alarm.kind for alarm in life.until() if alarm.raised_s > 12 * DAY + HOUR] == []
+    cuts = [Fault("cut", 12 * DAY + (hour + 0.5) * HOUR, 4 * MINUTE) for hour in range(7)]
+    life = Watch(cold_room, 14, cuts)
+    assert life.until(12.6 * DAY) == []
     assert life.detector.switches.on[0] > 1750
