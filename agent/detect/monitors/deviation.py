@@ -298,8 +298,14 @@ class Deviation(RowMonitor):
         return Finding(name, named, value, expected, rule, text + rivals, limit=limit, present=value, worst=worst)
 
     def pardon(self, signal: int) -> None:
-        self.history.pardon(self.only(signal))
-        self._set_limits()
+        """A steady offset becomes a level that is normal, or the signals that it explains would give it away."""
+        last, limits = self.history.last[LONG, :, signal], self.limits[LONG, :, signal]
+        if last[LEVEL] > limits[LEVEL] and not last[JITTER] > limits[JITTER]:
+            levels, offset = self.model.levels[:, signal], self.episodes.way[signal] * last[LEVEL]
+            levels[:] = min(levels[0], offset), max(levels[1], offset)
+        else:
+            self.history.pardon(self.only(signal))
+            self._set_limits()
 
     def terms(self, signal: int) -> Terms | None:
         if self.columns[signal].categorical:

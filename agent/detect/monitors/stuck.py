@@ -118,6 +118,8 @@ class Stuck(RowMonitor):
         count, at = len(steps.times), self.rows - self._first_row
         x, moved, repeats = self._x[:count], self._moved[:count], self._repeats[:count]
         self.prior = self._prior[count - 1].copy()
+        for signal, episode in self.episodes.open.items():
+            episode.check["repeats"] = float(repeats[:, signal].max(initial=episode.check.get("repeats", 0.0)))
         self.freezing[at : at + count] = repeats >= self.suspicious
         self.last, self.run, self.since = (
             x[-1].copy(),
@@ -195,7 +197,7 @@ class Stuck(RowMonitor):
         return Terms(f"{text}, unless it is at rest.")
 
     def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
-        self.history.remember(self.history.present, self.only(signal))
+        self.history.remember(np.asarray(episode.check.get("repeats", np.nan)), self.only(signal))
         if lesson == "nothing":
             self.history.discard(self.only(signal))
             self.counts[2, signal] *= self.mode[signal] != episode.check["value"]
