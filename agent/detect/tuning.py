@@ -152,6 +152,7 @@ PATTERN_MARGIN = 2.0  # spreads
 
 EARLY_S, EARLY_ROWS = 10 * MINUTE_S, 600  # before a tight relation is watched
 MATURE_S = WEEK_S  # after which most modes have been seen
+ON_DELAY_S = 15 * MINUTE_S  # from then on, for a residual under twice its limit: an open door passes sooner
 UNTRAINED_ROWS = 24  # the first residuals say more about the model than about the signal
 RANGE_ROWS = 256  # before which the range seen means little
 RELATED = 0.2  # the mean error, of the signal's own mean swing, up to which the others explain it

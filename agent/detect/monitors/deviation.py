@@ -40,7 +40,7 @@ class Deviation(RowMonitor):
     name = kind = "deviation"
     policy = Policy(*tuning.DEVIATION_OFF_DELAY, "critical", swings=True)
     saved = RowMonitor.saved | schema(
-        "model", "history", "largest", "limits", "is_armed", "mature", "is_vouched", "has_been_armed"
+        "model", "history", "largest", "limits", "is_armed", "mature", "is_vouched", "has_been_armed", "within_s"
     )
 
     def __init__(self, setup: Setup) -> None:
@@ -52,6 +52,7 @@ class Deviation(RowMonitor):
         self.limits = np.full((*SHAPE, width), np.inf)
         self.is_armed, self.mature, self.is_vouched = np.zeros((3, width), bool)  # as of the last block
         self.has_been_armed = False
+        self.within_s = np.zeros(width)  # when each signal was last within its limits
         self.expected, self.band = np.zeros((2, 0, width))  # for the rows of the last call
         self.refresh()
 
@@ -91,9 +92,14 @@ class Deviation(RowMonitor):
         self._statistics, now = statistics(buffer.values[context], buffer.residuals[context], self.model.profile)
         self._ratios = self._statistics / self.limits
         score = np.maximum.reduce(self._ratios, axis=(1, 2)) * self.armed
+        self._within_s = steps.times[:, None]
         if score.max() > 1:  # an alarm quotes the row that raised it, so that row must itself be beyond the limit
+            within_s = np.where(score > 1, self.within_s, self._within_s)
+            self._within_s = np.maximum.accumulate(within_s)
             self._breaches = np.minimum(self._ratios, np.maximum(now[:, None] / self.limits, 1))
             score = np.maximum.reduce(self._breaches, axis=(1, 2)) * self.armed
+            is_early = (steps.times[:, None] - self._within_s < tuning.ON_DELAY_S) & (score < tuning.GROSS)
+            np.minimum(score, 1, out=score, where=is_early & self.mature & ~self.is_vouched)
             if len(self.episodes.open) >= tuning.MOST_SUSPECTS:
                 np.minimum(score, 1, out=score, where=~self.episodes.flags)
         return Evidence(score, lambda signal: self._size(signal, rows))
@@ -136,6 +142,7 @@ class Deviation(RowMonitor):
         expected, spread, weight = (part[:count] for part in self._compared)
         np.maximum(self.largest[1], np.maximum.reduce(self._statistics[:count]), out=self.largest[1])
         self.model.take(spread)
+        self.within_s[:] = self._within_s[count - 1]
         self.model.sound[1] &= len(self.episodes.open) <= 1  # beside one bad sensor, the others go on learning
         self._rows, self._last = slice(at, at + count), count - 1
         self.expected[self._rows], self.band[self._rows] = (
@@ -313,7 +320,8 @@ class Deviation(RowMonitor):
         if self.armed[signal]:
             inputs = [self.columns[j].name for j in self.predictor.inputs_of(signal)]
             limits, profile = self.limits[:, LEVEL, signal], self.model.profile
-            text = sentences.would_take(self.columns[signal], limits, self.age_s / max(self.rows, 1), inputs)
+            delay_s = tuning.ON_DELAY_S * bool(self.mature[signal] and not self.is_vouched[signal])
+            text = sentences.would_take(self.columns[signal], limits, self.age_s / max(self.rows, 1), delay_s, inputs)
             if (lowest := self.model.levels[0, signal]) < (highest := self.model.levels[1, signal]):
                 apart = wording.amount(highest - lowest, self.columns[signal])
                 text += f" Levels up to {apart} apart have been taken as normal."

@@ -4,6 +4,7 @@ import numpy as np
 
 from agent.detect import wording
 from agent.detect.residual.statistics import LONG, SHORT, WINDOWS
+from agent.detect.tuning import GROSS
 from agent.models.columns import Column, Floats
 from agent.text import duration, listing
 
@@ -31,13 +32,17 @@ def erratic(column: Column, lasted: str, step: float, usual: float) -> tuple[str
     return f"{text}, where it usually {normally}.", f"{column.name} {normally} between readings"
 
 
-def would_take(column: Column, limits: Floats, row_s: float, inputs: list[str]) -> str:
+def would_take(column: Column, limits: Floats, row_s: float, delay_s: float, inputs: list[str]) -> str:
     """From the limits on the residual, by window. A statistic is the least of three windows in a row."""
-    windows = [SHORT, LONG] if limits[LONG] < 0.8 * limits[SHORT] else [SHORT]
+    slower = LONG if limits[LONG] < 0.8 * limits[SHORT] else SHORT
+    checks = {
+        limits[slower]: 3 * WINDOWS[slower] * row_s + delay_s,
+        limits[SHORT] * (GROSS if delay_s else 1): 3 * WINDOWS[SHORT] * row_s,
+    }
     told = [
-        f"{wording.amount(float(f'{limits[k]:.2g}'), column)} for {duration(3 * WINDOWS[k] * row_s)}"
-        for k in windows
-        if limits[k] < np.inf
+        f"{wording.amount(float(f'{limit:.2g}'), column)} for {duration(wait_s)}"
+        for limit, wait_s in reversed(checks.items())
+        if limit < np.inf
     ]
     source = f"what {listing(inputs, 3)} would imply" if inputs else "its usual value"
     return f"Alarms if it is off by {wording.either(told)} from {source}." if told else "Arms with the next rows."
