@@ -156,9 +156,9 @@ def test_sensitivity_divides_the_limits():
     assert story(keen.changes)[0] == ("deviation", ["air"])
 
 
-@pytest.mark.parametrize(("times_limit", "minutes", "alarms"), [(1.5, 10, False), (1.5, 40, True), (4, 10, True)])
-def test_a_mature_stream_lets_a_small_brief_disturbance_pass(times_limit, minutes, alarms):
+@pytest.mark.parametrize(("offset", "minutes", "alarms"), [(2.5, 8, False), (2.5, 40, True), (4, 8, True)])
+def test_a_mature_stream_lets_a_small_brief_disturbance_pass(offset, minutes, alarms):
     values, watcher = pump(12_100), detector(warmup=None)
     assert feed(watcher, values[:12_000], period_s=60).changes == []
-    values[12_000 : 12_000 + minutes, FLOW] += times_limit * watcher.deviation.limits[:2, :2, FLOW].min()
+    values[12_000 : 12_000 + minutes, FLOW] += offset
     assert bool(feed(watcher, values[12_000:], period_s=60).changes) == alarms

@@ -322,6 +322,8 @@ class Deviation(RowMonitor):
             limits, profile = self.limits[:, LEVEL, signal], self.model.profile
             delay_s = tuning.ON_DELAY_S * bool(self.mature[signal] and not self.is_vouched[signal])
             text = sentences.would_take(self.columns[signal], limits, self.age_s / max(self.rows, 1), delay_s, inputs)
+            if not self.is_vouched[signal]:
+                text += " A reading that it has had before in a like situation passes."
             if (lowest := self.model.levels[0, signal]) < (highest := self.model.levels[1, signal]):
                 apart = wording.amount(highest - lowest, self.columns[signal])
                 text += f" Levels up to {apart} apart have been taken as normal."
