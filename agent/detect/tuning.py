@@ -146,6 +146,7 @@ BROKEN_RATE = 0.25  # what the test weighs a rule's own miss rate against
 FEWEST_MISSES = 10  # two signals that switch together may be read a few rows apart
 SLOW_MISSES = 2.0  # times the rows for which its signals stay put, as such misses are far from independent
 GROSS_MISSES = 0.8  # of its tries: a rule that nearly always fails is grossly broken
+UNLEARNING, LONGEST_TAINT = 2, 4096  # sound rows for each faulty one, and at most: FGRI has then forgotten a fault
 PATTERN_MARGIN = 2.0  # spreads
 
 # Deviation: when it watches, and what it learns

@@ -122,6 +122,7 @@ def _pattern(old: Json, names: list[str]) -> tuple[Json, dict[int, Json]]:
     state = {key: doubt[key] for key in ("level", "misses", "tries", "since")} | {
         "rules": pattern["rules"],
         "limits": pattern["limits"],
+        "tainted_until": 0,
         "history": _history(np.tile(pattern["record"], (ERAS // 2, 1)), np.full(len(names), trail["rows"])),
         "unsettled": [sorted((names[j], names[k])) for j, k in np.argwhere(np.triu(pattern["unsettled"])).tolist()],
     }

@@ -59,3 +59,17 @@ def test_a_faulty_sensor_raises_no_second_alarm_for_the_rules_it_breaks():
     watts[3000:3300] += 60
     changes = feed(detector([*DOOR, Column("watts")]), np.c_[values, watts]).changes
     assert story(changes) == [("deviation", ["watts"]), ("deviation", "recovered")]
+
+
+def test_the_descriptive_rules_follow_a_lasting_change_while_its_alarm_stands_and_it_is_caught_again():
+    values, watcher = door(9000), detector(DOOR)
+    for broken in slice(2000, 3500), slice(8500, 9000):
+        values[broken, 1] = 1 - values[broken, 1]
+    feed(watcher, values[:3500])
+    assert list(watcher.findings) == ["pattern"]
+    texts = [rule["text"] for rule in watcher.descriptive.rules()]
+    assert texts and all(("door is open" in text) == ("lamp is off" in text) for text in texts), texts
+    feed(watcher, values[3500:8500])
+    assert not watcher.findings
+    feed(watcher, values[8500:])
+    assert list(watcher.findings) == ["pattern"]

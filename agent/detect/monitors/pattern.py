@@ -29,6 +29,7 @@ class Pattern(RowMonitor):
     name = kind = "pattern"
     policy = Policy(*tuning.PATTERN_OFF_DELAY, "major")
     saved = RowMonitor.saved | schema("rules", "level", "misses", "tries", "since", "limits", "history", "unsettled")
+    saved |= schema("tainted_until")
     shared = ("level", "misses", "tries", "since", "limits", "unsettled")
 
     def __init__(self, setup: Setup) -> None:
@@ -40,6 +41,7 @@ class Pattern(RowMonitor):
         self.misses, self.tries = np.zeros((2, places), np.intp)  # since the level was last zero
         self.limits = np.full(places, np.inf)  # at a sensitivity of 1
         self.history = History((), width, BLOCK)  # of the level, by the signal in a rule's head
+        self.tainted_until = 0  # the row
         self.unsettled: list[list[str]] = []  # pairs of signals whose relation has been accepted to go either way
         self.refresh()
 
@@ -96,10 +98,13 @@ class Pattern(RowMonitor):
         return min(super().room(times), BLOCK - self.rows % BLOCK)
 
     def measure(self, steps: Steps) -> Evidence:
-        self._x = np.where(steps.doubted, np.nan, steps.values)
+        self._x = x = steps.values
         if self._has_clock:
-            self._x = np.hstack((self._x, self.clock.read_plain(steps.times, steps.ages)))
-        applies, broken = self._checked = self.rules.check(self._x)
+            self._x = x = np.hstack((x, self.clock.read_plain(steps.times, steps.ages)))
+        if steps.doubted.any():
+            x = x.copy()
+            x[:, : len(self.columns)][steps.doubted] = np.nan
+        applies, broken = self._checked = self.rules.check(x)
         score, self._levels = np.zeros(steps.values.shape), None
         if broken.any() or self.level.any():
             walk = self.level + np.cumsum(broken - self.relief * (applies & ~broken), axis=0)
@@ -126,9 +131,13 @@ class Pattern(RowMonitor):
         self._last, self._taken = steps.values[-1], count
         if not self.frozen:
             self.history.note(peaks, np.full(len(peaks), count))
-            if self.episodes.open:
-                self._x[:, list(self.episodes.open)] = np.nan
             self.model.learn(self._x[:count])
+            # FGRI describes what is, faults too. So its rules are not taken over until it has unlearned them.
+            faulty = np.full(count, True) if self.episodes.open else steps.doubted.any(axis=1)
+            for row in (self.rows + np.flatnonzero(faulty)).tolist():
+                self.tainted_until = min(
+                    max(self.tainted_until, row) + 1 + tuning.UNLEARNING, row + tuning.LONGEST_TAINT
+                )
         super().take(steps)
 
     def learn(self, time: float) -> None:
@@ -140,7 +149,7 @@ class Pattern(RowMonitor):
             # FGRI may drop a rule before the test is sure of its failure.
             in_doubt = (self.level > 2) & (self.tries < 2 * BLOCK) & (self._limits < np.inf)
             due = self.rows <= YOUNG_ROWS or self.rows % LONG_BLOCK == 0
-            if due and not self.episodes.open and not in_doubt.any():
+            if due and self.rows >= self.tainted_until and not self.episodes.open and not in_doubt.any():
                 self._take_rules()
         super().learn(time)
 
