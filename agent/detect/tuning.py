@@ -89,6 +89,7 @@ HEAVY_TAIL = 0.4, 6.0  # of the record's distance, and times the bulk: beyond bo
 TAIL_DAYS = 28.0  # once the tail has had time to show
 SUSPECT = 0.1  # of the time allowed: a run this long is not learned until it has ended
 TIME_MARGINS = 1.35, 1.8  # times the window: where the longest runs are all alike, and where they vary widely
+LATER_WINDOW = 100  # minutes: a slower check up to this can show a fault to be gross; beyond, a new setpoint would be
 TIME_SLACK = 5  # minutes more, for a sensor's lag
 NEAR_MISS = 1.4  # times the wait for its alarm: a run that ends by itself so soon is learned, as no fault
 LONGEST_REST = 256  # minutes; what rests for longer is used by people, and may rest for a holiday

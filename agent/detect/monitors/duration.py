@@ -187,7 +187,7 @@ class Duration(TimeMonitor):
         size = np.where(held > episode.check["level"], _size_of(held, episode.check), back)
         if episode.is_muted:
             return np.where(score > 1, np.fmax(size, 1), size)
-        if not episode.is_gross:
+        if not episode.check["least"]:
             size = np.where(size >= 1, np.fmax(size, self._largest_breach(channel, x[:, channel])), size)
         return np.where(score > 1, np.fmax(size, episode.size), size)
 
@@ -195,13 +195,14 @@ class Duration(TimeMonitor):
         """The quickest check has the widest limit. Those that are passed later show how large the fault really is."""
         largest, series = np.zeros(len(x)), np.concatenate((self._latest(WINDOWS[-1])[:, channel], x))
         window, near = self._near
-        for place in np.flatnonzero((near == channel) & (self._runs > self.allowed[self._near]).any(axis=0)).tolist():
+        passed = (near == channel) & (self._runs > self.allowed[self._near]).any(axis=0)
+        for place in np.flatnonzero(passed & (WINDOWS[window] <= tuning.LATER_WINDOW)).tolist():
             k = window[place]
             held = sliding_window_view(series[1 - len(x) - WINDOWS[k] :], WINDOWS[k]).min(axis=1)
             np.fmax(
                 largest, self._sizes(held, channel)[k] * (self._runs[:, place] > self.allowed[k, channel]), out=largest
             )
-        return largest
+        return largest * (largest >= tuning.GROSS)
 
     def _sizes(self, held: Floats, channel: int) -> Floats:
         """(windows, n): how many times its limit each check finds these levels."""
@@ -291,7 +292,7 @@ class Duration(TimeMonitor):
         elif lesson == "habit":
             self.history.allow(seen, own)
         elif lesson == "normal":  # where it stands now, it may stay for any time
-            self.margins[:, own] = np.fmin(self.margins, self.levels - record_of(self.history.maxima).usual)[:, own]
+            self._keep_margins(own)
             self.history.allow(np.fmax(seen, self._latest(int(episode.check["window"])).min(axis=0)), own)
         self._renew()
         self.runs[:, own] = 0
@@ -306,8 +307,12 @@ class Duration(TimeMonitor):
         seen = self._held()
         highest = max(episode.check["value"], seen[WINDOWS.searchsorted(episode.check["window"]), own][episode.way])
         episode.accepted_s, episode.accepted_size = time, float(_size_of(np.asarray(highest), episode.check))
+        self._keep_margins(own)
         self.history.remember(seen, own)
         self.pardon(signal)
+
+    def _keep_margins(self, own: Flags) -> None:
+        self.margins[:, own] = np.fmin(self.margins, self.levels - record_of(self.history.maxima).usual)[:, own]
 
     def pardon(self, signal: int) -> None:
         self.history.pardon(self.channels.signal == signal)
