@@ -153,3 +153,25 @@ def test_replacing_a_whole_fleets_models_takes_no_more_memory_than_check_says(on
     logged(agent, "reloaded")
     promised = int(re.search(r"at most (\d+) MB", rulewatch("check", "-c", agent.config).stdout)[1])
     assert peak_mb() <= min(promised, before + 12)  # the models alone are 25 MB
+
+
+def test_a_noisy_stream_keeps_no_other_streams_alarm_back(online, watcher):
+    limits = {"alarm_if": [{"above": 10, "severity": "warning"}]}
+    online({name: {"signals": {"a": {"topic": name} | limits}} for name in ("noisy", "quiet")})
+    for topic in ["noisy"] * 12 + ["quiet"]:
+        watcher.publish(topic, "20")
+        watcher.publish(topic, "0")
+    watcher.wait("rulewatch/pi1/alarms/quiet/limit", state="cleared")
+    assert len(watcher.seen("rulewatch/pi1/alarms/noisy/limit", event="raised")) == 10
+
+
+def test_a_dead_device_expires_although_no_run_lasts_that_long(online, watcher):
+    agent = online({"f": {"topics": ["f/+"], "fleet": {"segment": 2, "expire": "4s"}}})
+    watcher.publish("f/dead", {"a": 1})
+    eventually(lambda: "f:dead" in status(watcher)["streams"])
+    for _ in range(8):
+        eventually(lambda: status(watcher)["uptime_s"] >= 2)
+        if "f:dead" not in status(watcher)["streams"]:
+            return
+        restart(agent, watcher)
+    pytest.fail("it never expired")
