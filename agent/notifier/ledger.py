@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 from msgspec import DecodeError, json
 
 from agent.errors import RunError
-from agent.store.folder import set_aside, sync, too_new
+from agent.store.database import prepare, stored_format
+from agent.store.folder import set_aside, too_new
 
 FORMAT = 1
 FILE_NAME = "notifier.sqlite"
@@ -129,12 +130,7 @@ class Ledger:
     def _connected(self) -> sqlite3.Connection:
         if self._database is None:
             self._database = database = self._connect()
-            # FULL, because in WAL mode the default may forget a commit in a power cut.
-            for setting in "journal_mode = WAL", "synchronous = FULL", "cache_size = -256", "wal_autocheckpoint = 200":
-                database.execute(f"PRAGMA {setting}")
-            if _format(database) == 0:
-                database.executescript(SCHEMA)
-                sync(self._path.parent)
+            prepare(database, self._path, SCHEMA)
         return self._database
 
     def _disconnect(self) -> None:
@@ -149,7 +145,7 @@ class Ledger:
             return stored
         try:
             with closing(self._connect()) as database:
-                if (found := _format(database)) > FORMAT:
+                if (found := stored_format(database)) > FORMAT:
                     raise too_new(self._path, found, FORMAT)
                 if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                     raise sqlite3.DatabaseError(verdict)
@@ -165,7 +161,3 @@ class Ledger:
             log.warning("the state is damaged (%s); kept it as %s, and raised alarms are sent again", error, aside)
             stored.clear()
         return stored
-
-
-def _format(database: sqlite3.Connection) -> int:
-    return int(database.execute("PRAGMA user_version").fetchone()[0])

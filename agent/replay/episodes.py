@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from agent.config import SEVERITIES
 from agent.events import Json
 from agent.text import epoch_s
 
 MAX_EPISODES = 1000
-SEVERITIES = ("warning", "major", "critical")
 
 
 class Episode:

@@ -16,7 +16,8 @@ from msgspec import json
 from agent.config import LinkName
 from agent.errors import RunError, UsageError
 from agent.events import Json, Publication
-from agent.store.folder import set_aside, sync, too_new
+from agent.store.database import prepare, stored_format
+from agent.store.folder import set_aside, too_new
 
 FORMAT = 1
 FILE_NAME = "alarms.sqlite"
@@ -102,16 +103,11 @@ class Journal:
     def _connected(self) -> sqlite3.Connection:
         if self._database is None:
             self._database = database = sqlite3.connect(self.path, check_same_thread=False)
-            # FULL, because in WAL mode the default may forget a commit in a power cut.
-            for setting in "journal_mode = WAL", "synchronous = FULL", "cache_size = -256", "wal_autocheckpoint = 200":
-                database.execute(f"PRAGMA {setting}")
-            if _format(database) == 0:
-                database.executescript(SCHEMA)
-                sync(self.path.parent)
+            prepare(database, self.path, SCHEMA)
         return self._database
 
     def _read(self, database: sqlite3.Connection) -> Entries:
-        found = _format(database)
+        found = stored_format(database)
         if found > FORMAT:
             raise too_new(self.path, found, FORMAT)
         if found == 0:
@@ -128,10 +124,6 @@ class Journal:
             ],
             {name: json.decode(filters) for name, filters in _rows(database, "sessions")},
         )
-
-
-def _format(database: sqlite3.Connection) -> int:
-    return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
 def _text(value: object) -> str:

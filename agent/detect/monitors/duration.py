@@ -193,7 +193,7 @@ class Duration(TimeMonitor):
 
     def _largest_breach(self, channel: int, x: Floats) -> Floats:
         """The quickest check has the widest limit. Those that are passed later show how large the fault really is."""
-        largest, series = np.zeros(len(x)), np.concatenate((self._latest(WINDOWS[-1])[:, channel], x))
+        largest, series = np.zeros(len(x)), np.concatenate((self._latest(tuning.LATER_WINDOW)[:, channel], x))
         window, near = self._near
         passed = (near == channel) & (self._runs > self.allowed[self._near]).any(axis=0)
         for place in np.flatnonzero(passed & (WINDOWS[window] <= tuning.LATER_WINDOW)).tolist():
