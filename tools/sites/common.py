@@ -1,9 +1,9 @@
 """What the simulated sites share: calendar, weather, fault plan, simple physics and MQTT senders.
 
 A site is a module with GROUPS and simulate(seed, faults, days, only). Time is counted in steps of 10 seconds from
-midnight of day 0, a Monday, and the site's clock is UTC. A series holds one value for each step. Every random stream
-has its own name, so a group's messages do not depend on which other groups are simulated, and the healthy and the
-faulty run of a seed differ only by the faults.
+midnight of day 0, a Monday, and the site's clock is UTC until the clocks change. A series holds one value for each
+step. Every random stream has its own name, so a group's messages do not depend on which other groups are simulated, and
+the healthy and the faulty run of a seed differ only by the faults.
 """
 
 import json
@@ -127,14 +127,28 @@ def _are_clear(kind: Kind, span: tuple[int, int], other: Kind, other_span: tuple
 class World:
     """One run of one site. Each device reads the calendar, the weather and its faults here, and adds its messages."""
 
-    def __init__(self, seed: int, days: int, first_day: str, celsius: Range) -> None:
-        """`celsius` is the season's mean outdoor temperature on day 0 and on day 56."""
+    def __init__(
+        self,
+        seed: int,
+        days: int,
+        first_day: str,
+        celsius: Range,
+        season: Range = (0.2, 0.2),
+        clock_change: tuple[int, int] = (0, 0),
+    ) -> None:
+        """`celsius` is the mean outdoor temperature and `season` the sun's mean height, on day 0 and on day 56.
+
+        The height is a sine, and 0 at an equinox. `clock_change` is a day, and the hours that the clocks gain at 02:00.
+        """
         if seed < 0 or not 1 <= days <= 112:
             raise ValueError("expected a seed of 0 or more, and 1 to 112 days")
         self.seed, self.days, self.n = seed, days, days * DAY
         self.start = float(np.datetime64(first_day, "s").astype(int))
         self.step = np.arange(self.n)
-        self.day, self.hour = self.step // DAY, self.step % DAY / HOUR
+        self.clocks_change_at, self.clocks_gain = at(clock_change[0], 2), clock_change[1] * HOUR
+        self.local = self.step + self.clocks_gain * (self.step >= self.clocks_change_at)
+        self.day, self.hour = self.local // DAY, self.local % DAY / HOUR
+        self.broker_down: Mask = False
         self.messages: list[Message] = []
         self.excused: list[Excuse] = []
         self.plan: dict[str, tuple[int, int]] = {}
@@ -142,8 +156,9 @@ class World:
 
         cloud = np.clip(0.5 + 0.33 * self.wander("fronts", 20), 0, 1)
         clear = 1 / (1 + np.exp(4 * (self.wander("clouds", 0.3) + 5 * (cloud - 0.5)).clip(-9, 9)))
-        height = np.maximum(0.2 + 0.6 * np.cos(2 * np.pi * (self.hour - 12.5) / 24), 0)
-        swing = (6.5 - 4.5 * lag(cloud, 9000)) * np.cos(2 * np.pi * (self.hour - 15) / 24)
+        solar_hour, mean_height = self.step % DAY / HOUR, np.interp(self.step, (0, 56 * DAY), season)
+        height = np.maximum(mean_height + 0.6 * np.cos(2 * np.pi * (solar_hour - 12.5) / 24), 0)
+        swing = (6.5 - 4.5 * lag(cloud, 9000)) * np.cos(2 * np.pi * (solar_hour - 15) / 24)
         self.sun = height * (230 + 800 * clear)  # W/m²
         self.rain = np.maximum(self.wander("showers", 2) + 6 * (cloud - 0.9), 0)  # mm/h
         self.outdoor = np.interp(self.step, (0, 56 * DAY), celsius) + 2.5 * self.wander("air", 50) + swing
@@ -159,7 +174,7 @@ class World:
 
     def daily(self, name: str, low: float, high: float) -> Series:
         """A value that is drawn afresh each midnight."""
-        return self.rng(name + " daily").uniform(low, high, self.days)[self.day]
+        return self.rng(name + " daily").uniform(low, high, self.day[-1] + 1)[self.day]
 
     def noise(self, name: str, sd: float) -> Series:
         return self.rng(name + " noise").normal(0, sd, self.n)
@@ -196,6 +211,7 @@ class World:
             kind = kinds[name := names[len(plan)]]
             day = int(r.integers(FIRST_FAULT_DAY, LAST_FAULT_DAY + 1))
             start = at(day, r.uniform(*kind.hour))
+            start -= self.clocks_gain * (start >= self.clocks_change_at)
             span = start, start + at(0, r.uniform(*kind.length_h))
             if (
                 day % 7 in kind.weekdays
@@ -232,8 +248,8 @@ class World:
 
     @cached_property
     def clock(self) -> Series:
-        """ISO 8601 without a zone."""
-        return np.datetime_as_string((self.start + self.step * STEP_S).astype("datetime64[s]"))
+        """Local time in ISO 8601, without a zone."""
+        return np.datetime_as_string((self.start + self.local * STEP_S).astype("datetime64[s]"))
 
     def every(self, name: str, period_s: int, *switches: Series) -> Steps:
         """An even beat, and the steps at which one of the switches changes."""
@@ -243,7 +259,7 @@ class World:
 
     def send(self, steps: Steps, topic: str, payload: Any, gone: Mask = False, loss: float = 0.002) -> None:
         """The payload is a series or a constant, sent bare, or a nested dict of them, sent as JSON."""
-        heard = (self.rng(topic + " loss").random(self.n) > loss) & np.logical_not(gone)
+        heard = (self.rng(topic + " loss").random(self.n) > loss) & np.logical_not(gone | self.broker_down)
         steps, delay_s = steps[heard[steps]], self.pick(topic + " delay", 1, 2)
         encode = json.JSONEncoder(separators=(",", ":")).encode if isinstance(payload, dict) else str
         pairs = zip(steps.tolist(), self._values(steps, payload), strict=True)
