@@ -1,4 +1,4 @@
-"""Where a broker is, the secrets that open it, and why it did not open, in plain words."""
+"""A broker's address, password and TLS files, and plain words for why a connection failed."""
 
 import socket
 import ssl

@@ -22,7 +22,14 @@ READ_BYTES = 1024 * 1024
 
 
 class Client:
-    """A context manager. Each method raises RunError, naming the cause, if the broker refuses or goes away."""
+    """Each method raises RunError, naming the cause, if the broker refuses or goes away.
+
+    >>> with Client(broker) as client:
+    ...     client.subscribe(["plant/#"])
+    ...     client.publish("plant/flow", "12.5")
+    ...     [message.payload for message in client.receive(timeout_s=10)]
+    [b'12.5']
+    """
 
     def __init__(self, settings: Broker) -> None:
         self._settings = settings
@@ -47,14 +54,14 @@ class Client:
     def subscribe(self, filters: Iterable[str]) -> None:
         """Returns once the broker has granted them."""
         waiting = list(dict.fromkeys(filters))
-        while packet := self._connection.offer.one_packet(waiting):
+        while packet := self._connection.capabilities.first_packet(waiting):
             answer = self._connection.subscribe(dict.fromkeys(packet, int(self._settings.qos)))
             self._unanswered.append((answer, "the subscription to", packet))
             self._settle(0)
             del waiting[: len(packet)]
 
     def subscribe_first(self, filters: Filters) -> str | None:
-        """Returns why, if it had to do without the optional ones. It may reconnect, so it must be the first call."""
+        """Falls back to the required filters, and then returns the cause. It may reconnect, so call it first."""
         try:
             self.subscribe(chain(*filters.merged()))
         except RunError as error:
@@ -74,7 +81,7 @@ class Client:
         except ValueError as error:
             raise RunError(f"cannot publish to {printable(topic)} on {self._name}: {error}") from None
         self._exchange(0)
-        self._settle(self._connection.offer.window - 1)
+        self._settle(self._connection.capabilities.window - 1)
 
     def receive(self, timeout_s: float) -> list[Message]:
         """What has come, waiting up to `timeout_s` for the first."""
@@ -90,9 +97,9 @@ class Client:
         self._connection = connect(self._settings, session)
         self._unanswered.clear()
 
-    def _settle(self, most_unanswered: int) -> None:
+    def _settle(self, max_unanswered: int) -> None:
         deadline = time.monotonic() + ANSWER_TIMEOUT_S
-        while len(self._unanswered) > most_unanswered or self._connection.wire.unsent:
+        while len(self._unanswered) > max_unanswered or self._connection.wire.unsent:
             if time.monotonic() >= deadline:
                 raise RunError(f"{self._name} stopped answering")
             self._exchange(1)
@@ -103,11 +110,11 @@ class Client:
         connection.wait(min(timeout_s, 1))
         connection.read(clock(), READ_BYTES)
         connection.wire.oversize.clear()
-        while self._unanswered and self._unanswered[0][0].came:
+        while self._unanswered and self._unanswered[0][0].arrived:
             answer, asked, topics = self._unanswered.popleft()
             for position, reason in answer.refusals.items():
                 raise RunError(f"{self._name} refused {asked} {printable(topics[position])}: {reason}")
-        if connection.hung_up and self._unanswered:  # which is how some brokers deny
+        if connection.hung_up and self._unanswered:  # some brokers refuse by hanging up
             _, asked, topics = self._unanswered[0]
             guess = f"perhaps because it does not allow {asked} {printable(' or '.join(topics))}"
             raise RunError(f"lost {self._name}: {connection.failure}, {guess}")

@@ -1,4 +1,4 @@
-"""A lasting tie to one broker: it reconnects, subscribes again, and says why when it cannot."""
+"""Keeps one broker connected: it reconnects with back-off, subscribes again, and logs why when it cannot."""
 
 import logging
 import math
@@ -8,13 +8,13 @@ from collections.abc import Callable, Collection
 from concurrent.futures import Future
 
 from agent.broker import access
-from agent.broker.backlog import FRESH_S, Backlog
 from agent.broker.connection import Connection, Session
-from agent.broker.echo import Echo
+from agent.broker.delivery_check import DeliveryCheck
+from agent.broker.freshness import FRESH_S, Freshness
 from agent.broker.outbox import Outbox
 from agent.broker.repeater import Repeater
 from agent.broker.sender import Sender
-from agent.broker.subscriber import Held, Subscriber
+from agent.broker.subscriber import Subscriber, Subscriptions
 from agent.config import Broker
 from agent.errors import RunError, UsageError
 from agent.events import Message, Now, Publication
@@ -25,20 +25,20 @@ Dial = Callable[[Broker, Session], Future[Connection]]
 FIRST_RETRY_S, LAST_RETRY_S = 0.25, 15
 SEARCH_RETRY_S = 1  # the longest wait while the filter that a broker hangs up on is being found
 STEADY_S = 60  # a connection that lasts this long ends the back-off
-UPKEEP_S = 2
+UPKEEP_S = 2  # between keep-alive checks
 REPEAT_LOG_S = 600
-EVICTIONS, EVICTIONS_WITHIN_S = 3, 300
+EVICTIONS, EVICTIONS_WITHIN_S = 3, 300  # so many unexplained hang-ups suggest a second client with the same id
 OWN_ID = "give each agent an id of its own"
 log = logging.getLogger(__name__)
 
 
 class Link:
     def __init__(
-        self, settings: Broker, session: Session, outbox: Outbox, held: Held, dial: Dial, listens: bool
+        self, settings: Broker, session: Session, outbox: Outbox, stored: Subscriptions, dial: Dial, listens: bool
     ) -> None:
-        """`held` lists, for each session, the filters that its broker may still have; the link keeps it true.
+        """The link keeps `stored` up to date. `listens` says whether sensors' messages come by this link.
 
-        The session's will is the client's status. A client without one has no echo to listen for.
+        The session's will is the client's status. Without a will, neither delivery nor freshness is checked.
         """
         self.settings, self.session = settings, session
         self.connection: Connection | None = None
@@ -47,9 +47,9 @@ class Link:
         self._name = f"the broker at {access.address(settings)}"
         self._key = f"{session.client_id}@{access.address(settings)}"
         self._status_topic = session.will.topic if session.will else ""
-        self._outbox, self._held, self._dial, self._listens = outbox, held, dial, listens
-        self._sender, self._subscriber = Sender(outbox, self), Subscriber(held, self._key, self._status_topic, self)
-        self._dialling: Future[Connection] | None = None
+        self._outbox, self._stored, self._dial, self._listens = outbox, stored, dial, listens
+        self._sender, self._subscriber = Sender(outbox, self), Subscriber(stored, self._key, self._status_topic, self)
+        self._connecting: Future[Connection] | None = None
         self._dial_s = self._upkeep_s = self._since_s = self._mono_s = -math.inf
         self._retry_s = FIRST_RETRY_S
         self._had_mqtt5 = False
@@ -65,7 +65,7 @@ class Link:
     def due_s(self) -> float:
         if self.connection:
             return -math.inf if self.connection.failure else self._upkeep_s
-        return math.inf if self._dialling else self._dial_s
+        return math.inf if self._connecting else self._dial_s
 
     def subscribe(self, qos_by_filter: dict[str, int], optional: Collection[str] = ()) -> None:
         """From now on, these and no others. They may overlap, and those in `optional` can be done without."""
@@ -79,24 +79,25 @@ class Link:
                 self._upkeep_s = now.mono + UPKEEP_S
                 self.connection.keep_alive()
             if self.session.will:
-                self._check_echo(self.connection)
+                self._check_delivery(self.connection)
             if not self.connection.failure:
                 return None
             self._lost(self.connection)
             return False
-        if self._dialling is None:
+        if self._connecting is None:
             if now.mono >= self._dial_s:
-                self._dialling = self._dial(self.settings, self.session._replace(resume=self._key in self._held))
-        elif self._dialling.done():
-            dialling, self._dialling = self._dialling, None
-            return self._adopt(dialling) or None
+                self._connecting = self._dial(self.settings, self.session._replace(resume=self._key in self._stored))
+        elif self._connecting.done():
+            connecting, self._connecting = self._connecting, None
+            return self._adopt(connecting) or None
         return None
 
-    def read(self, now: Now, most_bytes: int) -> None:
+    def read(self, now: Now, max_bytes: int) -> None:
         if self.connection:
-            if now.mono - max(self.connection.wire.drained_s, self._since_s) > FRESH_S:  # stopped, or far behind
-                self._backlog = Backlog(self.connection, self._status_topic, now.mono, pending=True)
-            self.connection.read(now, most_bytes)
+            # If the process was suspended or is far behind, what now waits in the socket is a backlog too.
+            if now.mono - max(self.connection.wire.drained_s, self._since_s) > FRESH_S:
+                self._freshness = Freshness(self.connection, self._status_topic, now.mono, in_backlog=True)
+            self.connection.read(now, max_bytes)
             self.send(now)
 
     def take(self, now: Now) -> list[Message]:
@@ -109,19 +110,19 @@ class Link:
             self._warn("oversize", f"dropped a message on {oversize[0]}: it is over limits.packet_bytes")
             oversize.clear()
         messages = self.connection.take()
-        self.waited = self._backlog.count_in(messages, now.mono)
+        self.waited = self._freshness.count_stale(messages, now.mono)
         others = [message for message in messages if message.topic != self._status_topic]
         if len(others) < len(messages) and any(m.retain and m.topic == self._status_topic for m in messages):
-            self._echo.heard()
+            self._delivery.heard()
         return others
 
     def send(self, now: Now) -> None:
         if connection := self.connection:
             self._mono_s = now.mono
             if self._subscriber.listening:
-                self._subscriber.want_status(self._backlog.pending)
+                self._subscriber.want_status(self._freshness.in_backlog)
             self._subscriber.step(connection, now.mono)
-            if self._subscriber.listening:  # whoever sees the agent online may count on it
+            if self._subscriber.listening:  # the status says online only once the subscriptions are in place
                 if self._sender.idle:
                     for publication in self._repeater.take(now.mono):
                         self._outbox.put(publication)
@@ -139,12 +140,12 @@ class Link:
             (self.connection if goodbye else self.connection.wire).close()
             self._sender.rewind()
             self.connection = None
-        elif self._dialling:
-            self._dialling.add_done_callback(lambda late: None if late.exception() else late.result().abandon())
+        elif self._connecting:
+            self._connecting.add_done_callback(lambda late: None if late.exception() else late.result().abandon())
 
-    def _adopt(self, dialling: Future[Connection]) -> bool:
+    def _adopt(self, connecting: Future[Connection]) -> bool:
         try:
-            connection = dialling.result()
+            connection = connecting.result()
         except (RunError, UsageError) as error:
             self.counts["connect_failures"] += 1
             self._hang_ups.clear()
@@ -152,14 +153,15 @@ class Link:
             self._back_off()
             return False
         had_mqtt5, self._had_mqtt5 = self._had_mqtt5, connection.mqtt5
-        if had_mqtt5 and not connection.mqtt5:  # more likely a stumble as it started than another broker
+        if had_mqtt5 and not connection.mqtt5:  # a broker that is starting can look like one without MQTT 5
             connection.abandon()
             return False
-        log.info("connected to %s (MQTT %s%s)", self._name, "5" if connection.mqtt5 else "3.1.1", connection.offer)
+        version = "5" if connection.mqtt5 else "3.1.1"
+        log.info("connected to %s (MQTT %s%s)", self._name, version, connection.capabilities)
         self.connection, self._since_s = connection, self._mono_s
-        self._echo = Echo(connection, self._status_topic, repeat=self._listens)
-        pending = connection.resumed and self.session.will is not None
-        self._backlog = Backlog(connection, self._status_topic, self._mono_s, pending)
+        self._delivery = DeliveryCheck(connection, self._status_topic, repeat=self._listens)
+        in_backlog = connection.resumed and self.session.will is not None
+        self._freshness = Freshness(connection, self._status_topic, self._mono_s, in_backlog)
         self._repeater = Repeater(self._status_topic)
         self._logged_s.clear()
         self._subscriber.connected()
@@ -184,32 +186,27 @@ class Link:
         self._back_off()
 
     def _note_unexplained_hang_up(self) -> None:
-        """Not every broker gives a reason, but one that takes the client back each time is not restarting."""
+        """A broker that hangs up again and again, but accepts each new connection, is probably evicting this client."""
         self._hang_ups.append(self._mono_s)
         if len(self._hang_ups) == EVICTIONS and self._mono_s - self._hang_ups[0] < EVICTIONS_WITHIN_S:
-            log.error(
-                "%s keeps hanging up without a reason, which its own log may give; if another client uses the client "
-                "id %s, %s",
-                self._name,
-                self.session.client_id,
-                OWN_ID,
-            )
+            advice = f"if another client uses the client id {self.session.client_id}, {OWN_ID}"
+            log.error("%s keeps hanging up without a reason, which its own log may give; %s", self._name, advice)
 
     def _back_off(self) -> None:
-        self._dial_s = self._mono_s + self._retry_s * random.uniform(0.7, 1)  # so that agents do not return as one
+        self._dial_s = self._mono_s + self._retry_s * random.uniform(0.7, 1)  # jitter spreads out many agents
         self._retry_s = min(2 * self._retry_s, LAST_RETRY_S)
 
-    def _check_echo(self, connection: Connection) -> None:
-        idle = self._subscriber.idle and self._sender.idle and not self._backlog.pending
-        possible = connection.offer.retain and self._subscriber.may_hear_status
-        self._echo.step(self._mono_s, may_ask=idle and possible)
-        if self._echo.missing and self._echo.works:
+    def _check_delivery(self, connection: Connection) -> None:
+        idle = self._subscriber.idle and self._sender.idle and not self._freshness.in_backlog
+        possible = connection.capabilities.retain and self._subscriber.may_hear_status
+        self._delivery.step(self._mono_s, may_ask=idle and possible)
+        if self._delivery.missing and self._delivery.works:
             self.counts["stalls"] += 1
             connection.close()
             connection.failure = "it has stopped delivering, as it does after many messages over limits.packet_bytes"
-        elif self._echo.missing and not connection.mqtt5 and "echo" not in self._logged_s:
+        elif self._delivery.missing and not connection.mqtt5 and "delivery" not in self._logged_s:
             advice = "MQTT 3.1.1 does not report a denied publish, so check the broker's ACL"
-            self._warn("echo", f"{self._status_topic} does not come back from {self._name}; {advice}")
+            self._warn("delivery", f"{self._status_topic} does not come back from {self._name}; {advice}")
 
     def _warn(self, subject: str, text: str) -> None:
         if self._mono_s >= self._logged_s.get(subject, -math.inf) + REPEAT_LOG_S:
@@ -220,8 +217,8 @@ class Link:
 
     def sent(self, publication: Publication, payload: bytes) -> None:
         if publication.topic == self._status_topic:
-            self._backlog.sent_status(payload, self._mono_s)
-        if self.connection and not self.connection.offer.retain:
+            self._freshness.sent_status(payload, self._mono_s)
+        if self.connection and not self.connection.capabilities.retain:
             self._repeater.note(publication, self._mono_s)
 
     def shortened(self, publication: Publication, packet_bytes: int) -> None:
@@ -244,6 +241,5 @@ class Link:
         elif topic_filter == self._status_topic:
             self._warn(topic_filter, f"{text}; the agent reads its own status to see that messages come in time")
         else:
-            self._warn(
-                reason, f"{text}; the agent adds such filters to hear of devices going offline, and does without"
-            )
+            purpose = "the agent adds such filters to hear of devices going offline, and does without"
+            self._warn(reason, f"{text}; {purpose}")

@@ -1,4 +1,4 @@
-"""What waits to be published on one link, in three bounded queues. When one is full, its oldest goes."""
+"""What waits to be published on one link, in three bounded queues. A full queue drops its oldest entry."""
 
 from collections import OrderedDict, deque
 from itertools import takewhile
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from agent.events import Publication
 
 RETAINED_BYTES = 8 * 1024 * 1024
-PASSING_BYTES = 1024 * 1024
+TRANSIENT_BYTES = 1024 * 1024
 OVERHEAD_BYTES = 300  # of the objects around a payload
 
 
@@ -17,6 +17,15 @@ class Ticket(NamedTuple):
 
 
 class Outbox:
+    """Durable publications go in order once they are `released`. Of the retained ones, only a topic's latest goes.
+
+    >>> outbox = Outbox(limit=100)
+    >>> for payload in b"warmup", b"watching":
+    ...     outbox.put(Publication("status", payload, retain=True, links=()))
+    >>> outbox.take().publication.payload, outbox.take()
+    (b'watching', None)
+    """
+
     def __init__(self, limit: int) -> None:
         self.limit = limit
         self.dropped = 0  # for the owner to count and reset
@@ -26,11 +35,11 @@ class Outbox:
         self._sent = 0
         self._retained: OrderedDict[str, Publication] = OrderedDict()  # only a topic's latest matters
         self._retained_bytes = 0
-        self._passing: deque[Publication] = deque()  # such as responses, which are no use after an outage
-        self._passing_bytes = 0
+        self._transient: deque[Publication] = deque()  # such as responses, which are no use after an outage
+        self._transient_bytes = 0
 
     def __len__(self) -> int:
-        return len(self._durable) + len(self._retained) + len(self._passing)
+        return len(self._durable) + len(self._retained) + len(self._transient)
 
     @property
     def delivered(self) -> int:
@@ -39,7 +48,7 @@ class Outbox:
 
     @property
     def congested(self) -> bool:
-        return self._passing_bytes > PASSING_BYTES // 2
+        return self._transient_bytes > TRANSIENT_BYTES // 2
 
     def restore(self, number: int, publication: Publication) -> None:
         self.last = number - 1  # the numbers may have gaps
@@ -61,12 +70,12 @@ class Outbox:
             self._retained[publication.topic] = publication
             self._retained_bytes += _size(publication)
         else:
-            self._passing.append(publication)
-            self._passing_bytes += _size(publication)
+            self._transient.append(publication)
+            self._transient_bytes += _size(publication)
         self._trim()
 
     def take(self) -> Ticket | None:
-        """The next to send. Alarms go first, and nothing that may tell of one overtakes it."""
+        """The next to send. Alarms go first, so that no status or response can overtake the alarm that it mentions."""
         self._sent = max(self._sent, self.delivered)
         while self._sent < self.released:
             self._sent += 1
@@ -74,8 +83,8 @@ class Outbox:
                 return Ticket(self._durable[self._sent], self._sent)
         if self.released < self.last:
             return None
-        if self._passing:
-            return Ticket(self._pop_passing())
+        if self._transient:
+            return Ticket(self._pop_transient())
         return Ticket(self._pop_retained()) if self._retained else None
 
     def settle(self, ticket: Ticket) -> None:
@@ -83,10 +92,10 @@ class Outbox:
         self._durable.pop(ticket.number, None)
 
     def rewind(self, unanswered: list[Ticket]) -> None:
-        """The connection has ended with these on their way."""
+        """After a lost connection: queue durable and retained publications again, and drop the transient ones."""
         self._sent = 0
-        self._passing.clear()
-        self._passing_bytes = 0
+        self._transient.clear()
+        self._transient_bytes = 0
         newer = {*self._retained, *(publication.topic for publication in self._durable.values())}
         for publication, number in unanswered:
             if not number and publication.retain and publication.topic not in newer:
@@ -98,8 +107,8 @@ class Outbox:
             self._durable.popitem(last=False)
         while self._retained_bytes > RETAINED_BYTES and len(self._retained) > 1:
             self._pop_retained()
-        while self._passing_bytes > PASSING_BYTES and len(self._passing) > 1:
-            self._pop_passing()
+        while self._transient_bytes > TRANSIENT_BYTES and len(self._transient) > 1:
+            self._pop_transient()
         self.dropped += before - len(self)
 
     def _pop_retained(self) -> Publication:
@@ -107,9 +116,9 @@ class Outbox:
         self._retained_bytes -= _size(publication)
         return publication
 
-    def _pop_passing(self) -> Publication:
-        publication = self._passing.popleft()
-        self._passing_bytes -= _size(publication)
+    def _pop_transient(self) -> Publication:
+        publication = self._transient.popleft()
+        self._transient_bytes -= _size(publication)
         return publication
 
 

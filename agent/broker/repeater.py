@@ -24,7 +24,7 @@ class Repeater:
             self._latest.pop(topic, None)
 
     def take(self, mono_s: float) -> list[Publication]:
-        """What is due. Call this only while nothing waits to be sent, which these would replace."""
+        """The publications to repeat now. Call it only while the outbox is empty, or they would replace newer ones."""
         if mono_s < self._due_s:
             return []
         self._due_s = mono_s + PERIOD_S

@@ -1,18 +1,18 @@
-"""Moves publications from an outbox to a connection, so that one the broker will not take never blocks the rest."""
+"""Moves publications from an outbox to a connection. One that the broker rejects never blocks the rest."""
 
 import math
 from collections import deque
 from typing import NamedTuple, Protocol
 
+from agent.broker.capabilities import MAX_PACKET_BYTES, publish_bytes
 from agent.broker.connection import HANG_UP_S, TOO_LARGE, Answer, Connection
-from agent.broker.offer import LARGEST_PACKET_BYTES, publish_bytes
 from agent.broker.outbox import Outbox, Ticket
 from agent.broker.shorten import shorten
 from agent.events import Publication
 
-STRIKES = 3
-BAN_S = 3600  # for how long what the broker was found not to take is not tried again
-BANNED_SIZE_SHARE = 0.75  # of a payload that was given up: a later one of that size would fare no better
+MAX_STRIKES = 3  # hang-ups after which a publication is shortened or given up
+BAN_S = 3600  # for how long a size or a topic that the broker rejected is avoided
+BANNED_SIZE_SHARE = 0.75  # of a payload that was given up: later ones above this share of its size are not tried
 MODEST_BYTES = 1024  # a packet that nearly every broker takes
 
 
@@ -45,21 +45,21 @@ class Sender:
     def __init__(self, outbox: Outbox, owner: Owner) -> None:
         self._outbox, self._owner = outbox, owner
         self._ready: deque[_Packet] = deque()  # of one publication
-        self._flying: deque[tuple[Answer, _Packet]] = deque()
+        self._in_flight: deque[tuple[Answer, _Packet]] = deque()
         self._sent_s = -math.inf
         self._singly = 0  # how many more to send one at a time
         self._strikes: dict[tuple[str, int], int] = {}  # by topic and durable number
         self._banned: dict[str, tuple[int, float]] = {}  # topic: (from this size on, until)
-        self._taken_bytes = 0  # the largest packet that the broker has taken
-        self._guess_bytes, self._guess_until_s = LARGEST_PACKET_BYTES, -math.inf  # a limit that it did not announce
+        self._accepted_bytes = 0  # the largest packet that the broker has accepted
+        self._guess_bytes, self._guess_until_s = MAX_PACKET_BYTES, -math.inf  # a limit that it did not announce
 
     @property
     def idle(self) -> bool:
-        return not self._flying and not self._ready and not self._outbox
+        return not self._in_flight and not self._ready and not self._outbox
 
     def step(self, connection: Connection, mono_s: float) -> None:
-        while self._flying and self._flying[0][0].came:
-            answer, packet = self._flying.popleft()
+        while self._in_flight and self._in_flight[0][0].arrived:
+            answer, packet = self._in_flight.popleft()
             self._answered(packet, answer.refusals.get(0), connection, mono_s)
         while not connection.failure and self._may_send(connection):
             if self._ready:
@@ -67,21 +67,21 @@ class Sender:
             elif ticket := self._outbox.take():
                 self._prepare(ticket, connection, mono_s)
             else:
-                if not self._flying:
+                if not self._in_flight:
                     self._strikes.clear()
                 break
 
     def rewind(self) -> None:
         """The connection has ended, and not because of anything that was sent."""
-        self._taken_bytes = 0  # the broker may come back with another limit
+        self._accepted_bytes = 0  # the broker may come back with another limit
         self._outbox.rewind(self._recall())
 
     def lost(self, mono_s: float) -> None:
         """The broker has hung up, perhaps because of what was sent last."""
-        if not self._flying or mono_s - self._sent_s >= HANG_UP_S:
+        if not self._in_flight or mono_s - self._sent_s >= HANG_UP_S:
             self.rewind()
             return
-        unanswered = [packet for _, packet in self._flying]
+        unanswered = [packet for _, packet in self._in_flight]
         tickets = self._recall()
         self._singly = max(self._singly, len(unanswered))
         suspect = unanswered[-1]
@@ -90,32 +90,33 @@ class Sender:
             return
         self._outbox.rewind(tickets)
         publication = suspect.ticket.publication
-        if suspect.size > self._taken_bytes and not (publication.retain or publication.durable):
-            self._outbox.put(publication)  # or each such response would end a connection, and teach nothing
+        if suspect.size > self._accepted_bytes and not (publication.retain or publication.durable):
+            self._outbox.put(publication)  # retry a response too, so that its strikes reveal the size limit
 
     def _recall(self) -> list[Ticket]:
-        """Take back all that is on its way or ready to go."""
-        tickets = [packet.ticket for _, packet in self._flying] + [packet.ticket for packet in self._ready]
-        self._flying.clear()
+        """Empty the queues of unanswered and ready packets, and return their tickets."""
+        tickets = [packet.ticket for _, packet in self._in_flight] + [packet.ticket for packet in self._ready]
+        self._in_flight.clear()
         self._ready.clear()
         return tickets
 
     def _may_send(self, connection: Connection) -> bool:
-        if not self._flying:
+        if not self._in_flight:
             return True
-        # Nothing follows a packet of an untried size, which would else overtake the shorter form that it may need.
-        untried = self._flying[-1][1].size > self._taken_bytes
-        return not (untried or self._singly or self._strikes) and len(self._flying) < connection.offer.window
+        # A packet of an untried size goes alone. If it has to be sent again shortened, later ones must not have
+        # overtaken it.
+        untried = self._in_flight[-1][1].size > self._accepted_bytes
+        return not (untried or self._singly or self._strikes) and len(self._in_flight) < connection.capabilities.window
 
     def _prepare(self, ticket: Ticket, connection: Connection, mono_s: float) -> None:
-        publication, limit = ticket.publication, connection.offer.packet_bytes
+        publication, limit = ticket.publication, connection.capabilities.packet_bytes
         if mono_s < self._guess_until_s:
-            limit = min(limit, max(self._guess_bytes, self._taken_bytes))
+            limit = min(limit, max(self._guess_bytes, self._accepted_bytes))
         size, until_s = self._banned.get(publication.topic, (0, -math.inf))
         if not ticket.number and len(publication.payload) >= size and mono_s < until_s:
             self._settle(ticket, "it hung up on the last one, which may have been too large")
             return
-        payloads = _forms(publication, limit)
+        payloads = _payloads_for(publication, limit)
         self._ready += (_Packet(ticket, payload) for payload in payloads)
         if payloads != [publication.payload]:
             self._owner.shortened(publication, limit)
@@ -127,7 +128,7 @@ class Sender:
         except ValueError as error:
             self._settle(packet.ticket, str(error))
         else:
-            self._flying.append((answer, packet))
+            self._in_flight.append((answer, packet))
             self._sent_s = mono_s
             self._owner.sent(publication, packet.payload)
 
@@ -135,7 +136,7 @@ class Sender:
         self._strikes.pop(packet.key, None)
         self._singly = max(0, self._singly - 1)
         if refusal is None:
-            self._taken_bytes = max(self._taken_bytes, packet.size)
+            self._accepted_bytes = max(self._accepted_bytes, packet.size)
         elif refusal == TOO_LARGE and self._lower_guess(packet, mono_s) and not self._superseded(packet):
             self._ready = deque(other for other in self._ready if other.ticket is not packet.ticket)
             self._prepare(packet.ticket, connection, mono_s)
@@ -143,16 +144,16 @@ class Sender:
         self._settle(packet.ticket, refusal)
 
     def _superseded(self, packet: _Packet) -> bool:
-        """Whether a newer publication on its topic is on its way, which it must not follow."""
-        topic, later = packet.ticket.publication.topic, [*(other for _, other in self._flying), *self._ready]
+        """Whether a newer publication on its topic is under way, which a retry of this one would overwrite."""
+        topic, later = packet.ticket.publication.topic, [*(other for _, other in self._in_flight), *self._ready]
         return any(other.ticket is not packet.ticket and other.ticket.publication.topic == topic for other in later)
 
     def _strike(self, packet: _Packet, mono_s: float) -> bool:
-        """Returns whether its publication is given up."""
-        untried = packet.size > self._taken_bytes
+        """Count a hang-up against the packet. Returns whether its publication is given up."""
+        untried = packet.size > self._accepted_bytes
         strikes = self._strikes[packet.key] = self._strikes.get(packet.key, 0) + 1
         over_guess = untried and packet.size > self._guess_bytes and mono_s < self._guess_until_s
-        if strikes < STRIKES and not over_guess:
+        if strikes < MAX_STRIKES and not over_guess:
             return False
         if untried and self._lower_guess(packet, mono_s):
             return False
@@ -166,12 +167,12 @@ class Sender:
         return True
 
     def _lower_guess(self, packet: _Packet, mono_s: float) -> bool:
-        """Take the broker's limit to be under this packet's size, if its publication has a shorter form to try."""
-        taken_bytes = self._taken_bytes if self._taken_bytes < packet.size else 0
-        guess_bytes = max(taken_bytes, min(packet.size // 2, MODEST_BYTES))
-        if len(_forms(packet.ticket.publication, guess_bytes)[0]) >= len(packet.payload):
+        """Assume a size limit below this packet's size. False if its publication cannot be made any shorter."""
+        accepted_bytes = self._accepted_bytes if self._accepted_bytes < packet.size else 0
+        guess_bytes = max(accepted_bytes, min(packet.size // 2, MODEST_BYTES))
+        if len(_payloads_for(packet.ticket.publication, guess_bytes)[0]) >= len(packet.payload):
             return False
-        self._taken_bytes, self._guess_bytes, self._guess_until_s = taken_bytes, guess_bytes, mono_s + BAN_S
+        self._accepted_bytes, self._guess_bytes, self._guess_until_s = accepted_bytes, guess_bytes, mono_s + BAN_S
         return True
 
     def _settle(self, ticket: Ticket, refusal: str | None) -> None:
@@ -180,5 +181,5 @@ class Sender:
             self._owner.refused(ticket.publication, refusal)
 
 
-def _forms(publication: Publication, packet_bytes: int) -> list[bytes]:
+def _payloads_for(publication: Publication, packet_bytes: int) -> list[bytes]:
     return shorten(publication.topic, publication.payload, packet_bytes - publish_bytes(publication.topic, b""))

@@ -1,4 +1,4 @@
-"""Forms of the agent's publications for a broker that will not take them whole. docs/operations.md describes them."""
+"""Shortens or splits publications that are over a broker's packet limit. docs/operations.md describes the result."""
 
 import base64
 import re
@@ -10,7 +10,7 @@ from msgspec import DecodeError, json
 from agent.events import Json
 
 RESPONSE = re.compile(r"rulewatch/[^/]+/response/[^/]+")
-# Others, such as a config for Home Assistant, would be wrong with a part missing.
+# Only these may be cut. Others, such as a config for Home Assistant, would be wrong with a part missing.
 RECORD = re.compile(r"rulewatch/[^/]+/(?:status|alarms/.+|summaries/.+)|te/device/main///a/.+")
 # What a subscriber needs to follow an alarm, or to know that the agent is there.
 ESSENTIAL = frozenset(
@@ -41,7 +41,7 @@ def joined(parts: list[Json]) -> bytes:
 
 
 def _split(response: bytes, room: int) -> list[bytes]:
-    """Each part is also a refusal, for a program that does not join them."""
+    """Each part also reads as an error response, for a program that does not join the parts."""
     text = base64.b64encode(response).decode()
     transaction = json.decode(response, type=Json).get("transaction")
     envelope = {"transaction": transaction, "ok": False, "error": "too large for the broker, so it comes in parts"}

@@ -1,4 +1,4 @@
-"""Brings a broker's subscriptions in line with those wanted, so that a filter that it denies never costs the others."""
+"""Keeps a broker's subscriptions in line with the wanted ones. A denied filter never blocks the others."""
 
 import math
 from collections import Counter, deque
@@ -8,9 +8,9 @@ from typing import NamedTuple, Protocol
 from agent.broker.connection import HANG_UP_S, Answer, Connection
 from agent.topics import Filters, has_wildcard, overlap
 
-Held = MutableMapping[str, list[str]]
+Subscriptions = MutableMapping[str, list[str]]  # by session, the filters that its broker may still have
 
-STRIKES = 2
+MAX_STRIKES = 2  # hang-ups in a row after which a filter is left out
 FIRST_RETRY_S, LAST_RETRY_S = 15, 600  # for a filter that the broker hung up on; each try may cost a connection
 FATAL_OPTIONAL_FILTERS = 3  # after so many, the rest are taken to be denied as well
 HANGS_UP = "it hangs up when asked for it, as some brokers do if their ACL denies it"
@@ -25,7 +25,7 @@ class _Packet(NamedTuple):
     answer: Answer
     filters: list[str]
     subscribes: bool  # or else it unsubscribes
-    required: bool  # its first filter is
+    required: bool  # whether its first filter is a required one
     sent_s: float
 
 
@@ -36,9 +36,9 @@ class Subscriber:
     One that ends two connections in a row is left out.
     """
 
-    def __init__(self, held: Held, key: str, status_topic: str, owner: Owner) -> None:
+    def __init__(self, stored: Subscriptions, key: str, status_topic: str, owner: Owner) -> None:
         """`held[key]` is kept as the filters that the broker may still have from an earlier connection."""
-        self._held, self._key, self._status_topic, self._owner = held, key, status_topic, owner
+        self._stored, self._key, self._status_topic, self._owner = stored, key, status_topic, owner
         self._qos: dict[str, int] = {}
         self._filters = Filters([], [])
         self._wants_status = False
@@ -53,8 +53,8 @@ class Subscriber:
         self._retry_s, self._wait_s = -math.inf, FIRST_RETRY_S
         self._strikes: Counter[str] = Counter()
         self._singly = False
-        self._flying: _Packet | None = None
-        self._last_refused: _Packet | None = None  # unless the broker has answered another since
+        self._in_flight: _Packet | None = None
+        self._last_refused: _Packet | None = None  # a hang-up right after it is blamed on it
 
     @property
     def listening(self) -> bool:
@@ -62,15 +62,15 @@ class Subscriber:
 
     @property
     def idle(self) -> bool:
-        return not (self._missing or self._stale or self._flying)
+        return not (self._missing or self._stale or self._in_flight)
 
     @property
     def may_hear_status(self) -> bool:
-        """Whether another may subscribe to the status for a moment: the broker allows it, and it is not in use."""
+        """Whether the delivery check may subscribe to the status: the broker allows it, and it is not in use."""
         return self._status_topic in self._proven and not self._wants_status
 
     def want(self, qos_by_filter: dict[str, int], optional: Collection[str]) -> None:
-        """These are all asked for afresh, since the broker's ACL may have been edited along with the config."""
+        """Denied filters are tried again too, since the broker's ACL may have been edited along with the config."""
         self._qos = qos_by_filter
         self._filters = Filters([each for each in qos_by_filter if each not in optional], list(optional))
         self._granted &= {self._status_topic}
@@ -80,39 +80,39 @@ class Subscriber:
         self._replan()
 
     def want_status(self, wanted: bool) -> None:
-        """The client's own status is wanted for a while only, at least at the start of each connection."""
+        """The client's own status is subscribed to at the start of each connection, and during a backlog."""
         if self._status_topic and wanted != self._wants_status:
             self._wants_status = wanted
             self._replan()
 
     def connected(self) -> None:
-        self._held.setdefault(self._key, [])
+        self._stored.setdefault(self._key, [])
         self._granted.clear()
         self._refused.clear()
-        self._flying = self._last_refused = None
+        self._in_flight = self._last_refused = None
         self._wants_status = bool(self._status_topic)
         self._replan()
 
     def step(self, connection: Connection, mono_s: float) -> None:
         if self.idle and not connection.failure and mono_s >= self._retry_s:
             self._retry()
-        while self._flying is None or self._flying.answer.came:
-            if self._flying:
-                packet, self._flying = self._flying, None
+        while self._in_flight is None or self._in_flight.answer.arrived:
+            if self._in_flight:
+                packet, self._in_flight = self._in_flight, None
                 self._answered(packet, mono_s)
             if self.idle or connection.failure:
                 break
-            self._flying = self._send(connection, mono_s)
+            self._in_flight = self._send(connection, mono_s)
 
     def lost(self, mono_s: float) -> bool:
-        """The broker has hung up. Returns whether that may have been for a filter."""
-        packet = self._last_refused or self._flying
+        """The broker has hung up. Returns whether a filter may have been the cause."""
+        packet = self._last_refused or self._in_flight
         if packet is None or mono_s - packet.sent_s >= HANG_UP_S:
             return False
         self._singly = True
         self._strikes.update(packet.filters)
         culprit = packet.filters[0]
-        if len(packet.filters) == 1 and (packet.answer.came or self._strikes[culprit] >= STRIKES):
+        if len(packet.filters) == 1 and (packet.answer.arrived or self._strikes[culprit] >= MAX_STRIKES):
             self._give_up(culprit, packet, mono_s)
         return True
 
@@ -126,10 +126,10 @@ class Subscriber:
 
     def _send(self, connection: Connection, mono_s: float) -> _Packet:
         waiting = self._missing or self._stale
-        filters = waiting[:1] if self._singly else connection.offer.one_packet(waiting)
+        filters = waiting[:1] if self._singly else connection.capabilities.first_packet(waiting)
         if not self._missing:
             return _Packet(connection.unsubscribe(filters), filters, False, False, mono_s)
-        self._hold({*self._held[self._key], *filters})
+        self._store({*self._stored[self._key], *filters})
         answer = connection.subscribe({each: self._qos_of(each) for each in filters})
         return _Packet(answer, filters, True, self._plan[filters[0]], mono_s)
 
@@ -162,7 +162,7 @@ class Subscriber:
             self._retries.append(culprit)
             self._retry_s, self._wait_s = mono_s + self._wait_s, min(2 * self._wait_s, LAST_RETRY_S)
         self._proven.discard(culprit)
-        if not packet.answer.came:
+        if not packet.answer.arrived:
             self._owner.denied(culprit, HANGS_UP, packet.required)
         self._replan()
         fatal_optional = self._fatal.intersection(self._filters.optional)
@@ -174,13 +174,13 @@ class Subscriber:
 
     def _forget(self, filters: list[str]) -> None:
         self._granted.difference_update(filters)
-        self._hold(set(self._held[self._key]).difference(filters))
+        self._store(set(self._stored[self._key]).difference(filters))
         self._update()
 
-    def _hold(self, filters: set[str]) -> None:
-        """Without the status, which comes and goes on every connection and would cost a write to the disk each time."""
-        if (held := sorted(filters - {self._status_topic})) != self._held[self._key]:
-            self._held[self._key] = held
+    def _store(self, filters: set[str]) -> None:
+        """The status is not stored: it comes and goes on every connection, which would cost a disk write each time."""
+        if (stored := sorted(filters - {self._status_topic})) != self._stored[self._key]:
+            self._stored[self._key] = stored
 
     def _replan(self) -> None:
         denied = self._refused | self._fatal
@@ -191,11 +191,11 @@ class Subscriber:
 
     def _update(self) -> None:
         self._missing = [each for each in self._plan if each not in self._granted]
-        had = self._granted.union(self._held.get(self._key, ()))
+        had = self._granted.union(self._stored.get(self._key, ()))
         self._stale = sorted(had - self._plan.keys() - self._refused - self._fatal)
 
     def _qos_of(self, topic_filter: str) -> int:
-        """The highest of those that it stands for."""
+        """For a merged filter, the highest QoS of the filters that it covers."""
         if not has_wildcard(topic_filter):
             return self._qos.get(topic_filter, 1)
         return max(qos for each, qos in self._qos.items() if overlap(each, topic_filter))

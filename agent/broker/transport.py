@@ -1,4 +1,4 @@
-"""paho's client, made to talk through a `Wire`."""
+"""paho's client on top of a `Wire`. Only this file uses paho's private names, for which its version is capped."""
 
 import socket
 from typing import Any

@@ -25,13 +25,13 @@ class WebSocket:
         self._socket = socket
         self._partial = b""  # the start of a header or of a control frame
         self._data_left = 0  # what is still to come of a data frame
-        self._farewell: bytes | None = None  # the payload of the server's close frame
+        self._close_payload: bytes | None = None  # the payload of the server's close frame
         self._unsent = bytearray()
         self._framed = 0  # how many of the caller's bytes are in `_unsent`
-        self._reply = b""  # the answer to the latest control frame, which is the only one that needs any
+        self._reply = b""  # only the latest control frame needs an answer
 
     def recv(self, size: int, /) -> bytes:
-        while self._farewell is None:
+        while self._close_payload is None:
             if not (received := self._socket.recv(size)):
                 return b""
             data = self._unframe(self._partial + received)
@@ -39,9 +39,9 @@ class WebSocket:
                 self._flush()
             if data:
                 return data
-        if (code := int.from_bytes(self._farewell[:2])) in ORDINARY_CLOSE_CODES:
+        if (code := int.from_bytes(self._close_payload[:2])) in ORDINARY_CLOSE_CODES:
             return b""
-        raise Closed(f"WebSocket code {code} {self._farewell[2:].decode(errors='replace')}".strip())
+        raise Closed(f"WebSocket code {code} {self._close_payload[2:].decode(errors='replace')}".strip())
 
     def send(self, data: bytes, /) -> int:
         """Bytes count as sent once their whole frame has gone. Until then the caller must offer them again."""
@@ -61,7 +61,7 @@ class WebSocket:
     def _unframe(self, received: bytes) -> bytes:
         """The data in `received`. MQTT packets need not line up with frames, so a part of a frame will do."""
         data, start = [], 0
-        while start < len(received) and self._farewell is None:
+        while start < len(received) and self._close_payload is None:
             if self._data_left:
                 data.append(received[start : start + self._data_left])
                 start += len(data[-1])
@@ -94,7 +94,7 @@ class WebSocket:
         if opcode == PING:
             self._reply = _frame(PONG, payload)
         elif opcode == CLOSE:
-            self._reply, self._farewell = _frame(CLOSE, payload[:2]), payload
+            self._reply, self._close_payload = _frame(CLOSE, payload[:2]), payload
         return body + length
 
     def close(self) -> None:

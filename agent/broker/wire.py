@@ -41,9 +41,9 @@ class Wire:
         self.unsent = bytearray()
         self.received_bytes = 0
         self.drained_s = -math.inf  # when there was last nothing more to read
-        self.acknowledged = 0  # messages that came at QoS 1
-        self.may_be_held_up = False  # the last read had as many of those as any, so the broker's window may be full
-        self._window = 1
+        self.acknowledged = 0  # how many messages have come at QoS 1
+        self.may_be_held_up = False  # the last read reached `_window`, so the broker may be awaiting acknowledgements
+        self._window = 1  # the most QoS 1 messages that one read has brought
         self.pings = self.pongs = 0  # how many were sent, and how many answered
         self.accepting = True  # when not, messages get no acknowledgement, so the broker keeps them
         self._socket, self._mqtt5, self._packet_bytes = socket, mqtt5, packet_bytes
@@ -51,9 +51,9 @@ class Wire:
         self._needed = 0  # how long `_partial` must be before it is worth another look
         self._skip = 0  # what is still to come of an oversize packet
 
-    def pull(self, now: Now, most_bytes: int) -> None:
-        """Read what has come, stopping once past `most_bytes`. Raises OSError when the connection is over."""
-        limit, before = self.received_bytes + most_bytes, self.acknowledged
+    def pull(self, now: Now, max_bytes: int) -> None:
+        """Read what has come, stopping once past `max_bytes`. Raises OSError when the connection is over."""
+        limit, before = self.received_bytes + max_bytes, self.acknowledged
         try:
             while self.received_bytes < limit:
                 if not (data := self._socket.recv(READ_BYTES)):

@@ -11,7 +11,7 @@ from collections import Counter, deque
 
 from msgspec import DecodeError, json
 
-from agent.broker.backlog import FRESH_S
+from agent.broker.freshness import FRESH_S
 from agent.engine.requests.dispatch import COMMANDS, LARGEST_REQUEST_BYTES
 from agent.events import Json, Message, Now, Publication
 

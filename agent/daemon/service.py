@@ -148,7 +148,7 @@ class Service:
         for name, settings in wanted.items():
             if name not in self.links:
                 client_id = f"rulewatch-{self.config.agent_id}" + ("" if name == "broker" else f"-{name}")
-                session = Session(client_id, packet_bytes, CONNECT_TIMEOUT_S, will, lasting=True)
+                session = Session(client_id, packet_bytes, CONNECT_TIMEOUT_S, will, persistent=True)
                 outbox, dial = self._recorder.outboxes[name], partial(self._spawn, connect)
                 self.links[name] = Link(settings, session, outbox, self._recorder.sessions, dial, name == "broker")
                 self._requests[name] = Requests(will.topic.rpartition("/")[0], self.links[name].counts)

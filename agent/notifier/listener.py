@@ -42,7 +42,7 @@ class Listener:
         # Part of the id is random, so that a second notifier, as on another machine, does not evict this one.
         suffix = ledger.table("client", str).setdefault("suffix", os.urandom(3).hex())
         client_id = f"rulewatch-{config.id}-notify-{suffix}"
-        session = Session(client_id, PACKET_BYTES, CONNECT_TIMEOUT_S, lasting=True, expiry_s=SESSION_EXPIRY_S)
+        session = Session(client_id, PACKET_BYTES, CONNECT_TIMEOUT_S, persistent=True, expiry_s=SESSION_EXPIRY_S)
         held = ledger.table("sessions", list[str])
         self.link = Link(config.upstream or config.broker, session, Outbox(0), held, dial, listens=False)
         # A status comes every 10 s. At QoS 1 those would crowd the alarms out of what the broker keeps in an absence.

@@ -24,7 +24,7 @@ class Driver:
     def __init__(self, port, filters=("plant/#",), held=None, **settings):
         self.outbox, self.held, self.messages, self.ups = Outbox(100), {} if held is None else held, [], 0
         self.settings = Broker(host="127.0.0.1", port=port, **settings)
-        session = Session("pi1", 2000, 30, Publication(STATUS, b"{}", True, ()), lasting=True)
+        session = Session("pi1", 2000, 30, Publication(STATUS, b"{}", True, ()), persistent=True)
         spawn = spawner(lambda: None)
         self.link = Link(self.settings, session, self.outbox, self.held, lambda *args: spawn(connect, *args), True)
         self.link.subscribe(dict.fromkeys(filters, 1))
@@ -93,7 +93,7 @@ def test_retries_back_off_to_a_ceiling(mosquitto, started):
 def test_it_recovers_from_the_stall_that_oversize_messages_cause(mosquitto, watcher, started, monkeypatch):
     monkeypatch.setattr(connection, "RECEIVE_MAXIMUM", 5)
     driver = started(Driver(mosquitto.port))
-    driver.until(lambda: driver.link._echo.works)
+    driver.until(lambda: driver.link._delivery.works)
     for _ in range(8):
         watcher.publish("plant/camera", bytes(5000))
     watcher.publish("plant/after", 1).wait_for_publish()

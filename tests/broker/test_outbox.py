@@ -1,4 +1,4 @@
-from agent.broker.outbox import PASSING_BYTES, RETAINED_BYTES, Outbox
+from agent.broker.outbox import RETAINED_BYTES, TRANSIENT_BYTES, Outbox
 from agent.events import Publication
 
 
@@ -60,5 +60,5 @@ def test_each_full_queue_drops_and_counts_its_oldest():
     assert (payloads(outbox), outbox.dropped) == ([b"\2", b"\3", b"\4"], 2)
     outbox = filled(*(state(bytes([n]) * (RETAINED_BYTES // 3), str(n)) for n in range(5)))
     assert ([payload[0] for payload in payloads(outbox)], outbox.dropped) == ([3, 4], 3)
-    outbox = filled(response(b"old"), response(bytes(2 * PASSING_BYTES)))
-    assert (list(map(len, payloads(outbox))), outbox.dropped) == ([2 * PASSING_BYTES], 1)
+    outbox = filled(response(b"old"), response(bytes(2 * TRANSIENT_BYTES)))
+    assert (list(map(len, payloads(outbox))), outbox.dropped) == ([2 * TRANSIENT_BYTES], 1)

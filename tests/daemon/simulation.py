@@ -9,8 +9,8 @@ from concurrent.futures import Future
 from pathlib import Path
 from types import SimpleNamespace
 
+from agent.broker.capabilities import Capabilities
 from agent.broker.connection import Answer, connect
-from agent.broker.offer import Offer
 from agent.daemon.service import Service
 from agent.errors import RunError
 from agent.events import Message, Now
@@ -43,7 +43,7 @@ class Broker:
 class Connection:
     """Packets take until the next `deliver` to arrive, and their answers until the one after."""
 
-    mqtt5, taken_over, resumed, offer = True, False, False, Offer()
+    mqtt5, taken_over, resumed, capabilities = True, False, False, Capabilities()
 
     def __init__(self, broker):
         self.broker, self.failure = broker, None
@@ -53,7 +53,7 @@ class Connection:
     def deliver(self):
         if not self.failure:
             for answer in self.homeward:
-                answer.came = True
+                answer.arrived = True
             self.broker.received += [packet for _, packet in self.outward if packet]
             self.homeward, self.outward = [answer for answer, _ in self.outward], []
 

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from agent.broker.backlog import FRESH_S
+from agent.broker.freshness import FRESH_S
 from agent.daemon.requests import Requests
 from agent.events import Message, Now
 from tests.engine.rig import PUMP

@@ -4,33 +4,33 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
-LARGEST_PACKET_BYTES = 2**28 - 1
+MAX_PACKET_BYTES = 2**28 - 1
 HEADER_BYTES = 10  # the most that a PUBLISH has beside its topic and payload, or a SUBSCRIBE beside its filters
 FILTER_HEADER_BYTES = 3
-FILTERS_A_PACKET = 8  # AWS IoT takes no more, and MQTT has no way to announce that
+MAX_FILTERS_PER_PACKET = 8  # AWS IoT takes no more, and MQTT has no way to announce that
 WINDOW = 20
 
 
-class Offer(NamedTuple):
+class Capabilities(NamedTuple):
     qos: int = 1
     retain: bool = True
     wildcards: bool = True
-    packet_bytes: int = LARGEST_PACKET_BYTES
+    packet_bytes: int = MAX_PACKET_BYTES
     window: int = WINDOW  # publications that may await their acknowledgement
 
-    def narrowed(self, announced: object) -> "Offer":
+    def narrowed(self, announced: object) -> "Capabilities":
         """`announced` has the properties of a CONNACK. One that is absent sets no limit."""
-        return Offer(
+        return Capabilities(
             min(self.qos, getattr(announced, "MaximumQoS", 1)),
             self.retain and bool(getattr(announced, "RetainAvailable", 1)),
             bool(getattr(announced, "WildcardSubscriptionAvailable", 1)),
-            getattr(announced, "MaximumPacketSize", LARGEST_PACKET_BYTES),
+            getattr(announced, "MaximumPacketSize", MAX_PACKET_BYTES),
             min(WINDOW, getattr(announced, "ReceiveMaximum", WINDOW)),
         )
 
-    def one_packet(self, filters: Iterable[str]) -> list[str]:
+    def first_packet(self, filters: Iterable[str]) -> list[str]:
         """As many of the first filters as one SUBSCRIBE or UNSUBSCRIBE may hold, and at least one."""
-        packet = list(islice(filters, FILTERS_A_PACKET))
+        packet = list(islice(filters, MAX_FILTERS_PER_PACKET))
         while len(packet) > 1 and subscribe_bytes(packet) > self.packet_bytes:
             packet.pop()
         return packet
@@ -41,7 +41,7 @@ class Offer(NamedTuple):
             "QoS 0 only": not self.qos,
             "no retained messages": not self.retain,
             "no wildcards": not self.wildcards,
-            f"packets of up to {self.packet_bytes} bytes": self.packet_bytes < LARGEST_PACKET_BYTES,
+            f"packets of up to {self.packet_bytes} bytes": self.packet_bytes < MAX_PACKET_BYTES,
         }
         return "".join(f", {text}" for text, applies in limits.items() if applies)
 
