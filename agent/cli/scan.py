@@ -27,7 +27,7 @@ from agent.errors import RunError, UsageError
 from agent.events import Message
 from agent.loader.checks import mistakes_in
 from agent.replay.capture import capture_line, read_capture
-from agent.scan import listing
+from agent.scan import inventory
 from agent.scan.devices import Member
 from agent.scan.draft import draft
 from agent.scan.plan import plan
@@ -75,19 +75,19 @@ def run(args: argparse.Namespace) -> None:
     _check_files(args, output)
     survey = Survey(args.decimal_mark)
     if args.capture:
-        heard = [*itertools.chain(*filters.merged())]
-        messages = (m for m in read_capture(args.capture) if not args.topic or any(matches(f, m.topic) for f in heard))
+        taken = [*itertools.chain(*filters.merged())]
+        messages = (m for m in read_capture(args.capture) if not args.topic or any(matches(f, m.topic) for f in taken))
         _take(messages, survey, args)
     else:
         with stderr.status("Connecting") as progress, suppress(KeyboardInterrupt):
             _take(_listen(broker, filters, args.seconds, survey, progress), survey, args)
     planned = plan(survey, unheard_in(survey, filters.required))
     if args.json:
-        print(json.dumps(listing.as_json(survey, planned), allow_nan=False))
+        print(json.dumps(inventory.as_json(survey, planned), allow_nan=False))
     else:
         _show_signals(planned, stderr if output == STDOUT else stdout)
     _show_summary(survey)
-    for text in listing.unheard(planned):
+    for text in inventory.unheard(planned):
         _say(text)
     if output and planned.streams:
         settings = Config(id=_agent_id(), streams={}, broker=broker, timezone=_zone(), decimal_mark=args.decimal_mark)
@@ -157,7 +157,7 @@ def _take(messages: Iterator[Message], survey: Survey, args: argparse.Namespace)
 
 
 def _show_signals(planned: Plan, console: Console) -> None:
-    members = [member for device in planned.devices for member in device.members if member.heard.count]
+    members = [member for device in planned.devices for member in device.members if member.stats.count]
     worth_showing = set(sorted(members, key=lambda member: bool(member.left_out))[:MAX_TABLE_ROWS])
     shown = [member for member in members if member in worth_showing]
     if not shown:
@@ -186,10 +186,10 @@ def _sender(member: Member) -> str:
 
 
 def _cells(member: Member, nested: bool) -> tuple[str, ...]:
-    heard = member.heard
+    stats = member.stats
     name = f"  {member.field or '(payload)'}" if nested else f"{_sender(member)}  {member.field}"
-    last = "none" if heard.ended else listing.shown(heard.value)
-    return name, listing.kind(heard), listing.cadence(heard), listing.spread(heard), last
+    last = "none" if stats.ended else inventory.shown(stats.value)
+    return name, inventory.kind(stats), inventory.cadence(stats), inventory.spread(stats), last
 
 
 def _show_summary(survey: Survey) -> None:
@@ -223,7 +223,7 @@ def _agent_id() -> str:
 
 
 def _zone() -> str:
-    """This machine's time zone, so that daily rhythms follow its clock changes."""
+    """This machine's time zone, so that daily patterns follow its clock changes."""
     names = [os.environ.get("TZ", "").removeprefix(":"), os.path.realpath("/etc/localtime")]
     with suppress(OSError, ValueError):
         names.append(Path("/etc/timezone").read_text().strip())  # where /etc/localtime is a copy, and no link

@@ -1,4 +1,9 @@
-"""Payloads to readings."""
+"""Payloads to readings.
+
+`decoder` picks the format: JSON (`documents`), `senml`, Kepware (`records`), `sparkplug`, text `lines`, or a bare value
+(`values`, `units`). `families` knows the makers' topics. `keys` finds the fields that name a sender or a record, for
+`senders`, `interleaving` and `lists`. `results` has what a message decodes to.
+"""
 
 from agent.decode.decoder import Decoder
 from agent.decode.families import companions

@@ -1,4 +1,4 @@
-"""From a message to its meaning: the topic says what to expect, and the payload's first character how to read it."""
+"""Decodes one message. The topic says what to expect, and the payload's first character how to parse it."""
 
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -13,8 +13,8 @@ from agent.decode.keys import Keys
 from agent.decode.labels import JoinedIds, identity
 from agent.decode.lists import Lists
 from agent.decode.named import Named, named
-from agent.decode.repeats import Repeats
 from agent.decode.results import MAX_FIELDS, NO_TAGS, Availability, Decoded, Oversize, Sample, Unreadable, check_size
+from agent.decode.retransmissions import Retransmissions
 from agent.decode.senders import Senders, key_role
 from agent.decode.senml import Senml, is_senml
 from agent.decode.sparkplug import Birth, Sparkplug
@@ -46,21 +46,30 @@ _VALUES = {family.values: re.compile(family.values, re.DOTALL).fullmatch for fam
 
 
 class Decoder:
-    """`decimal_mark` settles numbers such as 1,250. What the `streams` name is read, whatever it looks like."""
+    """`decimal_mark` settles numbers such as 1,250. A topic or field that the `streams` name is never skipped.
+
+    >>> decoder = Decoder(config.Limits())
+    >>> [sample] = decoder.decode("tele/plug/SENSOR", b'{"ENERGY": {"Power": "38 W"}, "POWER": "ON"}', mono_s=0)
+    >>> sample.readings
+    {'ENERGY.Power': 38.0, 'POWER': True}
+    >>> decoder.decode("tele/plug/LWT", b"Offline", mono_s=1).online
+    False
+    """
 
     def __init__(
         self, limits: config.Limits, decimal_mark: DecimalMark = None, streams: Collection[config.Stream] = ()
     ) -> None:
         self._max_bytes, self._max_depth = limits.payload_bytes, limits.json_depth
         self._decimal_mark, self._streams = decimal_mark, streams
-        # A birth's metrics belong to another topic than its own, so they are looked for among all that are named.
+        # A Sparkplug birth has another topic than its metrics, so these are matched by field name alone.
         self._metrics = {signal.field for stream in streams for signal in stream.signals.values()}
         self._routes: dict[str, tuple[Route, Named]] = {}
-        # Topics whose last message was an object of numbers, and when they are next looked at; only a matter of speed.
+        # The fast path: topics whose last message was a flat object of numbers, each with when it must next take the
+        # full path.
         self._flat: dict[str, float] = {}
-        self._room = MAX_ROUTES
+        self._room = MAX_ROUTES  # in `_routes`
         self._keys = Keys()
-        self._repeats = Repeats()
+        self._retransmissions = Retransmissions()
         self.restore({"births": {}, "quantities": {}})
 
     def state(self) -> Json:
@@ -86,7 +95,7 @@ class Decoder:
                 sample = Sample(readings, NO_TAGS, None, topic)
                 if self._keys.plain.issuperset(readings):
                     return (sample,)
-                return self._identified(sample, self._routes[topic], mono_s)
+                return self._with_sender(sample, self._routes[topic], mono_s)
             except ValueError:
                 del self._flat[topic]
         known = self._routes.get(topic) or self._route(topic)
@@ -106,13 +115,13 @@ class Decoder:
                 return self._senml.decode(document, topic, wall_s, fields)
             samples = self._document(topic, document, family, fields, mono_s, may_be_flat=not speaks_for)
         elif "=" in text and (pairs := lines.pairs(text, topic, self._decimal_mark)) is not None:
-            samples = self._identified(pairs, known, mono_s)
+            samples = self._with_sender(pairs, known, mono_s)
         elif "=" in text and (found := lines.influx(text, topic)):
             samples = found
         elif ":" in text and "" not in fields and (pairs := lines.labelled(text, topic, self._decimal_mark)):
-            samples = self._identified(pairs, known, mono_s)
+            samples = self._with_sender(pairs, known, mono_s)
         else:
-            samples = self._once(self._bare(text, topic), family, 0.0, mono_s)
+            samples = self._unless_repeat(self._bare(text, topic), family, 0.0, mono_s)
         return samples if online is None else Availability(online, speaks_for, samples)
 
     def _route(self, topic: str) -> tuple[Route, Named]:
@@ -125,8 +134,9 @@ class Decoder:
         return found
 
     def _document(
-        self, topic: str, document: Any, family: Family, asked: frozenset[str], mono_s: float, may_be_flat: bool
+        self, topic: str, document: Any, family: Family, configured: frozenset[str], mono_s: float, may_be_flat: bool
     ) -> Sequence[Sample]:
+        """A parsed JSON document: name its records, then unwrap a family's envelope or else find its sender."""
         if records.is_kepware(document):
             return records.samples(records.kepware(document), topic)
         readings, sent = documents.flatten(document, self._max_depth, self._decimal_mark)
@@ -134,42 +144,43 @@ class Decoder:
         if not self._decimal_mark and None in readings.values() and any(map(is_ambiguous, sent.values())):
             sample.flaw = _AMBIGUOUS
         keys = () if self._keys.plain.issuperset(readings) else self._keys.among(readings)
-        next_look_s = self.senders.turns.next_look_s.get(topic, mono_s)
-        if mono_s >= next_look_s and not family.values:
+        next_check_s = self.senders.interleaving.next_check_s.get(topic, mono_s)
+        if mono_s >= next_check_s and not family.values:
             self._lists.find_keys(sample)
         if topic in self._lists.keys:
             keys = {*keys, *(field for field in readings if field.rpartition(".")[2] in self._lists.keys[topic])}
-        samples = self._lists.rename(document, sample, keys, asked) if keys else [sample]
-        if keys and family is GENERIC and (marked := marked_family(readings)):  # each has `id` among its marks
+        samples = self._lists.rename(document, sample, keys, configured) if keys else [sample]
+        if keys and family is GENERIC and (marked := marked_family(readings)):  # every marked family has the key `id`
             family = marked
             for each in samples:
                 each.family = marked
         if family.values:
-            return [found for each in samples for found in self._unwrap(each, family, asked, mono_s)]
+            return [found for each in samples for found in self._unwrap(each, family, configured, mono_s)]
         is_shared = topic in self.senders.proven
         if may_be_flat and not sent and type(document) is dict and set(map(type, document.values())) <= {float, int}:
-            self._flat[topic] = mono_s if is_shared and not keys else next_look_s
+            self._flat[topic] = mono_s if is_shared and not keys else next_check_s
         if keys and not family.one_sender and any(map(key_role, keys)):
             for each in samples:
-                self.senders.identify(each, keys, asked)
-        if (is_shared or mono_s >= next_look_s) and readings:
+                self.senders.identify(each, keys, configured)
+        if (is_shared or mono_s >= next_check_s) and readings:
             for each in samples:
-                self.senders.follow(each, asked, mono_s, family.one_sender)
+                self.senders.check_interleaving(each, configured, mono_s, family.one_sender)
         return samples if readings else ()
 
-    def _identified(self, sample: Sample, known: tuple[Route, Named], mono_s: float) -> Sequence[Sample]:
-        if (keys := self._keys.among(sample.readings)) and not known[0].family.one_sender:
-            self.senders.identify(sample, keys, known[1].fields)
-        self.senders.follow(sample, known[1].fields, mono_s, known[0].family.one_sender)
+    def _with_sender(self, sample: Sample, known: tuple[Route, Named], mono_s: float) -> Sequence[Sample]:
+        one_sender, configured = known[0].family.one_sender, known[1].fields
+        if (keys := self._keys.among(sample.readings)) and not one_sender:
+            self.senders.identify(sample, keys, configured)
+        self.senders.check_interleaving(sample, configured, mono_s, one_sender)
         return (sample,)
 
-    def _unwrap(self, sample: Sample, family: Family, asked: frozenset[str], mono_s: float) -> Sequence[Sample]:
-        """Parts a family's envelope into identity, time and readings."""
+    def _unwrap(self, sample: Sample, family: Family, configured: frozenset[str], mono_s: float) -> Sequence[Sample]:
+        """Splits a family's envelope into identity, time and readings."""
         fields, sent, is_reading = sample.readings, sample.sent or {}, _VALUES[family.values]
         aside = family.identity + (family.reception if family.reception and family.reception[0] in fields else ())
         sample.tags = {name: tag for name in family.identity if (tag := identity(fields.get(name), sent.get(name, "")))}
         sample.readings = {name: value for name, value in fields.items() if is_reading(name) and name not in aside}
-        left = {name: fields[name] for name in asked if name in fields and name not in sample.readings}
+        left = {name: fields[name] for name in configured if name in fields and name not in sample.readings}
         sample.envelope = (sample.envelope or {}) | left
         sample.stamp = stamp_in(fields)
         if not sample.readings:
@@ -178,10 +189,10 @@ class Decoder:
                 if sample.flaw:
                     raise Unreadable(sample.flaw)
                 return ()
-        return self._once(sample, family, stamp_in(fields, zoneless=True) or 0.0, mono_s)
+        return self._unless_repeat(sample, family, stamp_in(fields, zoneless=True) or 0.0, mono_s)
 
-    def _once(self, sample: Sample, family: Family, heard_s: float, mono_s: float) -> Sequence[Sample]:
-        if family.repeat_s and self._repeats.is_repeat(sample, heard_s, mono_s, family.repeat_s):
+    def _unless_repeat(self, sample: Sample, family: Family, received_s: float, mono_s: float) -> Sequence[Sample]:
+        if family.repeat_s and self._retransmissions.is_repeat(sample, received_s, mono_s, family.repeat_s):
             return ()
         return (sample,)
 
@@ -198,7 +209,7 @@ class Decoder:
                 raise Unreadable("it is binary data")
             if _NUMBER_LIST.fullmatch(value) or packing(value):
                 raise Unreadable("it is a list of numbers without names")
-        says_more = text.isdigit() or (type(value) is float and text.strip(DIGITS))  # a code, or perhaps a unit
+        says_more = text.isdigit() or (type(value) is float and text.strip(DIGITS))  # a code such as 007, or a unit
         return Sample({"": value}, NO_TAGS, None, topic, {"": text} if says_more else None)
 
 

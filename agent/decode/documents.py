@@ -32,7 +32,7 @@ def parse(text: str) -> Any:
 
 
 def flatten(document: Any, max_depth: int, decimal_mark: DecimalMark) -> tuple[Readings, dict[str, str]]:
-    """Every value of an object or array, under the keys and indexes that lead to it, and the text behind some."""
+    """Each value by its path of keys and indexes, and the text as sent of those that were converted from it."""
     readings: Readings = {}
     sent: dict[str, str] = {}
     _walk(document, "", max_depth, decimal_mark, readings, sent)
@@ -46,7 +46,7 @@ def _walk(node: Any, prefix: str, depth_left: int, mark: DecimalMark, readings: 
     unit = ""
     for key, item in node.items() if type(node) is dict else enumerate(node):
         path, kind = f"{prefix}{key}", type(item)
-        if len(path) > MAX_NAME_CHARS:  # asked here first, to spare every field a call
+        if len(path) > MAX_NAME_CHARS:  # tested inline, to spare every field a call
             check_name(path)
         if kind is float:  # `parse` leaves only finite ones
             readings[path] = item
@@ -64,7 +64,7 @@ def _walk(node: Any, prefix: str, depth_left: int, mark: DecimalMark, readings: 
             readings[path] = value_of(item)
             if kind is int:
                 sent[path] = str(item)
-    if unit:  # {"value": 1.5, "unit": "kW"} says what "1.5 kW" does
+    if unit:  # {"value": 1.5, "unit": "kW"} is read like "1.5 kW"
         for key in filter(is_unnamed, node):
             if type(number := readings.get(prefix + key)) is float:
                 sent[prefix + key] = f"{number} {unit}"

@@ -14,10 +14,10 @@ class Family:
     name: str
     data: str = ""  # topics with readings; the group `device` is what one device's topics share
     skipped: str = ""  # commands, logs and inventories
-    notices: tuple[tuple[str, ...], ...] = ()  # the pattern of an availability topic, then the filters it speaks for
+    notices: tuple[tuple[str, ...], ...] = ()  # an availability topic's pattern, then the filters it applies to
     companions: tuple[str, ...] = ()  # further filters to subscribe to, made from the groups of `data`
-    marks: tuple[str, ...] = ()  # fields that give the family away on any topic; the first is text
-    telltale: str = ""  # a pattern that one further field must fit, where others use the same marks
+    marks: tuple[str, ...] = ()  # fields that identify the family on any topic; the first holds text
+    extra_mark: str = ""  # a pattern that some field must fit too, if two families have the same marks
     identity: tuple[str, ...] = ()  # fields that name the device
     values: str = ""  # a pattern for the fields that are readings, if not all are
     reception: tuple[str, ...] = ()  # fields that describe the receiver, in a message that has the first of them
@@ -115,7 +115,7 @@ FAMILIES = (
         data=r"(?P<device>(?:[^/]+/)*?(?i:rtl[_-]?433).*?)(?:/(?!events$)[^/]+)?",
         skipped=r"rtl_433/[^/]+/states",
         marks=("model", "id", "time"),
-        telltale=r"mic|mod|battery_ok|(?:temperature|pressure|rain|wind).*_(?:C|F|[hk]Pa|PSI|mm|in|km_h|m_s|mi_h)",
+        extra_mark=r"mic|mod|battery_ok|(?:temperature|pressure|rain|wind).*_(?:C|F|[hk]Pa|PSI|mm|in|km_h|m_s|mi_h)",
         identity=("model", "id", "channel", "type"),
         values=r"(?!(?:time|mic|protocol|subtype|sequence_num)$).*",
         reception=("mod", "freq", "freq1", "freq2", "noise"),
@@ -203,8 +203,8 @@ GENERIC = FAMILIES[-1]
 _MARKED = [family for family in FAMILIES if family.marks]
 
 _PLAIN_WORDS = {"online": True, "offline": False}
-# A machine's `status` may well be "ready" or 0, so these count only where the topic can mean nothing else.
-# A sleeping Homie device is expected back, so its values still hold.
+# A machine's `status` may well be "ready" or 0, so the further words count only on a topic that is only for
+# availability. A sleeping Homie device is expected back, so its values still hold.
 _ALL_WORDS = _PLAIN_WORDS | dict.fromkeys(("true", "1", "connected", "ready", "sleeping"), True)
 _ALL_WORDS |= dict.fromkeys(("false", "0", "disconnected", "lost", "unavailable"), False)
 _NOTICE_ONLY_LEVELS = ("availability", "LWT", "lwt", "online", "$online", "$state")
@@ -216,7 +216,7 @@ class Route(NamedTuple):
     family: Family
     device: str
     skipped: bool
-    speaks_for: tuple[str, ...]  # not empty if the topic may carry availability notices
+    speaks_for: tuple[str, ...]  # the filters that an availability notice on this topic applies to
 
 
 _compiled = partial(re.compile, flags=re.DOTALL)
@@ -238,7 +238,7 @@ def is_skipped(topic: str) -> bool:
 def marked_family(fields: Readings) -> Family | None:
     for family in _MARKED:
         is_marked = all(mark in fields for mark in family.marks) and isinstance(fields[family.marks[0]], str)
-        if is_marked and (not family.telltale or any(map(_compiled(family.telltale).fullmatch, fields))):
+        if is_marked and (not family.extra_mark or any(map(_compiled(family.extra_mark).fullmatch, fields))):
             return family
     return None
 

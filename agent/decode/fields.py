@@ -34,21 +34,21 @@ _BRANCH = re.compile(
 )
 
 
-def words(field: str) -> str:
+def snake_case(field: str) -> str:
     """A field path in one spelling: `ENERGY.TotalStartTime` is `energy.total_start_time`."""
     return _LEVEL_BREAK.sub(".", _WORD_BREAK.sub("_", field)).lower()
 
 
-def last_word(field: str) -> str:
-    return words(field).rpartition(".")[2]
+def leaf_name(field: str) -> str:
+    return snake_case(field).rpartition(".")[2]
 
 
 @lru_cache(maxsize=2048)
 def is_identity(field: str) -> bool:
-    return bool(_IDENTITY.fullmatch(last_word(field)))
+    return bool(_IDENTITY.fullmatch(leaf_name(field)))
 
 
 @lru_cache(maxsize=2048)
 def is_bookkeeping(field: str) -> bool:
     """Link quality, uptime, ids, timestamps and versions: they describe the device, not what it measures."""
-    return is_identity(field) or bool(_BOOKKEEPING.fullmatch(last_word(field)) or _BRANCH.search(words(field)))
+    return is_identity(field) or bool(_BOOKKEEPING.fullmatch(leaf_name(field)) or _BRANCH.search(snake_case(field)))

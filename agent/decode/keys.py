@@ -6,7 +6,7 @@ from enum import IntEnum, auto
 from functools import lru_cache
 from itertools import filterfalse
 
-from agent.decode.fields import is_bookkeeping, last_word
+from agent.decode.fields import is_bookkeeping, leaf_name
 from agent.decode.results import check_name
 from agent.events import Readings
 
@@ -16,7 +16,7 @@ MAX_PLAIN_FIELDS = 10_000
 class Role(IntEnum):
     """What a key names. Of several keys, the one with the earlier role is preferred."""
 
-    DEVICE = auto()  # its name leaves no doubt
+    DEVICE = auto()  # surely a device, as `device_id` is
     SOURCE = auto()  # a device or a place, but the same word may stand for a reading or a state
     ID = auto()  # a device, or only the message
     NAME = auto()  # of a reading
@@ -52,19 +52,19 @@ UNIT_FIELDS = frozenset(("unit", "units", "Unit", "Units"))
 
 @lru_cache(maxsize=2048)
 def role(key: str) -> Role | None:
-    return next((each for each, pattern in _PATTERNS.items() if pattern.fullmatch(last_word(key))), None)
+    return next((each for each, pattern in _PATTERNS.items() if pattern.fullmatch(leaf_name(key))), None)
 
 
 @lru_cache(maxsize=2048)
 def may_name_value(key: str) -> bool:
     """Whether text under a key of no known role could say what the value beside it is of."""
-    return not (role(key) or is_unnamed(key) or is_bookkeeping(key) or DESCRIPTION.fullmatch(last_word(key)))
+    return not (role(key) or is_unnamed(key) or is_bookkeeping(key) or DESCRIPTION.fullmatch(leaf_name(key)))
 
 
 @lru_cache(maxsize=2048)
 def is_unnamed(key: str) -> bool:
-    """Whether it holds a reading, and leaves it to another field to say of what."""
-    return bool(_UNNAMED.fullmatch(last_word(key)))
+    """Whether it is a bare value such as `value` or `v`, whose meaning another field has to give."""
+    return bool(_UNNAMED.fullmatch(leaf_name(key)))
 
 
 def is_id(value: object, of: Role) -> bool:
@@ -89,7 +89,7 @@ def is_bad(quality: object) -> bool:
 
 class Keys:
     def __init__(self) -> None:
-        self.plain: set[str] = set()  # a message of only these fields has no keys; only a matter of speed
+        self.plain: set[str] = set()  # a cache of the fields that are known to be no keys
 
     def among(self, readings: Readings) -> set[str]:
         """The fields that have a key's name, and any text beside a bare value."""

@@ -1,4 +1,4 @@
-"""Values as names: of a device, and of a state. Nothing else turns a value into text for either.
+"""Turns a value into the name of a device or of a state.
 
 Reading `"007"` or a 19-digit id as a number loses what tells it from others, so a sample keeps the text as `sent`.
 """
@@ -22,14 +22,14 @@ def identity(value: Value, sent: str = "") -> str:
 
 
 def has_identity(wanted: str, value: Value, sent: str = "") -> bool:
-    """Text must be the very text. A JSON number has no spelling, and `true` stands for any word that means it."""
+    """Text must match exactly. A JSON number matches any spelling, and `true` any word that is read as true."""
     if wanted == identity(value, sent) or (isinstance(value, bool) and wanted == identity(value)):
         return True
     return isinstance(value, float) and not sent and "." in wanted and scalar(wanted) == value
 
 
 def category(number: float, sent: str = "") -> str:
-    """A state is what was meant, so that `1.0` is `1`. But a string of digits is a code, and stays as it is."""
+    """The label of a numeric state. `1.0` becomes `1`, but a string of digits such as `007` is a code and stays."""
     return identity(number, sent if sent.isdigit() else "")
 
 

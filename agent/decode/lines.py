@@ -9,7 +9,7 @@ from agent.events import Readings, Value
 
 MAX_TAGS = 32
 
-# Every repeat is possessive, so that no input makes a pattern try again.
+# Every quantifier is possessive, so that no input can cause backtracking.
 _NAME = r"(?:[^\\,= \n]++|\\.)++"
 _VALUE = r'"(?:[^"\\]++|\\.)*+"|[^\s,"]++'
 _LINE = re.compile(
@@ -82,7 +82,7 @@ def pairs(text: str, topic: str, decimal_mark: DecimalMark) -> Sample | None:
 
 
 def labelled(text: str, topic: str, decimal_mark: DecimalMark) -> Sample | None:
-    """The values of text such as `t1:21 t2:22`. Without any number it is rather a state, an address or a time."""
+    """The values of text such as `t1:21 t2:22`. None without any number, as it is then a state or an address."""
     found = pairs(_LABEL.sub("=", text), topic, decimal_mark)
     return found if found and float in map(type, found.readings.values()) else None
 

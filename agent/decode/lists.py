@@ -1,4 +1,4 @@
-"""Records that carry their own name are known by it, because their place changes whenever one is missing.
+"""Names the records of a list by their key field, because their position changes whenever one is missing.
 
 `{"probes": [{"id": "28-AA", "temp": 9}]}` gives `probes.28-AA.temp`, and `[{"name": "flow", "value": 3}]` gives `flow`.
 So does `[["flow", 3], ["level", 4]]`. Numbered keys, such as `sensor1` and `sensor2`, are a list too.
@@ -11,10 +11,10 @@ from itertools import count, takewhile
 from typing import Any, NamedTuple
 
 from agent.decode.fields import is_bookkeeping
+from agent.decode.interleaving import STATE, may_be_key
 from agent.decode.keys import QUALITY_FIELDS, Role, is_bad, is_id, is_unnamed, may_name_value, owner_and_quantity, role
 from agent.decode.results import Sample, check_count, check_name, forget_oldest
 from agent.decode.stamps import TIME_FIELDS, epoch
-from agent.decode.turns import STATE, may_be_key
 from agent.decode.values import MAX_TEXT_CHARS, scalar
 from agent.events import Json
 
@@ -32,7 +32,7 @@ _TIMES = (*TIME_FIELDS, "t")
 class RecordName(NamedTuple):
     name: str
     keys: Collection[str] = ()  # the fields that its name is made of
-    turn: int = 0  # how many earlier records have the same name
+    occurrence: int = 0  # how many earlier records have the same name
 
 
 class Placement(NamedTuple):
@@ -46,25 +46,25 @@ class Placement(NamedTuple):
 
 class Lists:
     def __init__(self, known: list[str], keys: dict[str, list[str]]) -> None:
-        self.keys = keys  # by topic, those that no name gives away
-        self._judged: dict[tuple[str, str], None] = {}  # lists, by topic and path
+        self.keys = keys  # by topic, the keys that only their values revealed
+        self._examined: dict[tuple[str, str], None] = {}  # lists, by topic and path
         self.known = dict.fromkeys(known)  # those that have had several records, by topic and path, the earliest first
-        self._placements: dict[Hashable, list[Placement]] = {}  # only a matter of speed
+        self._placements: dict[Hashable, list[Placement]] = {}  # a cache, by the shape of the message
         self._room = MAX_CACHED_FIELDS
 
     def find_keys(self, sample: Sample) -> None:
-        """A list is judged once, when it first has several records. Sooner or later a state would pass by chance."""
+        """A list is examined once, when it first has several records. In many tries a state would pass for a key."""
         readings, lists = sample.readings, defaultdict(list)
         for field in readings:
             if "1." in field and (match := _IN_SECOND_RECORD.fullmatch(field)):
                 lists[match[1]].append(match[2])
         for path, fields in lists.items():
-            is_new = (sample.topic, path) not in self._judged
-            self._judged[sample.topic, path] = None
+            is_new = (sample.topic, path) not in self._examined
+            self._examined[sample.topic, path] = None
             if not is_new or not _lack_key(fields):
                 continue
             texts = [field for field in fields if type(readings[f"{path}1.{field}"]) is str]
-            # Text beside a bare value names it anyway.
+            # Text beside a bare value is a key anyway, so there only the first field needs the test.
             for field in filter(may_be_key, [fields[0]] if any(map(is_unnamed, fields)) else [*texts, fields[0]]):
                 places = takewhile(readings.__contains__, (f"{path}{index}.{field}" for index in count()))
                 if _are_names([readings[place] for place in places], may_be_numbers=field == fields[0] != "0"):
@@ -72,12 +72,12 @@ class Lists:
                     self._placements = {}
                     break
         forget_oldest(self.keys, MAX_LISTS)
-        forget_oldest(self._judged, MAX_LISTS)
+        forget_oldest(self._examined, MAX_LISTS)
 
-    def rename(self, document: Any, sample: Sample, keys: Collection[str], asked: Collection[str]) -> list[Sample]:
-        """`sample` has the document's values by place. A name that comes again starts the next sample.
+    def rename(self, document: Any, sample: Sample, keys: Collection[str], configured: Collection[str]) -> list[Sample]:
+        """Renames the readings of `sample` from places to record names. A name that recurs starts the next sample.
 
-        A field that the config has `asked` for is there under either name.
+        A field in `configured` can be read under either name.
         """
         values, sent = sample.readings, sample.sent or {}
         parents = (key.rpartition(".")[0] for key in keys if "." in key)
@@ -85,7 +85,7 @@ class Lists:
             return [sample]
         shape = sample.topic, *values, *(sent.get(key, values[key]) for key in keys)
         found: list[Sample] = []
-        placements = self._placements.get(shape) or self._place(document, sample, shape, asked)
+        placements = self._placements.get(shape) or self._place(document, sample, shape, configured)
         for places, times, qualities, others in placements:
             readings = {name: values[place] for name, place in places.items()}
             readings |= {name: None for name, place in qualities if is_bad(values[place])}
@@ -96,51 +96,52 @@ class Lists:
         found[0].flaw = sample.flaw
         return found
 
-    def _place(self, document: Any, sample: Sample, shape: Hashable, asked: Collection[str]) -> list[Placement]:
+    def _place(self, document: Any, sample: Sample, shape: Hashable, configured: Collection[str]) -> list[Placement]:
         lists, keys = len(self.known), self.keys.get(sample.topic, [])
         walk = _Walk(document, self.known, sample.topic, keys, names_any=False)
-        placements = [walk.turns[turn] for turn in sorted(walk.turns)]
-        # What stands outside the records, such as the sender, holds for every turn.
+        placements = [walk.occurrences[occurrence] for occurrence in sorted(walk.occurrences)]
+        # What stands outside the records, such as the sender, goes into every sample.
         check_count(len(placements) * len(walk.outside))
         for placement in placements:
             placement.places.update(walk.outside)
-        named = _Walk(document, {}, sample.topic, keys, names_any=True).turns[0].places if asked else {}
-        for field in asked:
+        named = _Walk(document, {}, sample.topic, keys, names_any=True).occurrences[0].places if configured else {}
+        for field in configured:
             if field not in placements[0].places and (field in sample.readings or field in named):
                 placements[0].others[field] = named.get(field, field)
         if self._room <= 0 or len(self.known) > lists:
             self._placements, self._room = {}, MAX_CACHED_FIELDS
         forget_oldest(self.known, MAX_LISTS)
-        if not walk.has_namesakes:  # their placement depends on their times
+        if not walk.has_duplicate_names:  # otherwise the placement depends on the records' times
             self._room -= len(sample.readings)
             self._placements[shape] = placements
         return placements
 
 
 class _Walk:
-    """One pass over a document. With `names_any`, even a lone record that is in doubt goes by its name."""
+    """One pass over a document. With `names_any`, even a lone record goes by its name."""
 
     def __init__(self, document: Any, known: dict[str, None], topic: str, keys: list[str], names_any: bool) -> None:
         self.known, self.topic, self.found_keys, self.names_any = known, topic, keys, names_any
-        self.turns: dict[int, Placement] = defaultdict(lambda: Placement({}, [], [], {}))
+        self.occurrences: dict[int, Placement] = defaultdict(lambda: Placement({}, [], [], {}))
         self.outside: dict[str, str] = {}
-        self.has_namesakes = False
+        self.has_duplicate_names = False
         self._visit(document, "", "", None)
 
-    def _visit(self, node: Any, place: str, path: str, turn: int | None, keys: Collection[str] = ()) -> None:
-        """`turn` is None outside all records, and `keys` are those of a node that is a record."""
+    def _visit(self, node: Any, place: str, path: str, occurrence: int | None, keys: Collection[str] = ()) -> None:
+        """`occurrence` is None outside all records, and `keys` are those of a node that is a record."""
         items = _items(node)
         records = self._records(items, path, is_list=type(node) is list)
-        placement = self.turns[turn or 0]
+        placement = self.occurrences[occurrence or 0]
         is_pair = type(node) is list and len(node) == 2
         values = [k for k, item in items.items() if keys and (is_unnamed(k) or is_pair) and not _is_branch(item)]
         values = [key for key in values if key not in keys]
         names = {key: path[:-1] if len(values) == 1 else path + key for key in values}
         for key, item in items.items():
             if record := records.get(key):
-                self._visit(item, f"{place}{key}.", f"{path}{record.name}.", record.turn or turn or 0, record.keys)
+                inner = record.occurrence or occurrence or 0
+                self._visit(item, f"{place}{key}.", f"{path}{record.name}.", inner, record.keys)
             elif _is_branch(item):
-                self._visit(item, f"{place}{key}.", f"{path}{key}.", turn)
+                self._visit(item, f"{place}{key}.", f"{path}{key}.", occurrence)
             elif key not in keys:
                 if keys and key in _TIMES:
                     placement.times.append(place + key)
@@ -149,7 +150,7 @@ class _Walk:
                 describes_value = values and (key in _TIMES or key in QUALITY_FIELDS or role(key))
                 if not describes_value:
                     name = check_name(names.get(key, path + key))
-                    (self.outside if turn is None else placement.places)[name] = place + key
+                    (self.outside if occurrence is None else placement.places)[name] = place + key
 
     def _records(self, items: Json, path: str, is_list: bool) -> dict[str, RecordName]:
         """Those of the items that go by a name, under their keys."""
@@ -167,7 +168,8 @@ class _Walk:
         for stem, members in lists.items():
             named = {} if is_bookkeeping(f"{path}{stem}0.value") else self._named(members)
             address = f"{self.topic} {path}{stem or '0'}"
-            # One alone may be a fixed part of its message, or have an id that never comes again.
+            # A lone record may be a fixed part of its message, or have an id that never recurs. It then keeps its place
+            # until the list has had several records.
             is_sure = is_list and not any(_SERIAL.fullmatch(record.name) for record in named.values())
             if not is_sure and len({record.name for record in named.values()}) > 1:
                 self.known[address] = None
@@ -176,19 +178,19 @@ class _Walk:
         return records
 
     def _named(self, members: dict[str, Json]) -> dict[str, RecordName]:
-        """Nothing, if neither keys nor times tell the records apart: their places still do."""
+        """The records' names. Empty if neither keys nor times tell them apart, so that they keep their places."""
         for takes_all_keys in False, True:
             found = ((at, _record(item, self.found_keys, takes_all_keys)) for at, item in members.items())
             records = {at: record for at, record in found if record}
             if len({record.name for record in records.values()}) == len(records):
                 return records
-            self.has_namesakes = True
+            self.has_duplicate_names = True
             times = {at: _time(members[at]) for at in records}
             if len({(record.name, times[at]) for at, record in records.items()}) == len(records):
-                turns: Counter[str] = Counter()
+                occurrences: Counter[str] = Counter()
                 for at in sorted(times, key=times.__getitem__):
-                    records[at] = records[at]._replace(turn=turns[records[at].name])
-                    turns[records[at].name] += 1
+                    records[at] = records[at]._replace(occurrence=occurrences[records[at].name])
+                    occurrences[records[at].name] += 1
                 return records
         return {}
 
@@ -199,7 +201,7 @@ def _lack_key(fields: list[str]) -> bool:
 
 
 def _are_names(values: list[Any], may_be_numbers: bool) -> bool:
-    """Whole readings differ too, so numbers have to count the records."""
+    """Whether the values are distinct words, or count the records. Other distinct integers may be readings."""
     distinct = set(values)
     if not 1 < len(distinct) == len(values):
         return False
@@ -234,7 +236,8 @@ def _record(item: Json, found_keys: list[str], takes_all_keys: bool) -> RecordNa
     elif not keys:
         keys = [(Role.OTHER, key) for key, text in item.items() if may_name_value(key) and _is_word(text)]
     if not takes_all_keys and any(each is Role.NAME for each, _ in keys):
-        keys = [(each, key) for each, key in keys if each is not Role.ID or type(item[key]) is str]  # a row's number
+        # Beside a name, a numeric id only counts the rows.
+        keys = [(each, key) for each, key in keys if each is not Role.ID or type(item[key]) is str]
     chosen = [key for _, key in keys] if takes_all_keys else owner_and_quantity(keys)
     if not chosen or len(chosen) == len(item):
         return None

@@ -1,4 +1,4 @@
-"""What the config names outranks every guess that a topic or a field is no reading."""
+"""What the config names is always read, even if it looks like a command, a log or bookkeeping."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Lists of records, such as Kepware's, in which a value is known by its name and not by its place."""
+"""Kepware's format, and the grouping of timed records into samples that SenML and Sparkplug share with it."""
 
 from collections.abc import Iterable, Iterator
 from math import inf

@@ -1,4 +1,4 @@
-"""What a message can turn out to be."""
+"""What a message decodes to, the errors if it does not, and the size limits."""
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
@@ -16,11 +16,11 @@ NO_TAGS: Mapping[str, str] = MappingProxyType({})
 
 
 class Sender(NamedTuple):
-    """One of those that may share a topic."""
+    """One of several devices that may share a topic."""
 
     keys: tuple[str, ...]  # the fields that name it
     ids: tuple[str, ...]
-    sure: int  # so many of the keys were believed at once; until the others were proven, senders were mixed
+    sure: int  # how many of the keys were trusted at once; before the rest were proven, senders were mixed
 
 
 class Sample(Struct, gc=False):
@@ -32,21 +32,21 @@ class Sample(Struct, gc=False):
     topic: str
     sent: Mapping[str, str] | None = None  # the text behind readings that are not that text, such as "007" behind 7
     units: Mapping[str, str] | None = None
-    envelope: Readings | None = None  # fields that are no readings, or not by that name, but that the config names
-    family: Family | None = None  # if it was told by its fields
+    envelope: Readings | None = None  # fields that the config names, but that are not among the readings
+    family: Family | None = None  # if its fields identified it, and not its topic
     flaw: str = ""  # why one of its fields has no value, if the user can do something about it
     sender: Sender | None = None  # if plain fields name it, which stay among the readings
     places: Mapping[str, str] | None = None  # each reading's path by indexes, if records go by their names
 
     @property
     def time(self) -> float | None:
-        """The device's own time, if it can be trusted. Few streams ask, so it is looked for only now."""
+        """The device's own time, if it can be trusted. It is looked up on demand, since few streams use it."""
         return stamp_in(self.readings) if self.stamp is None else self.stamp
 
 
 class Availability(NamedTuple):
     online: bool
-    filters: tuple[str, ...]  # the topics that the notice speaks for
+    filters: tuple[str, ...]  # the topics that the notice applies to
     samples: Sequence[Sample] = ()  # the notice as a reading, for the streams that name its topic
 
 
@@ -91,6 +91,6 @@ def check_count(fields: int) -> None:
         raise Oversize(f"it has more than {MAX_FIELDS:,} fields")
 
 
-def forget_oldest(remembered: dict[Any, Any], most: int) -> None:
-    while len(remembered) > most:
+def forget_oldest(remembered: dict[Any, Any], limit: int) -> None:
+    while len(remembered) > limit:
         del remembered[next(iter(remembered))]

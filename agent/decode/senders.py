@@ -1,8 +1,8 @@
 """Senders that share a topic, and the keys that tell them apart.
 
-Some keys are believed at once: `device_id`, or `tag` beside a bare `value`. Others, such as `id` or `room`, may be a
-message's number or a state. They are believed once their values have been seen to take turns.
-Any other field has to pass the stricter test in `turns`.
+Some keys are trusted at once: `device_id`, or `tag` beside a bare `value`. Others, such as `id` or `room`, may be a
+message's number or a state. They are on trial until their values have been seen to take turns, and are then proven. A
+field of any other name has to pass the stricter test in `interleaving`.
 """
 
 import re
@@ -11,17 +11,17 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from agent.decode.fields import is_bookkeeping, last_word, words
+from agent.decode.fields import is_bookkeeping, leaf_name, snake_case
+from agent.decode.interleaving import Interleaving, may_be_key
 from agent.decode.keys import QUALITY_FIELDS, Role, is_bad, is_id, is_unnamed, may_name_value, owner_and_quantity, role
 from agent.decode.labels import identity
 from agent.decode.results import Sample, Sender, forget_oldest
-from agent.decode.turns import Turns, may_be_key
 from agent.decode.values import DecimalMark, scalar
 
 MAX_TOPICS = 4096  # whose proven keys are remembered
 MAX_PROVEN = 4  # keys of one topic
 MAX_REMEMBERED = 20_000  # trials and their ids
-MOST_SENDERS = 250  # fewer than an 8-bit counter has values, so that one is never seen to return
+MAX_SENDERS = 250  # fewer than an 8-bit counter has values, so that one is never seen to return
 LARGEST_SENSOR = 99  # a larger `sensor` is a reading
 
 _WRAPPER = re.compile(r"0|data|payload|msg|message|body|d|tags|meta|metadata|header|device_info|end_device_ids")
@@ -32,9 +32,9 @@ _CONDITION = re.compile(r"ok|good|ready|online|offline|(?:dis)?connected|error|f
 
 
 class Proof(NamedTuple):
-    """What it takes to believe a key."""
+    """The evidence that proves a key."""
 
-    returns: int  # to a value that it has had before
+    returns: int  # how often it must return to a value that it has had before
     changes: float  # the share of its messages in which it differs from the one before
 
 
@@ -69,9 +69,9 @@ class Senders:
         self.topics_on_trial: set[str] = set()
         self._trials: dict[tuple[str, ...], Trial] = {}
         self._room = MAX_REMEMBERED
-        self.turns = Turns()
+        self.interleaving = Interleaving()
 
-    def identify(self, sample: Sample, fields: Collection[str], asked: Collection[str]) -> None:
+    def identify(self, sample: Sample, fields: Collection[str], configured: Collection[str]) -> None:
         """Gives the sample its `sender`. Any keys that it has are among `fields`."""
         readings = sample.readings
         roles = ((each, key) for key in fields if (each := key_role(key)) and is_id(readings.get(key), each))
@@ -79,7 +79,7 @@ class Senders:
         if not keys:
             return
         if values := list(filter(is_value, readings)):
-            self._read_values(sample, values, asked)
+            self._read_values(sample, values, configured)
             sure = owner_and_quantity(pair for pair in keys if pair[0] not in (Role.ID, Role.OTHER))
         else:
             keys = [(each, key) for each, key in keys if each < Role.KIND]
@@ -93,14 +93,15 @@ class Senders:
                 break
         sample.sender = sender if sender.keys else None
 
-    def follow(self, sample: Sample, asked: Collection[str], mono_s: float, is_alone: bool) -> None:
-        """After `identify`, for the keys that only their behaviour shows."""
+    def check_interleaving(self, sample: Sample, configured: Collection[str], mono_s: float, one_sender: bool) -> None:
+        """Call it after `identify`. It applies and looks for the keys that only their values reveal."""
         if sample.topic in self.proven and not sample.sender:
             self._add_proven(sample)
-        if self.turns.is_due(sample.topic, mono_s):
-            keys = self.turns.keys(sample, () if is_alone else filter(_may_be_unlisted_key, sample.readings), mono_s)
-            # A config that names one has told the senders apart itself, or takes it for a reading.
-            if keys and not any(key in asked for key in keys) and self._believe(sample.topic, keys[0]):
+        if self.interleaving.is_due(sample.topic, mono_s):
+            candidates = () if one_sender else filter(_may_be_unlisted_key, sample.readings)
+            keys = self.interleaving.keys(sample, candidates, mono_s)
+            # If the config names such a field, the user has separated the senders already, or wants it as a reading.
+            if keys and not any(key in configured for key in keys) and self._note_proven(sample.topic, keys[0]):
                 self._add_proven(sample)
 
     def _add_proven(self, sample: Sample) -> None:
@@ -122,24 +123,24 @@ class Senders:
             self._trials, self.topics_on_trial, self._room = {}, set(), MAX_REMEMBERED
         address = sample.topic, key, *sender.ids
         trial = self._trials.get(address)
-        if trial is None or len(trial.seen) >= MOST_SENDERS:
+        if trial is None or len(trial.seen) >= MAX_SENDERS:
             self._room += len(trial.seen) if trial else -1
             trial = self._trials[address] = Trial()
             self.topics_on_trial.add(sample.topic)
         its_id = _id(sample, key)
         self._room -= its_id not in trial.seen
         proof = _proof(key.lower(), its_role, its_id)
-        return trial.proves(its_id, proof) and self._believe(sample.topic, key)
+        return trial.proves(its_id, proof) and self._note_proven(sample.topic, key)
 
-    def _believe(self, topic: str, key: str) -> bool:
+    def _note_proven(self, topic: str, key: str) -> bool:
         if len(self.proven.get(topic, ())) >= MAX_PROVEN:
             return False
         self.proven.setdefault(topic, []).append(key)
         forget_oldest(self.proven, MAX_TOPICS)
         return True
 
-    def _read_values(self, sample: Sample, values: list[str], asked: Collection[str]) -> None:
-        """A value of bad quality is none, and Domoticz packs several into one, as in `21.5;60;1`."""
+    def _read_values(self, sample: Sample, values: list[str], configured: Collection[str]) -> None:
+        """Drops values of bad quality, and splits those that Domoticz packs into one, as in `21.5;60;1`."""
         readings = sample.readings
         for name in values:
             value = readings[name]
@@ -150,15 +151,15 @@ class Senders:
                 if type(parts[0]) is float:
                     readings |= {f"{name}.{index}": part for index, part in enumerate(parts)}
                     del readings[name]
-                    if name in asked:
+                    if name in configured:
                         sample.envelope = {**(sample.envelope or {}), name: value}
 
 
 @lru_cache(maxsize=2048)
 def key_role(name: str) -> Role | None:
-    """Of a field that may speak for its whole message: one at the top, in a wrapper, or such as `device.id`."""
+    """The role of a key that applies to its whole message: at the top level, in a wrapper, or like `device.id`."""
     *parents, key = name.split(".")
-    if not parents or _WRAPPER.fullmatch(words(parents[-1])):
+    if not parents or _WRAPPER.fullmatch(snake_case(parents[-1])):
         is_near_top = len(parents) <= 2 and not is_bookkeeping(".".join([*parents, "value"]))
         return (Role.OTHER if may_name_value(key) else role(key)) if is_near_top else None
     return Role.DEVICE if len(parents) == 1 and role(f"{parents[0]}_{key}") is Role.DEVICE else None
@@ -168,7 +169,7 @@ def key_role(name: str) -> Role | None:
 def is_value(name: str) -> bool:
     """Whether it is a bare `value` of the whole message, or a part of one."""
     parent, _, key = re.sub(r"\.\d+$", "", name).rpartition(".")
-    return is_unnamed(key) and (not parent or bool(_WRAPPER.fullmatch(last_word(parent))))
+    return is_unnamed(key) and (not parent or bool(_WRAPPER.fullmatch(leaf_name(parent))))
 
 
 @lru_cache(maxsize=2048)
@@ -179,7 +180,7 @@ def _may_be_reading(name: str) -> bool:
 @lru_cache(maxsize=2048)
 def _may_be_unlisted_key(name: str) -> bool:
     parent = name.rpartition(".")[0]
-    return may_be_key(name) and (not parent or bool(_WRAPPER.fullmatch(words(parent))))
+    return may_be_key(name) and (not parent or bool(_WRAPPER.fullmatch(snake_case(parent))))
 
 
 def _id(sample: Sample, key: str) -> str:

@@ -27,32 +27,33 @@ def is_senml(document: object) -> bool:
 
 
 def qualified(name: str, quantity: str) -> str:
-    """No SenML name holds a space, so this is nobody else's."""
+    """No SenML name holds a space, so this cannot collide with another."""
     return f"{name} ({quantity})"
 
 
 class Senml:
-    """A name's first quantity goes by the name alone, so that a rare second one renames no signal."""
+    """The first unit seen under a name keeps the plain name, so that a rare second unit renames no signal."""
 
     def __init__(self, first: dict[str, str]) -> None:
         self.first = first  # by topic and name, the earliest first; empty if several came at once
 
-    def decode(self, pack: list[Json], topic: str, wall_s: float, named: Collection[str]) -> list[Sample]:
+    def decode(self, pack: list[Json], topic: str, wall_s: float, configured: Collection[str]) -> list[Sample]:
         resolved = list(_resolve(pack, wall_s))
         keys = [f"{topic} {record[1]}" for record in resolved]
         if not all(map(self.first.__contains__, keys)):
-            self._meet([record for key, record in zip(keys, resolved, strict=True) if key not in self.first], topic)
+            new = [record for key, record in zip(keys, resolved, strict=True) if key not in self.first]
+            self._note_first_units(new, topic)
         records: list[Record] = []
         for key, (time, name, value, unit, quantity) in zip(keys, resolved, strict=True):
             first = self.first[key]
             is_first = quantity == first if quantity else not first.endswith((SUM, PER_SUM))
-            if not is_first or (named and quantity and qualified(name, quantity) in named):
+            if not is_first or (configured and quantity and qualified(name, quantity) in configured):
                 name = qualified(name, quantity or "value")
             records.append((time, name, value, unit, ""))
         forget_oldest(self.first, MAX_NAMES)
         return samples(records, topic, TOGETHER_S)
 
-    def _meet(self, records: list[_Resolved], topic: str) -> None:
+    def _note_first_units(self, records: list[_Resolved], topic: str) -> None:
         quantities: dict[str, set[str]] = defaultdict(set)
         for _, name, _, _, quantity in records:
             quantities[check_name(name)].add(quantity)

@@ -45,21 +45,21 @@ class Sparkplug:
         self.births = births  # by data topic, the longest unheard first
         self._max_bytes = max_bytes
         self._size = sum(birth.size for birth in births.values())
-        self._asked: dict[str, float] = {}
+        self._requested_s: dict[str, float] = {}  # when each node was last asked for a birth, oldest first
 
     def interrupt(self) -> None:
-        """A birth may have gone by. Metrics that carry their names can still be read."""
+        """After a gap a birth may have been missed, so forget the aliases. Metrics with names can still be read."""
         for topic, birth in list(self.births.items()):
             self._remember(topic, Birth(birth.types))
 
     def take_over(self, other: "Sparkplug", is_heard: Callable[[str], object]) -> None:
-        """Carry on with no gap, for the data topics that are still listened to."""
-        self._asked = other._asked
+        """After a reload, keep the births of the data topics that are still subscribed to."""
+        self._requested_s = other._requested_s
         for topic, birth in other.births.items():
             if is_heard(topic):
                 self._remember(topic, birth)
 
-    def decode(self, topic: str, payload: bytes, mono_s: float, wall_s: float, named: Collection[str]) -> Decoded:
+    def decode(self, topic: str, payload: bytes, mono_s: float, wall_s: float, configured: Collection[str]) -> Decoded:
         namespace, group, kind, node, *device = topic.split("/")
         node_topic = f"{namespace}/{group}/NDATA/{node}"
         devices = f"{namespace}/{group}/DDATA/{node}/"
@@ -83,7 +83,7 @@ class Sparkplug:
         if birth:
             self.births[data_topic] = self.births.pop(data_topic)
         try:
-            return samples(_records(message, birth or Birth(), is_birth, named), data_topic)
+            return samples(_records(message, birth or Birth(), is_birth, configured), data_topic)
         except BirthAwaited:
             return self._rebirth(f"{namespace}/{group}/NCMD/{node}", mono_s, int(1000 * wall_s))
 
@@ -99,11 +99,14 @@ class Sparkplug:
             self._size -= birth.size
 
     def _rebirth(self, topic: str, mono_s: float, timestamp_ms: int) -> Rebirth:
-        while self._asked and mono_s - self._asked[oldest := next(iter(self._asked))] >= REBIRTH_INTERVAL_S:
-            del self._asked[oldest]
-        if topic in self._asked or len(self._asked) >= MAX_REBIRTHS:
+        while (
+            self._requested_s
+            and mono_s - self._requested_s[oldest := next(iter(self._requested_s))] >= REBIRTH_INTERVAL_S
+        ):
+            del self._requested_s[oldest]
+        if topic in self._requested_s or len(self._requested_s) >= MAX_REBIRTHS:
             raise BirthAwaited
-        self._asked[topic] = mono_s
+        self._requested_s[topic] = mono_s
         request = _schema().Payload(timestamp=timestamp_ms)
         request.metrics.add(name=b"Node Control/Rebirth", timestamp=timestamp_ms, datatype=_BOOLEAN, boolean_value=True)
         return Rebirth(topic, request.SerializeToString())
@@ -156,12 +159,12 @@ def _birth(message: Any) -> Birth:
     return birth
 
 
-def _records(message: Any, birth: Birth, is_birth: bool, named: Collection[str]) -> Iterator[Record]:
+def _records(message: Any, birth: Birth, is_birth: bool, configured: Collection[str]) -> Iterator[Record]:
     for count, (name, metric) in enumerate(_leaves(message.metrics, birth.aliases), 1):
         check_count(count)
         slot, datatype = metric.WhichOneof("value"), metric.datatype or birth.types.get(name)
         is_reading = not name.startswith(_NOT_READINGS) and datatype != _DATE_TIME
-        if slot == "template_value" or not (is_reading or name in named):
+        if slot == "template_value" or not (is_reading or name in configured):
             continue
         good, unit = not metric.is_null, ""
         if metric.HasField("properties"):

@@ -118,7 +118,7 @@ def is_ambiguous(text: str) -> bool:
 
 @lru_cache(maxsize=256)
 def packing(text: str) -> str | None:
-    """What parts the values of packed text such as `52.0;41.0;-;on`. None unless two of them are numbers."""
+    """The separator of packed text such as `52.0;41.0;-;on`. None unless two of its parts are numbers."""
     separator = next((each for each in ";|," if each in text), None)
     numbers = sum(bool(split_unit(part.strip())) for part in text.split(separator)) if separator else 0
     return separator if numbers > 1 else None
@@ -146,7 +146,7 @@ def finite(number: float) -> float | None:
 
 
 def bounded(text: str) -> str | None:
-    """Text that is known not to be a number."""
+    """The text as a state, or None if it is empty or too long."""
     return text if 0 < len(text) <= MAX_TEXT_CHARS else None
 
 

@@ -12,16 +12,16 @@ from agent.decode import Availability, Decoder, Unreadable
 from agent.decode.decoder import MAX_TOPIC_CHARS
 from agent.decode.values import bounded
 from agent.events import Json, Message, Value
-from agent.scan.vocabulary import table
+from agent.scan.vocabulary import lookup
 
 MAX_ANNOUNCED = 50_000  # of each kind
 MAX_FEATURE_DEPTH = 4
 MAX_WAITING, MAX_TASMOTA_BYTES = 5_000, 4096  # discovery messages that await their other half
 
-# Homie's attribute of a property, and Home Assistant's of a state: the ending, and the one of the readings' topic.
+# Topics that carry a unit, in Homie and in Home Assistant: their ending, and that of the topic with the readings.
 _UNIT_TOPICS = {"/$unit": "", "/unit_of_measurement": "/state"}
 _TASMOTA = re.compile(r"tasmota/discovery/([^/]+)/(config|sensors)")
-_SHORT_KEYS = table(
+_SHORT_KEYS = lookup(
     "stat_t:state_topic val_tpl:value_template unit_of_meas:unit_of_measurement dev_cla:device_class dev:device"
     " stat_cla:state_class ent_cat:entity_category cmd_t:command_topic cmps:components p:platform"
 )
@@ -36,7 +36,7 @@ Purpose = Literal["reading", "total", "control", "bookkeeping"]
 
 
 class Announced(NamedTuple):
-    """One signal."""
+    """What a discovery message says about one signal."""
 
     unit: str = ""
     purpose: Purpose = "reading"
@@ -58,7 +58,7 @@ class Announcements:
                 self._keep(topic.removesuffix(ending) + readings, "", Announced(unit))
         if not topic.endswith(("/config", "/sensors", "/bridge/devices")):
             return
-        # Anyone may publish anything there, and what is not as it should be announces nothing.
+        # Anyone may publish anything on these topics, so a malformed message is ignored.
         with suppress(ValueError, TypeError, LookupError, AttributeError, RecursionError, Unreadable):
             document = msgspec.json.decode(payload)
             if match := _TASMOTA.fullmatch(topic):
@@ -93,7 +93,7 @@ class Announcements:
                 self._keep(f"{base}/{device['friendly_name']}", field, signal, device.get("description"))
 
     def _add_tasmota(self, address: str, kind: str, document: Json) -> None:
-        """`config` says where the device publishes, and `sensors` is a message as it would."""
+        """`config` says where the device publishes, and `sensors` holds a sample of its messages."""
         other = self._tasmota.pop((address, "sensors" if kind == "config" else "config"), None)
         if other is None:
             if len(self._tasmota) < MAX_WAITING and len(msgspec.json.encode(document)) <= MAX_TASMOTA_BYTES:

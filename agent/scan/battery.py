@@ -1,7 +1,6 @@
 """A battery's level says nothing about the other signals, so it gets a limit and stays out of the models."""
 
 from agent.config import AlarmIf, Seconds
-from agent.decode.fields import words
 from agent.scan import vocabulary
 from agent.scan.devices import Device, Member
 from agent.scan.electrics import powers
@@ -13,10 +12,10 @@ HIGHEST_VOLTS = 13  # a lower number with no unit may be a voltage
 
 
 def leave_out_batteries(device: Device) -> None:
-    batteries = [member for member in device.kept if vocabulary.BATTERY.fullmatch(words(member.name))]
+    batteries = [member for member in device.kept if vocabulary.BATTERY.fullmatch(member.snake_name)]
     if batteries:
         # Zigbee devices report their cell's millivolts as `voltage`.
-        batteries += [m for m in device.kept if m.name == "voltage" and 1000 < m.heard.high < 5000]
+        batteries += [m for m in device.kept if m.name == "voltage" and 1000 < m.stats.high < 5000]
     if len(batteries) == len(device.kept):
         return
     for member in batteries:
@@ -29,16 +28,16 @@ def leave_out_batteries(device: Device) -> None:
 
 
 def _low(member: Member) -> AlarmIf | None:
-    """None where the number's meaning is in doubt. What voltage is low depends on the chemistry."""
-    name, heard = words(member.name), member.heard
-    is_flag = isinstance(heard.value, bool) or (heard.is_numeric and heard.high <= 1)
+    """The low-battery limit, or None if the value's meaning is in doubt. A low voltage depends on the chemistry."""
+    name, stats = member.snake_name, member.stats
+    is_flag = isinstance(stats.value, bool) or (stats.is_numeric and stats.high <= 1)
     if name.endswith("_low") and is_flag:
         return AlarmIf(is_="true", for_=LOW_S, severity="warning")
     if name.endswith("_ok") and is_flag:  # rtl_433 gives 0 to 1
         return AlarmIf(below=LOW_PERCENT / 100, for_=LOW_S, severity="warning")
-    if not heard.is_numeric:
-        is_level = {str(label).lower() for label in heard.labels} <= {"ok", "low", "medium", "middle", "high", "full"}
+    if not stats.is_numeric:
+        is_level = {str(label).lower() for label in stats.labels} <= {"ok", "low", "medium", "middle", "high", "full"}
         return AlarmIf(is_="low", for_=LOW_S, severity="warning") if is_level else None
     says_percent = member.unit == "%" or name.endswith(("percent", "percentage", "pct"))
-    fits_percent = not member.unit and not vocabulary.VOLTS.search(name) and HIGHEST_VOLTS < heard.high <= 100
+    fits_percent = not member.unit and not vocabulary.VOLTS.search(name) and HIGHEST_VOLTS < stats.high <= 100
     return LOW_BATTERY if says_percent or fits_percent else None

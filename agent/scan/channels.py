@@ -1,10 +1,10 @@
-"""One device from the channels and status levels below it, such as an inverter's `0`, `1`, `2` and `status`."""
+"""Joins the channel and status levels below a topic into one device, such as an inverter's `0`, `1` and `status`."""
 
 import re
 from collections import Counter, defaultdict
 
 from agent.decode.families import GENERIC
-from agent.decode.fields import words
+from agent.decode.fields import snake_case
 from agent.scan.devices import Device
 from agent.scan.electrics import electric
 from agent.scan.fleets import MIN_FLEET
@@ -32,14 +32,14 @@ def join_channels(devices: list[Device]) -> list[Device]:
         if len(parts) > 1:
             claimed.update(parts.values())
             found[parent] = parts
-    found = _sparing_fleets(found, free)
+    found = _except_in_fleets(found, free)
     absorbed = {part for parts in found.values() for part in parts.values()}
     wholes = [_whole(parent, parts) for parent, parts in found.items()]
     return sorted([*(d for d in devices if d not in absorbed), *wholes], key=lambda d: d.members[0].source.topic)
 
 
-def _sparing_fleets(found: dict[str, dict[str, Device]], free: list[Device]) -> dict[str, dict[str, Device]]:
-    """If only some of a fleet sent a `status` during the scan, joining it would make them unlike the rest."""
+def _except_in_fleets(found: dict[str, dict[str, Device]], free: list[Device]) -> dict[str, dict[str, Device]]:
+    """Drops the joins that would split a fleet, as when only some of its devices sent a `status` during the scan."""
     alike = Counter(map(_signal_names, free))
     wholes = Counter(frozenset(map(_signal_names, parts.values())) for parts in found.values())
 
@@ -56,15 +56,15 @@ def _signal_names(device: Device) -> frozenset[str]:
 
 
 def _parts(parent: str, below: dict[str, Device]) -> dict[str, Device]:
-    """Those that are parts of the parent, and no devices of their own."""
-    name = words(parent.rpartition("/")[2])
+    """The devices below the parent that are only parts of it, by level."""
+    name = snake_case(parent.rpartition("/")[2])
     if COLLECTION.fullmatch(name) or _PLURAL.fullmatch(name):
         return {}
     own = {level: device for level, device in below.items() if not level or level in PART_LEVELS}
     named = {
         level: device
         for level, device in below.items()
-        if _NAMED.fullmatch(words(level)) or (_CIRCUIT.fullmatch(words(level)) and _is_electrical(device))
+        if _NAMED.fullmatch(snake_case(level)) or (_CIRCUIT.fullmatch(snake_case(level)) and _is_electrical(device))
     }
     numbered = {level: device for level, device in below.items() if level.isdecimal()}
     if not _are_channels(numbered, is_serial=bool(SERIAL.fullmatch(name)), has_own=bool(own)):

@@ -1,6 +1,6 @@
 """Signals that explain the others, and whose own changes are no fault of the equipment."""
 
-from agent.decode.fields import words
+from agent.decode.fields import snake_case
 from agent.scan.devices import Device, Member
 from agent.scan.electrics import electric, other_words, powers
 from agent.scan.vocabulary import SETPOINT, SWITCH, TEMPERATURE, YIELD, any_word
@@ -26,35 +26,35 @@ _HUMIDITY = any_word("hum|humidity")
 
 
 def context_of(device: Device) -> set[Member]:
-    """Controls always. The supply, the weather and the electronics' warmth only if something is left to watch."""
+    """Controls are always context. Mains, weather and internal temperatures are if anything else is left to watch."""
     kept = device.kept
     controls = {member for member in kept if _is_control(member)}
-    numbers = [member for member in kept if member.heard.is_numeric]
+    numbers = [member for member in kept if member.stats.is_numeric]
     mains = _mains(device, numbers)
     context = {*controls, *mains, *_own_temperatures(device, numbers, bool(mains)), *_weather(numbers)}
     return context if len(context) < len(kept) else controls
 
 
 def _is_control(member: Member) -> bool:
-    name = words(member.name)
-    is_switch = not member.heard.is_numeric and SWITCH.search(name)
+    name = member.snake_name
+    is_switch = not member.stats.is_numeric and SWITCH.search(name)
     return bool(member.purpose == "control" or SETPOINT.search(name) or is_switch)
 
 
 def _all_names(device: Device) -> str:
-    return words(" ".join([device.title, *(member.name for member in device.members)]))
+    return snake_case(" ".join([device.title, *(member.name for member in device.members)]))
 
 
 def _mains(device: Device, numbers: list[Member]) -> list[Member]:
     """The supply's voltage and frequency: not a battery's or a PV string's, nor what the device itself makes."""
-    if not device.family.has_plugs and _GENERATOR.search(words(device.title)):
+    if not device.family.has_plugs and _GENERATOR.search(snake_case(device.title)):
         return []
     names = _all_names(device)
     may_be_direct = not device.family.has_plugs and (_DIRECT.search(names) or _INVERTER.search(names))
     alternating = {each.circuit for each in map(electric, device.members) if each.quantity in ("side", "frequency")}
 
     def is_mains(member: Member) -> bool:
-        name, volts = words(member.name), member.heard.high
+        name, volts = member.snake_name, member.stats.high
         if _DIRECT.search(name) or _GENERATED.search(name) or volts < LOWEST_MAINS_V:
             return False
         if _MAINS.search(name):
@@ -69,30 +69,30 @@ def _mains(device: Device, numbers: list[Member]) -> list[Member]:
 
 
 def _own_temperatures(device: Device, numbers: list[Member], is_on_mains: bool) -> list[Member]:
-    """Of a plug or an inverter. An oven or a motor also reports `power` and `temperature`, and that one matters."""
+    """The internal temperatures of a plug or an inverter. Those of an oven or a motor must stay watched."""
     circuits = {electric(power).circuit for power in powers(numbers)}
     if not circuits:
         return []
     names = _all_names(device)
-    is_electronics = device.family.has_plugs or _PLUG.search(words(device.title)) or _INVERTER.search(names)
+    is_electronics = device.family.has_plugs or _PLUG.search(snake_case(device.title)) or _INVERTER.search(names)
 
     def is_own(name: str) -> bool:
-        if _INSIDE.search(words(name)) and not other_words(name, _INSIDE_TEMPERATURE_WORDS):
+        if _INSIDE.search(snake_case(name)) and not other_words(name, _INSIDE_TEMPERATURE_WORDS):
             return bool(is_electronics or is_on_mains)
         is_bare = other_words(name, _TEMPERATURE_WORDS) in {frozenset(), *circuits}
         return bool(is_bare and is_electronics and not _HUMIDITY.search(names))
 
-    return [member for member in numbers if TEMPERATURE.search(words(member.name)) and is_own(member.name)]
+    return [member for member in numbers if TEMPERATURE.search(member.snake_name) and is_own(member.name)]
 
 
 def _weather(numbers: list[Member]) -> list[Member]:
-    measures_air = any(_HUMIDITY.search(words(member.name)) for member in numbers)
+    measures_air = any(_HUMIDITY.search(member.snake_name) for member in numbers)
 
     def is_barometric(member: Member) -> bool:
-        name, (low, high) = words(member.name), AIR_PRESSURE_HPA
-        hpa = member.heard.high * _HPA_PER_UNIT.get(member.unit, 0)
+        name, (low, high) = member.snake_name, AIR_PRESSURE_HPA
+        hpa = member.stats.high * _HPA_PER_UNIT.get(member.unit, 0)
         # A pipe may well stand at 1,000 of some unit, so the value alone is not enough.
         is_of_air = measures_air or member.unit == "hPa" or _BAROMETER.search(name)
         return bool((_PRESSURE.search(name) or "baro" in name) and is_of_air and low <= hpa <= high)
 
-    return [m for m in numbers if m.unit == "lx" or _LIGHT.search(words(m.name)) or is_barometric(m)]
+    return [m for m in numbers if m.unit == "lx" or _LIGHT.search(m.snake_name) or is_barometric(m)]

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from agent.config import AlarmIf, Signal
 from agent.decode.families import GENERIC, Family, route
-from agent.decode.fields import is_bookkeeping, words
+from agent.decode.fields import is_bookkeeping, snake_case
 from agent.decode.senders import is_value
 from agent.scan.announcements import Announced, Announcements, Purpose
 from agent.scan.survey import FieldStats, Source, Tags
-from agent.scan.vocabulary import COLLECTION, FILLER_LEVELS, QUANTITY, SETPOINT, quantity_in, split_ending, table
+from agent.scan.vocabulary import COLLECTION, FILLER_LEVELS, QUANTITY, SETPOINT, lookup, quantity_in, split_ending
 from agent.text import printable
 
 _RECORD_OWNER = re.compile(r"([^.]+\.[^.]+)\.(.+)|(.+)[:/]([^:/]+)", re.DOTALL)  # Kepware's, or SenML's base name
@@ -29,12 +29,16 @@ class Member:
     source: Source
     topic: str  # as a config should name it
     field: str
-    heard: FieldStats
+    stats: FieldStats
     where: Tags = ()  # what tells it from the device's other signals on that topic
     unit: str = ""
     purpose: Purpose = "reading"
     left_out: str = ""  # the reason
-    limit: AlarmIf | None = None  # it is left out of the models, but has this
+    limit: AlarmIf | None = None  # a limit to check, although it is left out of the models
+
+    @property
+    def snake_name(self) -> str:
+        return snake_case(self.name)
 
     def signal(self, **settings: Any) -> Signal:
         return replace(Signal(topic=self.topic, field=self.field, where=dict(self.where), unit=self.unit), **settings)
@@ -61,8 +65,9 @@ class Device:
 def devices_in(sources: list[Source], announced: Announcements) -> list[Device]:
     sources = sorted(sources, key=lambda source: (source.topic, source.tags))
     # In `plant/oven_temp` and `plant/dryer_setpoint`, the parent topic is not one device.
-    owners = {_owner(source.topic) for source in sources if SETPOINT.search(words(source.topic.rpartition("/")[2]))}
-    # One packet that only a radio receiver would write tells what the others on its topic are.
+    topics = (source.topic for source in sources)
+    owners = {_owner(topic) for topic in topics if SETPOINT.search(snake_case(topic.rpartition("/")[2]))}
+    # One message with a radio receiver's marks identifies the family of all senders on its topic.
     marked = {source.topic: source.family for source in sources if source.family and source.family.name}
     senders = Counter(source.topic for source in sources)
     quantities = Counter((source.topic, source.tags[0]) for source in sources if len(source.tags) > 1)
@@ -85,25 +90,26 @@ def devices_in(sources: list[Source], announced: Announcements) -> list[Device]:
         else:
             stem = _remainder(source.topic, prefix, family)
         values = list(filter(is_value, source.fields))
-        for name, heard in source.config_fields():
-            owner, path = _split_record(name) if source.named and family is GENERIC else ("", name)
+        for name, stats in source.config_fields():
+            owner, path = _split_record(name) if source.has_records and family is GENERIC else ("", name)
             key = prefix, owner, where
             if key not in devices:
                 devices[key] = Device(owner or _title(prefix, where if source.is_keyed else source.tags), family, where)
             is_whole = (is_single and name == "value") or (own and values == [name])
             signal = ".".join(filter(None, (stem, "" if is_whole else path.removeprefix(family.wrapper))))
-            member = Member(signal or prefix.rpartition("/")[2] or "value", source, source.topic, name, heard, own)
+            member = Member(signal or prefix.rpartition("/")[2] or "value", source, source.topic, name, stats, own)
             told = announced.signals.get((source.topic, name), Announced())
-            member.unit = printable(_unit(member, family, told.unit)) if heard.is_numeric else ""
+            member.unit = printable(_unit(member, family, told.unit)) if stats.is_numeric else ""
             member.purpose = told.purpose
             devices[key].members.append(member)
     return list(devices.values())
 
 
 def _split_keys(source: Source, is_shared: bool, has_quantities: bool) -> tuple[Tags, Tags]:
-    """The keys that pick the device, and those that pick one of its signals.
+    """Splits a source's keys into those that pick the device, and those that pick one of its signals.
 
-    A sender of a bare `value` is a signal, and the topic is its device unless a key names one with several.
+    A sender of a bare `value` is a signal. Its device is then the topic, unless a key names a device with several such
+    signals.
     """
     key, value = source.tags[-1]
     if not is_shared and not (_ONE_OF_MANY.fullmatch(key) and value not in source.topic.split("/")):
@@ -116,25 +122,25 @@ def _split_keys(source: Source, is_shared: bool, has_quantities: bool) -> tuple[
 def _owner(topic: str) -> str:
     """The topic without the quantity in its last level: `sensors/kitchen_temperature` is of `sensors/kitchen`."""
     parent, _, leaf = topic.rpartition("/")
-    return f"{parent}/{QUANTITY.sub('', words(leaf)).strip('_.')}".removesuffix("/")
+    return f"{parent}/{QUANTITY.sub('', snake_case(leaf)).strip('_.')}".removesuffix("/")
 
 
 def _split_topic(topic: str, owners: set[str]) -> tuple[str, str]:
     """The device and the signal of a topic with one value and no known family."""
     *parents, leaf = topic.split("/")
     if parents and leaf in FILLER_LEVELS:
-        if len(parents) == 1 or not QUANTITY.search(words(parents[-1])):
+        if len(parents) == 1 or not QUANTITY.search(snake_case(parents[-1])):
             return "/".join(parents), leaf  # home/boiler/state
         *parents, leaf = parents  # home/boiler/temperature/state
     if not parents:
         return topic, leaf
-    if QUANTITY.fullmatch(words(parents[-1])) and not QUANTITY.search(words(leaf)):
+    if QUANTITY.fullmatch(snake_case(parents[-1])) and not QUANTITY.search(snake_case(leaf)):
         *above, quantity = parents
-        if not above or COLLECTION.fullmatch(words(above[-1])):
+        if not above or COLLECTION.fullmatch(snake_case(above[-1])):
             return "/".join([*above, leaf]), quantity  # home/temperature/kitchen
         return "/".join(above), f"{quantity}.{leaf}"  # pump/temperature/inlet
     owner = _owner("/".join([*parents, leaf]))
-    if owner in owners or COLLECTION.fullmatch(words(parents[-1])):
+    if owner in owners or COLLECTION.fullmatch(snake_case(parents[-1])):
         return owner, leaf
     return "/".join(parents), leaf
 
@@ -143,17 +149,17 @@ def _remainder(topic: str, device: str, family: Family) -> str:
     """What a family's topic says beyond the device."""
     # Whole levels only, because a signal's name may repeat the device's: freezer/sensor/freezer_temperature.
     rest = topic.removeprefix(device) if topic.startswith(f"{device}/") else f"/{topic}/".rpartition(f"/{device}/")[2]
-    codes = table(family.codes)
+    codes = lookup(family.codes)
     levels = (codes.get(level, level) for level in rest.split("/"))
     return ".".join(level for level in levels if device and level and level not in FILLER_LEVELS)
 
 
 def _unit(member: Member, family: Family, announced: str) -> str:
-    name = words(member.name)
+    name = member.snake_name
     quantity = quantity_in(name)
-    usual = {} if quantity == "voltage" and member.heard.high > 1000 else table(family.units)  # that is in mV
+    usual = {} if quantity == "voltage" and member.stats.high > 1000 else lookup(family.units)  # that is in mV
     scale = member.source.fields.get("TempUnit") if quantity == "temperature" else None
-    stated = member.heard.unit or announced or split_ending(name)[1]
+    stated = member.stats.unit or announced or split_ending(name)[1]
     return stated or (f"°{scale.value}" if scale else usual.get(quantity, "%" if quantity == "humidity" else ""))
 
 

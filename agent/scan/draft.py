@@ -10,7 +10,7 @@ import yaml
 
 from agent.config import Config, Seconds
 from agent.scan.devices import Member
-from agent.scan.listing import cadence, spread, unheard
+from agent.scan.inventory import cadence, spread, unheard
 from agent.scan.planned import Plan, Planned
 from agent.text import listing, printable
 
@@ -38,7 +38,7 @@ def draft(settings: Config, plan: Plan) -> str:
     """`settings` supplies everything but the streams."""
     lines = [HEADER, f"id: {_yaml(settings.id)}"]
     lines.append(f"broker: {_yaml({'host': settings.broker.host} | _changed(settings.broker))}")
-    lines.append(f"timezone: {_yaml(settings.timezone)}  # this machine's; daily rhythms follow its clock changes")
+    lines.append(f"timezone: {_yaml(settings.timezone)}  # this machine's; daily patterns follow its clock changes")
     written = "id", "broker", "timezone", "streams"
     lines += [f"{key}: {_yaml(value)}" for key, value in _changed(settings).items() if key not in written]
     lines += ["", "streams:"]
@@ -67,8 +67,8 @@ def entry(name: str, planned: Planned) -> Iterator[str]:
     if planned.stream.signals:
         yield "    signals:"
     for signal, settings in planned.stream.signals.items():
-        heard = planned.members[signal].heard if planned.members else None
-        seen = printable(f"{spread(heard)}; {cadence(heard)}") if heard and heard.count else "not yet heard"
+        stats = planned.members[signal].stats if planned.members else None
+        seen = printable(f"{spread(stats)}; {cadence(stats)}") if stats and stats.count else "not yet heard"
         yield f"      {_yaml(signal)}: {_yaml(settings)}  # {seen}"
 
 
@@ -107,7 +107,7 @@ def _changed(section: msgspec.Struct) -> dict[str, object]:
 
 
 def _key(name: str) -> str:
-    """YAML wants to be warned of a very long one."""
+    """YAML needs a `?` before a key of over 1,024 characters."""
     text = _yaml(name)
     return text if len(text) < LONG_KEY_CHARS else f"? {text} "
 

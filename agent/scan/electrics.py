@@ -4,9 +4,9 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from agent.decode.fields import words
+from agent.decode.fields import snake_case
 from agent.scan.devices import Member
-from agent.scan.vocabulary import SETPOINT, TEMPERATURE, YIELD, any_word, table
+from agent.scan.vocabulary import SETPOINT, TEMPERATURE, YIELD, any_word, lookup
 
 # Earlier rows win, because Tasmota puts everything under `ENERGY` and `current_power` is a power.
 # `side` is what a meter works out beside real power: apparent and reactive power, and their ratio.
@@ -18,7 +18,7 @@ _NAMES = {
     "frequency": any_word("freq", "frequency"),
     "energy": any_word("a?energy", "k?_?wh", YIELD.pattern),
 }
-_UNITS = table("w:power va:side var:side v:voltage a:current hz:frequency wh:energy wmin:energy")
+_UNITS = lookup("w:power va:side var:side v:voltage a:current hz:frequency wh:energy wmin:energy")
 _SOMETHING_ELSE = any_word(TEMPERATURE.pattern, SETPOINT.pattern, "humidity|pressure|level|speed|position|limit|tx")
 _QUALIFIERS = any_word(
     *(pattern.pattern for pattern in _NAMES.values()),
@@ -33,7 +33,7 @@ class Electric(NamedTuple):
 
 
 def electric(member: Member) -> Electric:
-    return _electric(member.name, member.unit) if member.heard.is_numeric else Electric("", frozenset())
+    return _electric(member.name, member.unit) if member.stats.is_numeric else Electric("", frozenset())
 
 
 def powers(members: list[Member]) -> list[Member]:
@@ -41,12 +41,12 @@ def powers(members: list[Member]) -> list[Member]:
 
 
 def other_words(name: str, known: re.Pattern[str]) -> frozenset[str]:
-    return frozenset(re.findall(r"[^\W\d_]+|\d+", known.sub(" ", words(name))))
+    return frozenset(re.findall(r"[^\W\d_]+|\d+", known.sub(" ", snake_case(name))))
 
 
 @lru_cache(maxsize=2048)
 def _electric(name: str, unit: str) -> Electric:
-    quantity = next((each for each, pattern in _NAMES.items() if pattern.search(words(name))), "")
+    quantity = next((each for each, pattern in _NAMES.items() if pattern.search(snake_case(name))), "")
     if unit and quantity != "side":
         quantity = _UNITS.get(re.sub("^[km]", "", unit.lower()), "")
-    return Electric("" if _SOMETHING_ELSE.search(words(name)) else quantity, other_words(name, _QUALIFIERS))
+    return Electric("" if _SOMETHING_ELSE.search(snake_case(name)) else quantity, other_words(name, _QUALIFIERS))

@@ -16,7 +16,7 @@ Group = tuple[list[Device], Fleet | None]
 
 
 def fleets_among(devices: list[Device]) -> Iterator[Group]:
-    """Every device that has signals to keep, once: in a fleet, or alone."""
+    """Groups the devices that have signals to keep. Each comes once, in a fleet or alone."""
     # Radio senders stay alone, because a fleet would take in every stranger of the same model.
     free = [device for device in devices if device.kept and not device.family.repeat_s]
     served: set[Device] = set()
@@ -28,7 +28,7 @@ def fleets_among(devices: list[Device]) -> Iterator[Group]:
 
 
 def _by_tags(free: list[Device], devices: list[Device]) -> Iterator[Group]:
-    """Senders on one topic, if all are alike. The first of a format's own tags says what is measured."""
+    """Fleets of like senders on one topic. A format's first tag, such as Influx's measurement, names no device."""
 
     def kind(device: Device) -> tuple[str, Tags]:
         source = device.members[0].source
@@ -38,10 +38,10 @@ def _by_tags(free: list[Device], devices: list[Device]) -> Iterator[Group]:
     for device in free:
         if tags := tuple(tag for tag, _ in device.where[len(kind(device)[1]) :]):
             alike[kind(device), frozenset((member.field, member.where) for member in device.kept), tags].append(device)
-    heard = Counter(kind(device) for device in devices if device.where)
+    on_topic = Counter(kind(device) for device in devices if device.where)
     for (shared, _, tags), group in alike.items():
-        # Where a key has named two senders, more will come.
-        if len(group) == heard[shared] >= (MIN_FLEET if shared[1] else 2):
+        # Two senders are enough if a key names them, since more are likely to come.
+        if len(group) == on_topic[shared] >= (MIN_FLEET if shared[1] else 2):
             yield group, Fleet(fields=tags)
 
 
@@ -49,15 +49,14 @@ def _by_level(free: list[Device], devices: list[Device]) -> Iterator[Group]:
     """Devices whose topics differ in one level, if a `+` there would take in nothing else that was heard."""
     members = [member for device in devices for member in device.members]
     for index in range(min(max((m.source.topic.count("/") + 1 for m in members), default=0), MAX_LEVELS)):
-        matched = Counter(_in_fleet(member, index) for member in members)
+        matched = Counter(_fleet_key(member, index) for member in members)
         alike = defaultdict(list)
         for device in free:
             kept = device.kept
             names = {tuple(member.source.topic.split("/")[index : index + 1]) for member in kept}
             if len(names) == 1 and () not in names:
-                alike[frozenset((member.name, _in_fleet(member, index)) for member in kept), device.where].append(
-                    device
-                )
+                layout = frozenset((member.name, _fleet_key(member, index)) for member in kept)
+                alike[layout, device.where].append(device)
         for (signals, _), group in alike.items():
             # A filter of nothing but `+` would take in any topic that comes later.
             is_narrow = all(matched[signal] == len(group) and signal[0].strip("+/") for _, signal in signals)
@@ -66,7 +65,7 @@ def _by_level(free: list[Device], devices: list[Device]) -> Iterator[Group]:
                 yield group, Fleet(segment=index + 1)
 
 
-def _in_fleet(member: Member, index: int) -> tuple[str, str, Tags]:
+def _fleet_key(member: Member, index: int) -> tuple[str, str, Tags]:
     return with_wildcard(member.source.topic, index), member.field, member.where
 
 

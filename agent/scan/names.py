@@ -1,10 +1,9 @@
-"""What to call a stream: what its owner calls the device."""
+"""Names for streams, as near as possible to what the owner calls the device."""
 
 import re
 from collections import defaultdict
 from collections.abc import Mapping
 
-from agent.decode.fields import words
 from agent.scan.devices import Device
 from agent.scan.vocabulary import FILLER_LEVELS, GADGET, MAKE, PART_LEVELS, quantity_in
 
@@ -13,13 +12,13 @@ _SAYS_LITTLE = re.compile(r"\d+|in|out|rx|tx|values|points|tags|readings")
 _ADDRESS = re.compile(r"(?:.*[-_ ])?(?:0x)?[\da-f]{6,}|(?:node_?id_?)?\d+", re.I | re.DOTALL)
 
 
-def take_given_name(device: Device, announced: Mapping[str, str]) -> None:
-    """In place of an address, such as `tasmota_A1B2C3`, the name that it announces or reports."""
+def use_announced_name(device: Device, announced: Mapping[str, str]) -> None:
+    """Replaces a title that is only an address, such as `tasmota_A1B2C3`, by the name that the device announces."""
     levels = [level for level in device.title.split("/") if level not in PART_LEVELS]
     if device.where or not levels or not _ADDRESS.fullmatch(levels[-1]):
         return
     for member in device.members:
-        reported = member.heard.labels if member.name == "name" and len(member.heard.labels) == 1 else ()
+        reported = member.stats.labels if member.name == "name" and len(member.stats.labels) == 1 else ()
         name = announced.get(member.topic) or "".join(map(str, reported))
         is_own = not all(map(GADGET.fullmatch, re.findall(r"[^\W_]+", name.lower())))  # not the default, "Tasmota"
         if is_own and not _ADDRESS.fullmatch(name):
@@ -39,10 +38,10 @@ def shared_name(devices: list[Device]) -> list[str]:
 
 
 def title_of(devices: list[Device], where: Mapping[str, str]) -> list[str]:
-    """Of one device, or of a fleet, which goes by what it measures if it has nothing else in common."""
+    """The levels of a stream's title. A fleet with no name in common is named after what it measures."""
     levels = devices[0].title.split("/")
     if len(devices) > 1:
-        levels = [*shared_name(devices), *where.values()] or [quantity_in(words(devices[0].kept[0].name))]
+        levels = [*shared_name(devices), *where.values()] or [quantity_in(devices[0].kept[0].snake_name)]
     slugs = [_slug(level) for level in levels if level not in FILLER_LEVELS]
     # `pump/data` is the pump.
     return [slug for slug in slugs if slug not in ("", "DDATA", "NDATA", *PART_LEVELS)] or slugs

@@ -1,4 +1,4 @@
-"""A probe and a plug on one piece of equipment, known by the name that they share. In doubt they stay apart."""
+"""Joins a probe and a plug on one piece of equipment, by the name that they share. In doubt they stay apart."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from agent.decode.families import GENERIC
-from agent.decode.fields import words
+from agent.decode.fields import snake_case
 from agent.scan import vocabulary
 from agent.scan.devices import Device, Member
 from agent.scan.electrics import electric, powers
@@ -35,7 +35,7 @@ class Pair(NamedTuple):
 
 def join_pairs(devices: list[Device], watched: set[Member]) -> list[Device]:
     pairs = list(_pairs(devices, watched))
-    fixed = _fixed_in_fleets(devices, {part for pair in pairs for part in (pair.plug, *pair.probes)}) if pairs else ()
+    fixed = _needed_by_fleets(devices, {part for pair in pairs for part in (pair.plug, *pair.probes)}) if pairs else ()
     wholes = [_whole(pair) for pair in pairs if not any(part in fixed for part in (pair.plug, *pair.probes))]
     absorbed = {part for whole in wholes for part in whole.parts}
     return [*(device for device in devices if device not in absorbed), *wholes]
@@ -48,21 +48,21 @@ def _pairs(devices: list[Device], watched: set[Member]) -> Iterator[Pair]:
         # `where` and `fleet` apply to a whole stream, and would shut the partner out.
         if device.where:
             continue
-        numbers = [member for member in device.kept if member in watched and member.heard.is_numeric]
+        numbers = [member for member in device.kept if member in watched and member.stats.is_numeric]
         are_electrical = [bool(electric(member).quantity) for member in numbers]
         if powers(numbers) and all(are_electrical):
             plugs[device] = _equipment(device)
         elif numbers and not any(are_electrical) and _names_equipment(equipment := _equipment(device)):
             probes[device] = equipment
-    namesakes = defaultdict(list)
+    by_name = defaultdict(list)
     for device, equipment in probes.items():
-        namesakes[equipment.key].append(device)
+        by_name[equipment.key].append(device)
     for device, equipment in plugs.items():
-        key = equipment.key if equipment.key in namesakes else _MACHINE.sub("", equipment.key)  # the well's `wellpump`
-        if key in namesakes:
-            namesakes[key].append(device)
+        key = equipment.key if equipment.key in by_name else _MACHINE.sub("", equipment.key)  # the well's `wellpump`
+        if key in by_name:
+            by_name[key].append(device)
     equipment_of = plugs | probes
-    for group in namesakes.values():
+    for group in by_name.values():
         for place, together in _by_place(group, equipment_of).items():
             its_plugs, its_probes = [d for d in together if d in plugs], [d for d in together if d in probes]
             names = [member.name for probe in its_probes for member in probe.kept]
@@ -83,22 +83,22 @@ def _by_place(group: list[Device], equipment_of: dict[Device, Equipment]) -> dic
 
 def _equipment(device: Device) -> Equipment:
     levels = [
-        "_".join(word for word in re.findall(r"[^\W_]+", words(level)) if not vocabulary.GADGET.fullmatch(word))
+        "_".join(word for word in re.findall(r"[^\W_]+", snake_case(level)) if not vocabulary.GADGET.fullmatch(word))
         for level in device.title.split("/")
-        if level not in vocabulary.PART_LEVELS and not vocabulary.COLLECTION.fullmatch(words(level))
+        if level not in vocabulary.PART_LEVELS and not vocabulary.COLLECTION.fullmatch(snake_case(level))
     ]
     *place, name = [level for level in levels if level] or [""]
     return Equipment("/".join(place), name)
 
 
 def _names_equipment(equipment: Equipment) -> bool:
-    """A thermometer and a plug that are both called `kitchen` only share a room."""
+    """Whether the name is a machine's. A thermometer and a plug that are both called `kitchen` only share a room."""
     letters = "_".join(re.findall(r"[^\W\d_]+", equipment.name))
     is_vague = vocabulary.PLACE.search(letters) or vocabulary.VAGUE.fullmatch(letters)
     return len(letters) >= MIN_NAME_LETTERS and not is_vague
 
 
-def _fixed_in_fleets(devices: list[Device], paired: set[Device]) -> set[Device]:
+def _needed_by_fleets(devices: list[Device], paired: set[Device]) -> set[Device]:
     """A fleet's filter can leave no device out, so taking one away turns all of them into single streams."""
     fixed: set[Device] = set()
     for group, _ in fleets_among(devices):
@@ -117,7 +117,7 @@ def _whole(pair: Pair) -> Device:
 
 
 def _rename(plug: Device, shared: Equipment) -> None:
-    """In an alarm about the freezer, `relay.0.power` says little, and the plug's `temperature` misleads."""
+    """Renames the plug's signals: in a freezer's alarm, `relay.0.power` says little and `temperature` misleads."""
     own = _equipment(plug).key
     machine = _MACHINE.search(own) if own != shared.key else None
     names = {member: _plain_name(member, machine[0] if machine else "") for member in plug.kept}
@@ -127,13 +127,13 @@ def _rename(plug: Device, shared: Equipment) -> None:
 
 
 def _plain_name(member: Member, machine: str) -> str:
-    name, quantity = words(member.name), electric(member).quantity
+    name, quantity = member.snake_name, electric(member).quantity
     if quantity == "power":
         return f"{machine}_power".lstrip("_")
     if quantity in ("voltage", "frequency"):
         return f"plug_{quantity}"
-    if vocabulary.TEMPERATURE.search(name) and member.heard.is_numeric:
+    if vocabulary.TEMPERATURE.search(name) and member.stats.is_numeric:
         return "plug_temperature"
-    if vocabulary.SWITCH.search(name) and isinstance(member.heard.value, bool):
+    if vocabulary.SWITCH.search(name) and isinstance(member.stats.value, bool):
         return "plug_switch"
     return f"plug.{member.name}"

@@ -17,7 +17,7 @@ JITTER = 0.1
 def period_for(device: Device, members: list[Member], watched: list[Member]) -> Seconds | None:
     if len({member.source for member in members}) == 1:
         return None
-    intervals = [interval for member in watched or members if (interval := member.heard.cadence.interval_s)]
+    intervals = [interval for member in watched or members if (interval := member.stats.cadence.interval_s)]
     has_plug = any(part.family.has_plugs and powers(part.kept) for part in device.parts or (device,))
     if has_plug or device.parts or members[0].where:
         fastest_s = min([*intervals, LONGEST_PLUG_PERIOD_S] if has_plug else intervals, default=UNKNOWN_PERIOD_S)

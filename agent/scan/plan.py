@@ -13,12 +13,12 @@ from agent.scan.channels import join_channels
 from agent.scan.devices import Device, Member, devices_in
 from agent.scan.draft import entry
 from agent.scan.fleets import fleets_among, with_wildcard
-from agent.scan.names import stream_names, take_given_name, title_of, unique
+from agent.scan.names import stream_names, title_of, unique, use_announced_name
 from agent.scan.pairs import join_pairs
 from agent.scan.period import period_for
 from agent.scan.planned import Plan, Planned
-from agent.scan.radios import sort_out_radios
-from agent.scan.signals import leave_out_noise, signals_for
+from agent.scan.radios import filter_radios
+from agent.scan.signals import leave_out_unwanted, signals_for
 from agent.scan.survey import Survey
 from agent.scan.unheard import Unheard, listen_s
 from agent.text import printable
@@ -33,32 +33,30 @@ MAX_SIGNAL_CHARS = 90  # a key in YAML has 1,024 at most, and one character may 
 def plan(survey: Survey, unheard: Unheard | None = None) -> Plan:
     expected, by_will, offline = unheard or Unheard([], {}, [])
     devices = join_channels(devices_in([*survey.sources.values(), *expected], survey.announced))
-    sort_out_radios(devices, survey.listened_s)
+    filter_radios(devices, survey.listened_s)
     doubts = survey.decoder.senders.doubts()
     for device in devices:
         if key := doubts.get(device.members[0].topic):
             device.advice = f"`{key}` varies. If it names several senders, add `fleet: {{fields: [{key}]}}`."
         if device.title in by_will:
             device.leave_out("a last will")
-        take_given_name(device, survey.announced.names)
-        leave_out_noise(device, survey.wall_s)
+        use_announced_name(device, survey.announced.names)
+        leave_out_unwanted(device, survey.wall_s)
     signals = {member: signal for device in devices for member, signal in signals_for(device).items()}
     _leave_out_controls(devices, signals)
-    awaited = {d.title: listen_s(m.topic) for d in devices for m in d.kept if not m.heard.count}
+    awaited = {d.title: listen_s(m.topic) for d in devices for m in d.kept if not m.stats.count}
     awaited |= {title: listen_s(stream.topics[0]) for title, stream in by_will.items()}
     devices = join_pairs(devices, {member for member, signal in signals.items() if signal.role == "watched"})
     planned = [each for group in fleets_among(devices) for each in _streams(*group, signals)]
     # If not all fit, those with the most live traffic come first.
-    planned.sort(
-        key=lambda each: -max(member.heard.cadence.live for member in each.members.values()) * len(each.devices)
-    )
-    chosen = _those_that_fit([*planned, *_beside_fleets(by_will, planned)])
+    planned.sort(key=lambda each: -max(m.stats.cadence.live for m in each.members.values()) * len(each.devices))
+    chosen = _within_limits([*planned, *_not_in_fleets(by_will, planned)])
     names = stream_names([title_of(each.devices, each.stream.where) for each in chosen])
     streams = dict(sorted(zip(names, chosen, strict=True)))
     return Plan(devices, streams, dict(sorted(awaited.items())), offline, survey.listened_s)
 
 
-def _beside_fleets(by_will: dict[str, Stream], planned: list[Planned]) -> Iterator[Planned]:
+def _not_in_fleets(by_will: dict[str, Stream], planned: list[Planned]) -> Iterator[Planned]:
     """A device that a fleet will take in needs no stream of its own."""
     streams = (each.stream for each in planned[:MAX_STREAMS])
     fleets = {signal.topic for stream in streams if stream.fleet for signal in stream.signals.values()}
@@ -67,7 +65,7 @@ def _beside_fleets(by_will: dict[str, Stream], planned: list[Planned]) -> Iterat
             yield Planned(stream, [Device(title, route(stream.topics[0]).family)], {})
 
 
-def _those_that_fit(planned: list[Planned]) -> list[Planned]:
+def _within_limits(planned: list[Planned]) -> list[Planned]:
     chosen: list[Planned] = []
     room, bytes_left = MAX_WATCHED, MAX_ENTRY_BYTES
     for each in planned:
@@ -83,7 +81,7 @@ def _those_that_fit(planned: list[Planned]) -> list[Planned]:
 
 
 def _leave_out_controls(devices: list[Device], signals: dict[Member, Signal]) -> None:
-    """A lamp or a lone setpoint has nothing to watch. They stay only if there is nothing else."""
+    """Leaves out devices that have only controls, such as lamps, unless the scan found nothing else to watch."""
     is_anything_watched = any(signal.role == "watched" for signal in signals.values())
     for device in devices:
         if all(signals[member].role == "context" for member in device.kept):
@@ -113,13 +111,13 @@ def _streams(devices: list[Device], fleet: Fleet | None, signals: dict[Member, S
         named = share + limited * (part == 0)
         names = unique([printable(member.name[-MAX_SIGNAL_CHARS:]) for member in named])
         members = dict(zip(names, named, strict=True))
-        chosen = {name: _in_fleet(signals[member], fleet) for name, member in members.items()}
+        chosen = {name: _for_fleet(signals[member], fleet) for name, member in members.items()}
         period = period_for(devices[0], share, [member for member in share if signals[member].role == "watched"])
         yield Planned(Stream(signals=chosen, period=period, fleet=fleet, where=where), devices, members)
 
 
 def _take_limits(devices: list[Device], signals: dict[Member, Signal]) -> list[Member]:
-    """Takes back what was left out of the models, but has a limit. In a fleet, any device may have shown it."""
+    """Brings batteries back with `role: limits`. In a fleet, a limit found on any device applies to all."""
     found = {m.name: (m, m.limit) for device in devices[::-1] for m in device.members if m.limit}
     for device in devices:
         for member in device.members:
@@ -131,5 +129,5 @@ def _take_limits(devices: list[Device], signals: dict[Member, Signal]) -> list[M
     return [member for member, _ in found.values()]
 
 
-def _in_fleet(signal: Signal, fleet: Fleet | None) -> Signal:
+def _for_fleet(signal: Signal, fleet: Fleet | None) -> Signal:
     return replace(signal, topic=with_wildcard(signal.topic, fleet.segment - 1)) if fleet and fleet.segment else signal

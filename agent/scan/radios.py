@@ -1,23 +1,22 @@
-"""A radio receiver hears whatever passes, and some sensors keep changing their id."""
+"""Leaves out radio senders that only passed by, and merges a sensor that keeps changing its id."""
 
 from collections import defaultdict
 from itertools import pairwise
 from statistics import median
 
-from agent.decode.fields import words
 from agent.scan.devices import Device
 from agent.scan.survey import Cadence
 from agent.scan.vocabulary import GAUGE
 
 STEADY_REPORTS = 3  # a sender heard once is passing by if another was heard this often
-STRANGER_SHARE = 0.1  # and so is one heard for less of a long scan than this
+PASSING_SHARE = 0.1  # and so is one heard for less of a long scan than this
 LONG_SCAN_S = 600
 SLOWEST_SENSOR_S = 300  # an id that comes again only after longer is a coincidence
 MANY_IDS = 10  # of one model and channel: more than the neighbours have
 STEP_SHARE, SMALLEST_STEP = 0.1, 1.0  # a sensor's readings carry on from one id to the next within this
 
 
-def sort_out_radios(devices: list[Device], scan_s: float) -> None:
+def filter_radios(devices: list[Device], scan_s: float) -> None:
     radios = [device for device in devices if device.family.repeat_s]
     kinds = defaultdict(list)
     for device in radios:
@@ -55,13 +54,13 @@ def _with_any_id(topic: str, its_id: str) -> str:
 
 def _is_passing(device: Device, most: int, scan_s: float) -> bool:
     cadence = _cadence(device)
-    is_brief = scan_s >= LONG_SCAN_S and cadence.last_s - cadence.first_s < STRANGER_SHARE * scan_s
-    measures = any(GAUGE.search(words(member.name)) for member in device.members)
+    is_brief = scan_s >= LONG_SCAN_S and cadence.last_s - cadence.first_s < PASSING_SHARE * scan_s
+    measures = any(GAUGE.search(member.snake_name) for member in device.members)
     return bool(cadence.live and is_brief) or (cadence.live <= 1 and (most >= STEADY_REPORTS or not measures))
 
 
 def _is_one_sensor(group: list[Device]) -> bool:
-    """The ids follow one another, and the readings carry on."""
+    """Whether these ids are one sensor: they follow one another in time, and the readings are continuous."""
     cadences = [_cadence(device) for device in group]
     steady = [p.live >= STEADY_REPORTS and (p.interval_s or 0) <= SLOWEST_SENSOR_S for p in cadences]
     if len(group) < (2 if all(steady) else MANY_IDS) or not all(cadence.live for cadence in cadences):
@@ -71,8 +70,8 @@ def _is_one_sensor(group: list[Device]) -> bool:
     readings = defaultdict(list)
     for device in group:
         for member in device.members:
-            if member.heard.numbers and GAUGE.search(words(member.name)):
-                readings[member.name].append(member.heard.previous)
+            if member.stats.numbers and GAUGE.search(member.snake_name):
+                readings[member.name].append(member.stats.previous)
     return bool(readings) and all(map(_carries_on, readings.values()))
 
 

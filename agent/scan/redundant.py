@@ -2,7 +2,6 @@
 
 import re
 
-from agent.decode.fields import words
 from agent.scan import vocabulary
 from agent.scan.counters import is_counter, never_falls
 from agent.scan.devices import Device, Member
@@ -28,17 +27,17 @@ def leave_out_redundant(device: Device) -> None:
 def _leave_out_copies(members: list[Member]) -> None:
     """One reading in two units, or on two topics."""
     firsts: dict[tuple[str, bool], Member] = {}
-    endings = {member: vocabulary.split_ending(words(member.name)) for member in members}
+    endings = {member: vocabulary.split_ending(member.snake_name) for member in members}
 
     def preference(member: Member) -> tuple[int, int, int]:
         unit = endings[member][1]
-        return _UNIT_ORDER.index(unit) if unit else -1, member.field.count("."), -member.heard.cadence.live
+        return _UNIT_ORDER.index(unit) if unit else -1, member.field.count("."), -member.stats.cadence.live
 
     for member in sorted(members, key=preference):
         stem, unit = endings[member]
-        first = firsts.setdefault((stem, member.heard.is_numeric), member)
+        first = firsts.setdefault((stem, member.stats.is_numeric), member)
         if unit in ("°C", "°F") and member.source is first.source:
-            is_copy = _is_fahrenheit_of(member.heard, first.heard)  # or else they are probes C and F
+            is_copy = _is_fahrenheit_of(member.stats, first.stats)  # or else they are probes C and F
         else:
             is_copy = bool(unit) or member.source is not first.source
         if is_copy and first is not member:
@@ -56,7 +55,7 @@ def _leave_out_restated_power(members: list[Member]) -> None:
     for member in members:
         quantity, circuit = electric(member)
         power = circuits.get(circuit)
-        if quantity == "current" and power and not power.unit and power.heard.high == 1 <= member.heard.high:
+        if quantity == "current" and power and not power.unit and power.stats.high == 1 <= member.stats.high:
             continue  # this `power` is a switch
         if (power and quantity in ("side", "current", "energy")) or (quantity == "energy" and circuit in summed):
             member.left_out = "restates the power"
@@ -64,12 +63,12 @@ def _leave_out_restated_power(members: list[Member]) -> None:
 
 def _leave_out_totals(members: list[Member]) -> None:
     """A meter's own rate is kept rather than its counter, which a scan cannot recognise while it stands still."""
-    numbers = [member for member in members if member.heard.is_numeric and not electric(member).quantity]
+    numbers = [member for member in members if member.stats.is_numeric and not electric(member).quantity]
     counters = [member for member in numbers if _is_total(member)]
     rates = {
         other_words(member.name, _METER_WORDS): member
         for member in numbers
-        if _RATE.search(words(member.name)) and member not in counters
+        if _RATE.search(member.snake_name) and member not in counters
     }
     for member in counters:
         if rate := rates.get(other_words(member.name, _METER_WORDS)):
@@ -77,11 +76,11 @@ def _leave_out_totals(members: list[Member]) -> None:
 
 
 def _is_total(member: Member) -> bool:
-    name = words(member.name)
+    name = member.snake_name
     if _RATE.search(name):
         is_named = bool(vocabulary.COUNTER.search(name)) and "rate" not in name  # flow_total
     else:
         is_named = bool(_UNNAMED.search(name))
     if is_named:
-        return never_falls(member.heard)
-    return bool(_COUNTED.search(name)) and is_counter(name, member.heard)
+        return never_falls(member.stats)
+    return bool(_COUNTED.search(name)) and is_counter(name, member.stats)

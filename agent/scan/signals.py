@@ -6,7 +6,7 @@ from collections import Counter
 from itertools import chain
 
 from agent.config import Seconds, Signal
-from agent.decode.fields import is_bookkeeping, words
+from agent.decode.fields import is_bookkeeping
 from agent.decode.keys import QUALITY_FIELDS
 from agent.decode.senders import is_value
 from agent.decode.stamps import epoch
@@ -24,25 +24,25 @@ STAMP_AGE_S = 365 * 86400  # a number this near to the present epoch time is har
 _ITEM = re.compile(r"(.*?)\.\d+(?:\..*)?", re.DOTALL)
 
 
-def leave_out_noise(device: Device, wall_s: float) -> None:
+def leave_out_unwanted(device: Device, wall_s: float) -> None:
     arrays = Counter(match[1] for member in device.members if (match := _ITEM.fullmatch(member.field)))
     for member in device.kept:
         item = _ITEM.fullmatch(member.field)
         is_long = item is not None and arrays[item[1]] > MAX_ARRAY and f"{item[1]}.{MAX_ARRAY}" in member.source.fields
-        member.left_out = "a long array" if is_long else _noise(member, device, wall_s)
+        member.left_out = "a long array" if is_long else _why_left_out(member, device, wall_s)
     leave_out_redundant(device)
     leave_out_batteries(device)
 
 
-def _noise(member: Member, device: Device, wall_s: float) -> str:
-    heard, name = member.heard, words(member.name)
+def _why_left_out(member: Member, device: Device, wall_s: float) -> str:
+    stats, name = member.stats, member.snake_name
     if "\0" in "".join([member.field, *chain(*device.where, *member.where)]):
         return "a config cannot hold the NUL in its name"
     if _is_bookkeeping(member) or (device.family.housekeeping and re.fullmatch(device.family.housekeeping, name)):
         return "bookkeeping"
-    if not heard.is_numeric and (len(heard.labels) > MAX_LABELS or epoch(heard.value, zoneless=True)):
+    if not stats.is_numeric and (len(stats.labels) > MAX_LABELS or epoch(stats.value, zoneless=True)):
         return "free text"
-    is_recent = abs((epoch(heard.value) or math.inf) - wall_s) < STAMP_AGE_S
+    is_recent = abs((epoch(stats.value) or math.inf) - wall_s) < STAMP_AGE_S
     is_amount = vocabulary.ENERGY.search(name) or vocabulary.COUNTER.search(name)
     return "a time stamp" if is_recent and not is_amount else ""
 
@@ -55,15 +55,15 @@ def _is_bookkeeping(member: Member) -> bool:
     if member.where:
         return _describes_value(member)
     parent = member.topic.rpartition("/")[0].rpartition("/")[2]
-    return parent in vocabulary.INTERNALS and not member.field and not vocabulary.QUANTITY.search(words(member.name))
+    return parent in vocabulary.INTERNALS and not member.field and not vocabulary.QUANTITY.search(member.snake_name)
 
 
 def _describes_value(member: Member) -> bool:
-    """Of the fields of a sender with a bare value."""
+    """Whether a field beside a bare value only describes it, as its quality or its type does."""
     if member.field == "nvalue":  # Domoticz has a switch's state there, and 0 for a sensor
-        others = (heard for name, heard in member.source.fields.items() if is_value(name) and name != "nvalue")
-        return not member.heard.high and any(heard.high > 0 or heard.low < 0 for heard in others)
-    return member.field in QUALITY_FIELDS or not (member.heard.is_numeric or is_value(member.field))
+        others = (stats for name, stats in member.source.fields.items() if is_value(name) and name != "nvalue")
+        return not member.stats.high and any(stats.high > 0 or stats.low < 0 for stats in others)
+    return member.field in QUALITY_FIELDS or not (member.stats.is_numeric or is_value(member.field))
 
 
 def signals_for(device: Device) -> dict[Member, Signal]:
@@ -72,20 +72,20 @@ def signals_for(device: Device) -> dict[Member, Signal]:
 
 
 def _signal(member: Member, is_context: bool, family: str) -> Signal:
-    name, heard = words(member.name), member.heard
-    is_total = member.purpose == "total" or is_counter(name, heard)
+    name, stats = member.snake_name, member.stats
+    is_total = member.purpose == "total" or is_counter(name, stats)
     return member.signal(
-        labels=vocabulary.ZIGBEE_STATES.get(name, {}) if family == "Zigbee2MQTT" and type(heard.value) is bool else {},
-        valid=_valid(name, heard) if heard.is_numeric else None,
+        labels=vocabulary.ZIGBEE_STATES.get(name, {}) if family == "Zigbee2MQTT" and type(stats.value) is bool else {},
+        valid=_valid(name, stats) if stats.is_numeric else None,
         role="context" if is_context else "watched",
-        rate=RATE if heard.is_numeric and not is_context and is_total else None,
+        rate=RATE if stats.is_numeric and not is_context and is_total else None,
     )
 
 
-def _valid(name: str, heard: FieldStats) -> tuple[float, float] | None:
+def _valid(name: str, stats: FieldStats) -> tuple[float, float] | None:
     """A range that only shuts out the code for "no sensor"."""
     if "ds18" in name and vocabulary.TEMPERATURE.search(name):
         return -67, 257  # the probe's own range, in °C and in °F
-    if heard.sentinel is None or not vocabulary.TEMPERATURE.search(name):
+    if stats.sentinel is None or not vocabulary.TEMPERATURE.search(name):
         return None
-    return (int(heard.sentinel) + 1, 10_000) if heard.sentinel < 0 else (-273, int(heard.sentinel) - 1)
+    return (int(stats.sentinel) + 1, 10_000) if stats.sentinel < 0 else (-273, int(stats.sentinel) - 1)

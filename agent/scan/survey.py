@@ -10,7 +10,7 @@ from agent.align.cadence import BURST_GAP_S, LONGEST_BURST, PAUSE_S
 from agent.config import Limits
 from agent.decode import Availability, Decoder, Rebirth, Sample, Unreadable
 from agent.decode.families import Family
-from agent.decode.senders import MOST_SENDERS
+from agent.decode.senders import MAX_SENDERS
 from agent.decode.senml import qualified
 from agent.decode.values import DecimalMark, split_unit
 from agent.events import Message, Value
@@ -23,8 +23,9 @@ MAX_LABELS = Limits().categories
 GAPS_KEPT = 15
 # What 1-Wire probes, and 16-bit fields in tenths or hundredths, read with no sensor attached.
 SENTINELS = frozenset((-127.0, 327.67, -327.68, 655.35, 3276.7, -3276.8, 6553.5, -999.0, -9999.0))
+SENTINEL_JUMP = 50  # a value this near to the one before is a true reading
 MAX_KEPT_READINGS = 100_000  # of topics that may yet turn out to be shared
-KEPT_SAMPLES = 2 * MOST_SENDERS  # of each
+KEPT_SAMPLES = 2 * MAX_SENDERS  # of each
 _OWN_WILL = re.compile(r"(.+)/(?:connection|connected|will)")  # topics that some makers use for a last will
 
 Tags = tuple[tuple[str, str], ...]
@@ -32,9 +33,9 @@ Tags = tuple[tuple[str, str], ...]
 
 @dataclass(slots=True)
 class Cadence:
-    """How often something arrives. A retained message is old news, and says nothing about that."""
+    """How often something arrives. Retained messages do not count."""
 
-    live: int = 0
+    live: int = 0  # how many messages were not retained
     first_s: float = 0.0
     last_s: float = 0.0
     gaps_s: list[float] = field(default_factory=list)
@@ -63,7 +64,7 @@ class FieldStats:
     """One field of one sender. With a `count` of 0 it is only announced, and the values are examples."""
 
     value: Value = None  # the latest that there was
-    ended: bool = False  # and then the sender said that there is none
+    ended: bool = False  # the sender has since said that there is no value
     unit: str = ""
     cadence: Cadence = field(default_factory=Cadence)
     count: int = 0
@@ -87,7 +88,7 @@ class FieldStats:
         if type(value) is float:
             self.numbers += 1
             self.low, self.high = min(self.low, value), max(self.high, value)
-            if value in SENTINELS and not abs(value - self.previous) < 50:
+            if value in SENTINELS and not abs(value - self.previous) < SENTINEL_JUMP:
                 self.sentinel = value
             if value > self.previous:
                 self.rises += 1
@@ -106,22 +107,22 @@ class Source:
 
     topic: str
     tags: Tags
-    named: bool  # its fields are the names of records, as in SenML, and may belong to several devices
-    family: Family | None = None  # if its fields have told it
+    has_records: bool  # its fields are the names of records, as in SenML, and may belong to several devices
+    family: Family | None = None  # if its fields identified it
     is_keyed: bool = False  # its tags are plain fields, which a topic with one sender may have as well
     cadence: Cadence = field(default_factory=Cadence)
     fields: dict[str, FieldStats] = field(default_factory=dict)
 
     def config_fields(self) -> Iterator[tuple[str, FieldStats]]:
-        """As a config should name them. Of a SenML name's several units, the agent may meet another one first."""
-        shared = {name.partition(" (")[0] for name in self.fields if " (" in name} if self.named else ()
-        for name, heard in self.fields.items():
-            yield qualified(name, heard.unit) if name in shared and heard.unit else name, heard
+        """The fields as a config should name them. A SenML name with several units gets its unit, to be unambiguous."""
+        shared = {name.partition(" (")[0] for name in self.fields if " (" in name} if self.has_records else ()
+        for name, stats in self.fields.items():
+            yield qualified(name, stats.unit) if name in shared and stats.unit else name, stats
 
 
 @dataclass(slots=True)
 class SharedTopic:
-    """One whose messages have keys."""
+    """A topic whose messages have keys. Its first samples are kept, to be sorted by sender once a key is proven."""
 
     proven: int = 0  # keys
     senders: set[Tags] = field(default_factory=set)
@@ -133,6 +134,17 @@ def _tags(sample: Sample) -> Tags:
 
 
 class Survey:
+    """Takes messages, and keeps their `sources` by topic and sender.
+
+    >>> from agent.events import Now
+    >>> survey = Survey()
+    >>> for second, payload in (0, b"4.5"), (30, b"5.1"):
+    ...     survey.add(Message("fridge/temp", payload, retain=False, at=Now(second, second)))
+    >>> stats = survey.sources["fridge/temp", ()].fields[""]
+    >>> stats.low, stats.high, stats.cadence.interval_s
+    (4.5, 5.1, 30)
+    """
+
     def __init__(self, decimal_mark: DecimalMark = None) -> None:
         self.sources: dict[tuple[str, Tags], Source] = {}
         self.announced = Announcements()
@@ -166,7 +178,7 @@ class Survey:
             for sample in decoded:
                 self._regroup(sample, message)
                 self._add_sample(sample, message)
-            # The daemon reads it as a state, which it also is.
+            # Such a topic is a last will, and also a state that the daemon can read.
             if (match := _OWN_WILL.fullmatch(message.topic)) and message.payload.lower() in (b"connected", b"online"):
                 self.announced.add_will(message.topic, Availability(True, (f"{match[1]}/#",)))
 
@@ -177,8 +189,8 @@ class Survey:
 
     def _regroup(self, sample: Sample, message: Message) -> None:
         """Once a key is proven to name senders, what was heard on its topic before is sorted by it."""
-        senders = self.decoder.senders
-        is_on_trial = sample.topic in senders.topics_on_trial or senders.turns.is_due(sample.topic, message.at.mono)
+        senders, mono_s = self.decoder.senders, message.at.mono
+        is_on_trial = sample.topic in senders.topics_on_trial or senders.interleaving.is_due(sample.topic, mono_s)
         if not is_on_trial and not sample.sender:
             if sample.topic in self._topics and not any(self._topics[sample.topic].senders):
                 self._room += sum(len(each.readings) for each, _ in self._topics.pop(sample.topic).samples)
@@ -204,23 +216,23 @@ class Survey:
     def _add_sample(self, sample: Sample, message: Message) -> None:
         key = sample.topic, _tags(sample)
         is_keyed = bool(sample.sender and key[1])
-        source = self.sources.get(key) or Source(*key, named=sample.units is not None, is_keyed=is_keyed)
+        source = self.sources.get(key) or Source(*key, has_records=sample.units is not None, is_keyed=is_keyed)
         source.family = sample.family
         source.cadence.add(message)
         if sample.readings == {"": None}:
             for each in source.fields.values():
                 each.ended = True
         for name, value in sample.readings.items():
-            heard = source.fields.get(name)
-            if heard is None and sample.places and (place := sample.places.get(name)) in source.fields:
-                heard = source.fields[name] = source.fields.pop(place)  # it was a lone record
-            if heard is None and value is not None:
-                heard = self._new_field(source, name, sample)
-            if heard is not None:
-                heard.ended = value is None
+            stats = source.fields.get(name)
+            if stats is None and sample.places and (place := sample.places.get(name)) in source.fields:
+                stats = source.fields[name] = source.fields.pop(place)  # it was a lone record
+            if stats is None and value is not None:
+                stats = self._new_field(source, name, sample)
+            if stats is not None:
+                stats.ended = value is None
                 if value is not None:
-                    heard.cadence.add(message)
-                    heard.add(value)
+                    stats.cadence.add(message)
+                    stats.add(value)
 
     def _new_field(self, source: Source, name: str, sample: Sample) -> FieldStats | None:
         if self.signal_count >= MAX_SIGNALS or (not source.fields and len(self.sources) >= MAX_SOURCES):
@@ -228,7 +240,7 @@ class Survey:
             return None
         self.signal_count += 1
         self.sources[source.topic, source.tags] = source
-        heard = source.fields[name] = FieldStats(unit=(sample.units or {}).get(name, ""))
-        if quantity := not heard.unit and split_unit((sample.sent or {}).get(name, "").strip()):
-            heard.unit = quantity[1].replace("\ufffd", "°")
-        return heard
+        stats = source.fields[name] = FieldStats(unit=(sample.units or {}).get(name, ""))
+        if quantity := not stats.unit and split_unit((sample.sent or {}).get(name, "").strip()):
+            stats.unit = quantity[1].replace("\ufffd", "°")
+        return stats

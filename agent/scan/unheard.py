@@ -60,23 +60,23 @@ class Unheard(NamedTuple):
 
 
 def unheard_in(survey: Survey, filters: Sequence[str] = ("#",)) -> Unheard:
-    """Only what the `filters` would have heard."""
+    """The known but quiet devices, of those that the `filters` cover."""
     wills = survey.announced.wills
-    heard = {topic for topic, _ in survey.sources}
+    active = {topic for topic, _ in survey.sources}
     gone = {each for will in wills.values() if not will.online for each in will.filters}
     sources: dict[str, Source] = {}
     for (topic, field), signal in survey.announced.signals.items():
-        if topic in heard or topic in wills or signal.example is None or not _is_wanted(topic, filters):
+        if topic in active or topic in wills or signal.example is None or not _is_wanted(topic, filters):
             continue
         if gone.isdisjoint(_covers(topic)):
-            sources.setdefault(topic, Source(topic, (), named=False)).fields[field] = _expected(signal)
-    covered = {each for topic in (*heard.difference(wills), *sources) for each in _covers(topic)}
-    # A gateway's will speaks for devices that have their own.
+            sources.setdefault(topic, Source(topic, (), has_records=False)).fields[field] = _expected(signal)
+    covered = {each for topic in (*active.difference(wills), *sources) for each in _covers(topic)}
+    # A gateway's will also covers devices that have wills of their own, and is no device itself.
     covered.update(each for topic, will in wills.items() for each in _covers(topic) if each not in will.filters)
     unheard = Unheard(list(sources.values()), {}, [])
     for topic, will in sorted(wills.items()):
         if covered.isdisjoint(will.filters) and not (will.online and _SERVICE.fullmatch(topic)):
-            device, stream = _by_will(topic)
+            device, stream = _stream_from_will(topic)
             if not any(overlap(each, stream.topics[0]) for each in filters):
                 continue
             if will.online:
@@ -96,7 +96,7 @@ def _is_wanted(topic: str, filters: Sequence[str]) -> bool:
 
 
 def _covers(topic: str) -> Iterator[str]:
-    """The filters of every will that could speak for the topic."""
+    """Every filter by which a last will could apply to the topic."""
     yield topic
     while topic:
         yield f"{topic}/#"
@@ -104,13 +104,13 @@ def _covers(topic: str) -> Iterator[str]:
 
 
 def _expected(signal: Announced) -> FieldStats:
-    heard = FieldStats(value=signal.example)
+    stats = FieldStats(value=signal.example)
     if type(signal.example) is float:
-        heard.low = heard.high = heard.previous = signal.example or _TYPICAL.get(signal.unit, 0.0)
-    return heard
+        stats.low = stats.high = stats.previous = signal.example or _TYPICAL.get(signal.unit, 0.0)
+    return stats
 
 
-def _by_will(will_topic: str) -> tuple[str, Stream]:
+def _stream_from_will(will_topic: str) -> tuple[str, Stream]:
     match, template = next(
         (match, template) for template in _TEMPLATES if (match := re.fullmatch(template.will, will_topic, re.DOTALL))
     )

@@ -1,4 +1,4 @@
-"""What people and devices call things. The patterns are for names as `decode.fields.words` spells them."""
+"""What people and devices call things. The patterns are for names as `decode.fields.snake_case` spells them."""
 
 import re
 
@@ -7,7 +7,8 @@ def any_word(*words: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])(?:{'|'.join(words)})(?![a-z])")
 
 
-def table(pairs: str) -> dict[str, str]:
+def lookup(pairs: str) -> dict[str, str]:
+    """A dict from text such as `power:W voltage:V`."""
     return dict(pair.split(":") for pair in pairs.split())
 
 
@@ -75,7 +76,7 @@ FILLER_LEVELS = {"state", "value", "status", "sensor", "binary_sensor", "text_se
 FILLER_LEVELS |= {"events", "event", "rpc", "up"}
 
 # The unit that a name's ending gives. Of two signals that differ only in this, the one listed first is kept.
-UNIT_ENDINGS = table(
+UNIT_ENDINGS = lookup(
     "c:°C celsius:°C f:°F fahrenheit:°F h_pa:hPa hpa:hPa k_pa:kPa kpa:kPa bar:bar psi:psi in_hg:inHg m_s:m/s km_h:km/h"
     " mi_h:mi/h mm:mm k_wh:kWh kwh:kWh wh:Wh k_w:kW kw:kW ppm:ppm rpm:rpm hz:Hz pct:% percent:%"
 )

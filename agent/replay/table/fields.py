@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import pairwise, repeat
 
-from agent.decode.fields import words
+from agent.decode.fields import snake_case
 from agent.decode.values import packing
 from agent.errors import UsageError
 from agent.events import Readings, Value
@@ -130,7 +130,7 @@ def _numbers_rows(sheet: Sheet, timeline: Timeline, index: int) -> bool:
     steps = [later - earlier for earlier, later in pairwise(numbers)]
     if len(numbers) < max(3, 0.75 * len(cells)):
         return False
-    if name and ROW_NUMBER.fullmatch(words(name)):
+    if name and ROW_NUMBER.fullmatch(snake_case(name)):
         return max(sum(step > 0 for step in steps), sum(step < 0 for step in steps)) > 0.9 * len(steps)
     is_from_one = timeline.columns and numbers[0] == 1 and len(numbers) > FEW_VALUES
     return bool(is_from_one or index < min(timeline.columns, default=0)) and set(steps) in ({1}, {-1})

@@ -13,9 +13,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from agent.decode.fields import words
+from agent.decode.fields import snake_case
+from agent.decode.interleaving import JUMP_RATIO, STATE, steps
 from agent.decode.keys import DESCRIPTION
-from agent.decode.turns import JUMP, STATE, steps
 from agent.decode.units import is_known
 from agent.decode.values import split_unit
 from agent.errors import UsageError
@@ -144,7 +144,7 @@ class SeriesFinder:
         for other in set(self._columns.values()) - {index}:
             rows = [(name, x) for name, cell in zip(top[index], top[other], strict=True) if (x := number_in(cell))]
             between, within = steps(rows)
-            jumps += [between > JUMP * within] if within and len(dict(rows)) > 1 else []
+            jumps += [between > JUMP_RATIO * within] if within and len(dict(rows)) > 1 else []
         return any(jumps) if goes_round(top[index]) else 2 * sum(jumps) > len(jumps)
 
     def _read(self) -> int | None:
@@ -229,4 +229,4 @@ def _recurs(cells: Sequence[str]) -> bool:
 
 
 def _word(name: str) -> str:
-    return words(name).strip("_")
+    return snake_case(name).strip("_")

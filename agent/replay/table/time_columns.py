@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 
 from agent.decode import stamps
-from agent.decode.fields import words
+from agent.decode.fields import snake_case
 from agent.decode.values import is_missing
 from agent.replay.files import LATEST_S
 from agent.replay.table.dates import EPOCH, NUMERIC_DATE
@@ -40,7 +40,7 @@ def mostly(test: Callable[[str], object], cells: Sequence[str]) -> bool:
 
 def time_columns(header: Sequence[str], columns: Columns) -> list[int]:
     """The columns that together tell the time, judged by their first cells. An empty one is never chosen."""
-    names = {index: words(name) for index, name in enumerate(header) if columns[index]}
+    names = {index: snake_case(name) for index, name in enumerate(header) if columns[index]}
     order = sorted(names, key=lambda index: not TIME_NAME.fullmatch(header[index]))  # one that is called so comes first
     clocks = [index for index in order if mostly(is_clock, columns[index])]
     dates = [index for index in order if _holds_dates(header[index], columns[index], index == 0)]
@@ -74,7 +74,7 @@ def time_columns(header: Sequence[str], columns: Columns) -> list[int]:
 
 def holds_stamps(name: str, cells: Sequence[str]) -> bool:
     """Whether a column is called a time, and holds epoch times."""
-    return bool(STAMP_NAME.search(words(name))) and min(numbers_in(cells), default=0) >= stamps.EARLIEST_S
+    return bool(STAMP_NAME.search(snake_case(name))) and min(numbers_in(cells), default=0) >= stamps.EARLIEST_S
 
 
 class Joiner:
@@ -82,10 +82,10 @@ class Joiner:
 
     def __init__(self, header: Sequence[str], top: Columns, chosen: Sequence[int]) -> None:
         is_year = len(chosen) > 1 and mostly(lambda cell: cell.isdigit() and len(cell) <= 4, top[chosen[0]])
-        count = 1 if not is_year else 2 if re.fullmatch(DAY_OF_YEAR, words(header[chosen[1]])) else 3
+        count = 1 if not is_year else 2 if re.fullmatch(DAY_OF_YEAR, snake_case(header[chosen[1]])) else 3
         self._day, self._clock = chosen[:count], chosen[count:]
         self._digits = _clock_digits(top[self._clock[0]]) if self._clock else 0
-        lone = top[chosen[0]] if len(chosen) == 1 and CLOCK_NAME.search(words(header[chosen[0]])) else ()
+        lone = top[chosen[0]] if len(chosen) == 1 and CLOCK_NAME.search(snake_case(header[chosen[0]])) else ()
         self._is_clock = len(lone) > 4 and {_clock_digits(lone)} == set(map(len, lone)) != {2}  # HHMM, and no seconds
         self._is_bare = bool(chosen) and mostly(_is_bare_date, top[chosen[0]])
         self._is_whole = len(chosen) == 1 and not _holds_short_dates(header[chosen[0]], top[chosen[0]])
@@ -145,7 +145,7 @@ def _date_parts(names: dict[int, str]) -> list[int]:
 
 
 def _holds_dates(name: str, cells: Sequence[str], is_first: bool) -> bool:
-    is_compact = are_compact_dates(cells) and (STAMP_NAME.search(words(name)) or is_first)
+    is_compact = are_compact_dates(cells) and (STAMP_NAME.search(snake_case(name)) or is_first)
     return bool(is_compact) or mostly(has_date, cells) or _holds_short_dates(name, cells)
 
 
@@ -201,7 +201,7 @@ def _counts_time(name: str, cells: Sequence[str], index: int) -> bool:
     if min(numbers) >= stamps.EARLIEST_S:
         return is_called or holds_stamps(name, cells) or (ordered and index == 0 and bool(stamps.epoch(numbers[0])))
     if unit_of_times(name, numbers) == DAY_S:
-        return bool(STAMP_NAME.search(words(name))) and (ordered or is_called)
+        return bool(STAMP_NAME.search(snake_case(name))) and (ordered or is_called)
     # A lone T is more often a temperature, and a column without a name counts rows.
     return ordered and is_called and len(name) > 2 and not DATE_NAME.search(name)
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from agent.decode.interleaving import ROUNDS, may_be_key, take_turns
 from agent.decode.keys import role
-from agent.decode.turns import ROUNDS, may_be_key, take_turns
 from agent.errors import UsageError
 from agent.replay.table.base import Batch, Table, in_batches, in_time_order
 from agent.replay.table.fields import Signals, names_in_option

@@ -1,6 +1,6 @@
-"""Keys that no name gives away, as in `{"pump": "P1", "flow": 3}`: they take turns, and the readings jump with them.
+"""Finds keys that no name reveals, as in `{"pump": "P1", "flow": 3}`: their values take turns, and readings jump too.
 
-Any field could be one, so a topic is looked at only for a few messages in a row, now and then.
+Any field could be one, which is costly to test. So a topic is checked only now and then, for a few messages in a row.
 """
 
 import re
@@ -12,7 +12,7 @@ from statistics import median
 from typing import Any
 from zlib import crc32
 
-from agent.decode.fields import is_bookkeeping, is_identity, last_word
+from agent.decode.fields import is_bookkeeping, is_identity, leaf_name
 from agent.decode.keys import DESCRIPTION, Role, is_unnamed, role
 from agent.decode.results import Sample, forget_oldest
 from agent.events import Readings
@@ -22,63 +22,67 @@ STATE = re.compile(
     r"|manual|(heat|cool)(ing)?|(dis)?charg(e|ing)|(un)?load(ed)?|(un)?locked|high|low|up|down|ok|normal|fault|error",
     re.IGNORECASE,
 )
-JUMP = 4  # times a sensor's usual step
-STEADY_STEP = 0.05  # of its size, for a reading that has not moved
+JUMP_RATIO = 4  # a step between senders is at least this many times a sender's own usual step
+STEADY_STEP = 0.05  # of a reading's size; it stands in for the step of one that has not moved
 ROUNDS = 3  # that senders must have made
-VERDICTS = 6, 12, 24, 48, 96, 192, 384  # after so many messages
-# The fewest and the most for a proof. A whole number is mostly a reading, so it needs more and is given up sooner.
+TESTED_AFTER = 6, 12, 24, 48, 96, 192, 384  # messages of one check
+# The fewest and the most messages for a proof. An integer is usually a reading, so it needs more and is given up
+# sooner.
 TEXT_MESSAGES, NUMBER_MESSAGES = (12, 384), (24, 48)
-# The least share of messages in which a key changes. A state lasts, and is a plain word rather than a code such as P1.
+# The least share of messages in which a key changes. Plain words need more than codes such as P1, as they may be
+# states.
 CODE_CHANGES, WORD_CHANGES = 0.25, 0.6
-PAUSE_S = 600  # between two looks at a topic, and up to twice that, so that not all want room at once
+PAUSE_S = 600  # between two checks of a topic, plus up to as much again to spread them out
 MAX_KEPT_READINGS = 20_000
-MAX_LOOKS = 1024  # at once
+MAX_CHECKS = 1024  # at once
 MAX_TOPICS = 4096
 _DIGIT = re.compile(r"\d")
 
 
-class Turns:
+class Interleaving:
     def __init__(self) -> None:
-        self.next_look_s: dict[str, float] = {}  # by topic
+        self.next_check_s: dict[str, float] = {}  # by topic
         self._kept: dict[tuple[str, ...], list[Readings]] = {}  # by topic and known sender, the last heard last
         self._room = MAX_KEPT_READINGS
 
     def is_due(self, topic: str, mono_s: float) -> bool:
-        return mono_s >= self.next_look_s.get(topic, mono_s)
+        return mono_s >= self.next_check_s.get(topic, mono_s)
 
     def keys(self, sample: Sample, fields: Iterable[str], mono_s: float) -> list[str]:
         """Those of the fields that this sample proves to be keys, the likeliest first."""
         address = sample.topic, *(sample.sender.ids if sample.sender else ())
         kept = self._kept[address] = self._kept.pop(address, [])
-        self.next_look_s[sample.topic] = mono_s
-        forget_oldest(self.next_look_s, MAX_TOPICS)
+        self.next_check_s[sample.topic] = mono_s
+        forget_oldest(self.next_check_s, MAX_TOPICS)
         kept.append(sample.readings)
         self._room -= len(sample.readings)
-        verdicts = {field: _is_key(field, kept) for field in fields} if len(kept) in VERDICTS else {"": None}
-        keys = sorted(filter(verdicts.get, verdicts), key=lambda key: type(sample.readings[key]) is not str)
-        if keys or None not in verdicts.values():
-            self._end(address, mono_s)
-        while self._room < 0 or len(self._kept) > MAX_LOOKS:
+        keys: list[str] = []
+        if len(kept) in TESTED_AFTER:
+            verdicts = {field: _is_key(field, kept) for field in fields}
+            keys = sorted(filter(verdicts.get, verdicts), key=lambda key: type(sample.readings[key]) is not str)
+            if keys or None not in verdicts.values():
+                self._end(address, mono_s)
+        while self._room < 0 or len(self._kept) > MAX_CHECKS:
             self._end(next(iter(self._kept)), mono_s)
         return keys
 
     def _end(self, address: tuple[str, ...], mono_s: float) -> None:
         self._room += sum(map(len, self._kept.pop(address)))
-        if (topic := address[0]) in self.next_look_s:
-            self.next_look_s[topic] = mono_s + PAUSE_S * (1 + crc32(topic.encode()) / 2**32)
+        if (topic := address[0]) in self.next_check_s:
+            self.next_check_s[topic] = mono_s + PAUSE_S * (1 + crc32(topic.encode()) / 2**32)
 
 
 @lru_cache(maxsize=2048)
 def may_be_key(field: str) -> bool:
-    """Whether its name leaves that open. Keys with a name of their own have an easier test."""
+    """Whether the name allows it to be a key. Names with a known role get the easier test in `senders`."""
     if role(field) not in (None, Role.KIND) or is_unnamed(field):
         return False
-    is_thing = is_identity(field) or last_word(field) == "unit"  # a machine, too, may be called so
-    return is_thing or not (is_bookkeeping(field) or DESCRIPTION.fullmatch(last_word(field)))
+    is_thing = is_identity(field) or leaf_name(field) == "unit"  # a machine, too, may be called so
+    return is_thing or not (is_bookkeeping(field) or DESCRIPTION.fullmatch(leaf_name(field)))
 
 
 def steps(readings: Sequence[tuple[Any, float]]) -> tuple[float, float]:
-    """Of (name, reading), the usual step from one name to the next, and the usual move under one name. 0 for none."""
+    """The median step between successive readings of different names, and that within one name. 0 if there is none."""
     between = [abs(a - b) for (one, a), (two, b) in pairwise(readings) if one != two]
     by_name = sorted(readings, key=itemgetter(0))
     within = [abs(a - b) for (one, a), (two, b) in pairwise(by_name) if one == two and a != b]
@@ -109,7 +113,7 @@ def _is_key(field: str, kept: Sequence[Readings]) -> bool | None:
         pairs = [(name, x) for name, each in zip(names, kept, strict=True) if type(x := each.get(other)) is float]
         if len(pairs) == len(kept) and not is_bookkeeping(other):
             between, within = steps(pairs)
-            # A reading that a number fixes only restates it, as a current does a power.
-            if between > JUMP * (within or is_text * STEADY_STEP * max(abs(x) for _, x in pairs)) > 0:
+            # A reading that is constant under each number may just restate it, as a current does a power.
+            if between > JUMP_RATIO * (within or is_text * STEADY_STEP * max(abs(x) for _, x in pairs)) > 0:
                 return True
     return False

@@ -1,4 +1,4 @@
-"""Every signal that was heard, for programs and for people."""
+"""The list of every signal that was heard, as JSON and as text."""
 
 from collections.abc import Iterator
 
@@ -23,21 +23,21 @@ def as_json(survey: Survey, plan: Plan) -> Json:
         {
             "topic": member.source.topic,
             "field": member.field,
-            "value": heard.value,
-            "ended": heard.ended,
+            "value": stats.value,
+            "ended": stats.ended,
             "tags": dict(member.source.tags),
-            "type": kind(heard),
+            "type": kind(stats),
             "unit": member.unit,
-            "count": heard.count,
-            "interval_s": heard.cadence.interval_s,
-            "min": heard.low if heard.numbers else None,
-            "max": heard.high if heard.numbers else None,
+            "count": stats.count,
+            "interval_s": stats.cadence.interval_s,
+            "min": stats.low if stats.numbers else None,
+            "max": stats.high if stats.numbers else None,
             "stream": None if member.left_out else streams[device, member.name],
             "left_out": member.left_out or None,
         }
         for device in plan.devices
         for member in device.members
-        if (heard := member.heard).count
+        if (stats := member.stats).count
     ]
     return {
         "signals": signals,
@@ -62,8 +62,8 @@ def unheard(plan: Plan) -> Iterator[str]:
         yield f"Offline, and so left out: {listing(plan.offline, DEVICES_SHOWN)}."
 
 
-def kind(heard: FieldStats) -> str:
-    return "numeric" if heard.is_numeric else "categorical"
+def kind(stats: FieldStats) -> str:
+    return "numeric" if stats.is_numeric else "categorical"
 
 
 def shown(value: Value) -> str:
@@ -73,13 +73,13 @@ def shown(value: Value) -> str:
     return text if len(text) <= TEXT_SHOWN else f"{text[: TEXT_SHOWN - 1]}…"
 
 
-def cadence(heard: FieldStats) -> str:
-    if interval_s := heard.cadence.interval_s:
+def cadence(stats: FieldStats) -> str:
+    if interval_s := stats.cadence.interval_s:
         return f"every {duration(interval_s)}"
-    return {0: "retained", 1: "once"}.get(heard.cadence.live, "in one burst")
+    return {0: "retained", 1: "once"}.get(stats.cadence.live, "in one burst")
 
 
-def spread(heard: FieldStats) -> str:
-    if heard.is_numeric:
-        return shown(heard.low) if heard.low == heard.high else f"{shown(heard.low)} to {shown(heard.high)}"
-    return ", ".join(map(shown, heard.labels[:LABELS_SHOWN])) + (", ..." if heard.labels[LABELS_SHOWN:] else "")
+def spread(stats: FieldStats) -> str:
+    if stats.is_numeric:
+        return shown(stats.low) if stats.low == stats.high else f"{shown(stats.low)} to {shown(stats.high)}"
+    return ", ".join(map(shown, stats.labels[:LABELS_SHOWN])) + (", ..." if stats.labels[LABELS_SHOWN:] else "")
