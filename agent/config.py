@@ -125,6 +125,12 @@ class Limits(Section, frozen=True, kw_only=True):
 
 
 class Config(Section, frozen=True, kw_only=True):
+    """The whole config, as `loader.load` returns it.
+
+    >>> Config(id="pi1", streams={"pump": Stream(topics=("plant/pump",))}, shard=Shard(index=2, of=4)).agent_id
+    'pi1-2'
+    """
+
     id: str
     streams: dict[str, Stream]
     broker: Broker = Broker()

@@ -10,7 +10,7 @@ Json = dict[str, Any]
 Value = float | str | bool | None  # None says that the signal has no value any more
 Readings = dict[str, Value]  # by field path; a bare scalar's path is ""
 
-AGENT = "_agent"  # stands for a stream in the alarms that are no one stream's
+AGENT = "_agent"  # the stream name of the agent's own alarms
 KINDS = ("deviation", "duration", "cycle", "pattern", "stuck", "silent", "limit")
 AGENT_KINDS = ("outage", "flood", "broker", "storage", "overload")
 

@@ -1,4 +1,4 @@
-"""Habits as plain data: which tell of a change, and whether one is the same as before to the eye of its owner."""
+"""Compares habits, as plain data: which have appeared, faded or changed by enough to tell their owner."""
 
 import re
 from collections.abc import Hashable
@@ -7,16 +7,16 @@ from typing import Any
 
 from agent.events import Json
 
-CHANGES = "adopted", "change"  # kinds
-# Details come and go with a single event. They are worth reading, but are no reason to tell anyone.
+CHANGES = "adopted", "change"  # the kinds that report a change, and not what is usual
+# These come and go with a single event. They are shown, but are no reason to publish a new summary.
 DETAIL_KINDS = "quiet", "daily", "presence", "alike"
 DETAIL_FIELDS = "peak", "peak_s", "peaks_per_day", "level", "mean", "run_s", "rest_s"
-TRIFLE, LEVEL_TRIFLE = 0.15, 0.25  # of a figure; and for a level, of the habit's range
-# A week's figures move by a trifle from day to day by chance: one wash more, or a humid spell. A real change of that
-# size is found by a test of its own, and told as a `change`.
-BEYOND_CHANCE = 3.0  # trifles
+TOLERANCE, LEVEL_TOLERANCE = 0.15, 0.25  # as shares of the figure, and of the habit's range
+# A week's figures move by about one tolerance from day to day by chance, as with one wash more. A real change of that
+# size has a test of its own, and is reported as a `change`.
+BEYOND_CHANCE = 3.0  # tolerances
 LEVELS = "low", "high", "peak", "mean"
-UNTOLD = "text", "days", "now", "was"  # these follow from others, or slide day by day
+NOT_COMPARED = "text", "days", "now", "was"  # these follow from others, or slide day by day
 TIMETABLE_MINUTES, OTHER_MINUTES = 10, 60  # by which a time of day may move
 CLOCK = re.compile("[0-9]{2}:[0-9]{2}")
 
@@ -27,7 +27,7 @@ def parted(habits: list[Json]) -> tuple[list[Json], list[Json]]:
 
 
 def compared(earlier: list[Json], later: list[Json]) -> Json:
-    """The texts of those that `appeared`, `faded` or `changed` by more than a trifle, and how many are `unchanged`."""
+    """The texts of the habits that `appeared`, `faded` or `changed` notably, and how many are `unchanged`."""
     old, new = ({_identity(habit): habit for habit in each} for each in (earlier, later))
     pairs = [(old[key], habit) for key, habit in new.items() if key in old]
     changed = [
@@ -44,12 +44,12 @@ def compared(earlier: list[Json], later: list[Json]) -> Json:
 
 
 def is_news(earlier: list[Json], later: list[Json]) -> bool:
-    """Whether there is something to tell at once: a new habit or change, a habit that has gone, or a far move.
+    """Whether a summary is due at once: a habit or a change is new, a habit has gone, or a figure has moved far.
 
-    A trifle is news too if twice as many days stand behind it, so that a first rough figure does not stay.
+    A small move counts too once it rests on twice as many days, so that a rough first figure does not stay.
     """
     old, new = (
-        {_identity(habit): _outline(habit) for habit in each if habit["kind"] not in DETAIL_KINDS}
+        {_identity(habit): _without_details(habit) for habit in each if habit["kind"] not in DETAIL_KINDS}
         for each in (earlier, later)
     )
     if new.keys() - old.keys() or any(old[key]["kind"] not in CHANGES for key in old.keys() - new.keys()):
@@ -61,29 +61,29 @@ def is_news(earlier: list[Json], later: list[Json]) -> bool:
     )
 
 
-def _outline(habit: Json) -> Json:
+def _without_details(habit: Json) -> Json:
     return {key: value for key, value in habit.items() if key not in DETAIL_FIELDS}
 
 
 def _identity(habit: Json) -> Hashable:
-    """Within a stream, no two habits have the same."""
+    """What identifies a habit within its stream."""
     return habit["signal"], habit["kind"], repr(habit.get("state"))
 
 
-def differ(old: Json, new: Json, trifles: float = 1) -> bool:
-    """Of two habits of one kind, whose figures may be so many `trifles` apart."""
+def differ(old: Json, new: Json, tolerances: float = 1) -> bool:
+    """Whether two habits of one kind differ, if their figures may be so many `tolerances` apart."""
     slack = TIMETABLE_MINUTES if new["kind"] == "timetable" else OTHER_MINUTES
 
     def is_same(key: str, was: Any, now: Any) -> bool:
         if isinstance(was, dict) and isinstance(now, dict):
-            return all(is_same(each, was.get(each), now.get(each)) for each in (was | now).keys() - UNTOLD)
+            return all(is_same(each, was.get(each), now.get(each)) for each in (was | now).keys() - NOT_COMPARED)
         if isinstance(was, list) and isinstance(now, list):
             return len(was) == len(now) and all(is_same(key, *pair) for pair in zip(was, now, strict=True))
         if isinstance(was, float) and isinstance(now, float) and key not in ("value", "values"):
             levels = [new[each] for each in LEVELS if each in new and (each != "peak" or key == "peak")]
             if key in LEVELS and len(levels) > 1:
-                return bool(abs(now - was) <= trifles * LEVEL_TRIFLE * (max(levels) - min(levels)))
-            return abs(now - was) <= trifles * TRIFLE * max(abs(was), abs(now))
+                return bool(abs(now - was) <= tolerances * LEVEL_TOLERANCE * (max(levels) - min(levels)))
+            return abs(now - was) <= tolerances * TOLERANCE * max(abs(was), abs(now))
         if key in ("from", "to") and all(isinstance(each, str) and CLOCK.fullmatch(each) for each in (was, now)):
             minutes = 60 * (int(now[:2]) - int(was[:2])) + int(now[3:]) - int(was[3:])
             return min(minutes % 1440, -minutes % 1440) <= slack

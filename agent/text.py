@@ -1,4 +1,4 @@
-"""Times, durations and foreign text, as people read and write them."""
+"""Times, durations and untrusted text, as people read and write them."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -25,6 +25,10 @@ def time_zone(name: str) -> tzinfo:
 
 def listing(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(names) if len(names) <= most else f"{', '.join(names[:most])} and {len(names) - most} more"
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def fits_any(name: str, patterns: Iterable[str]) -> bool:

@@ -45,14 +45,20 @@ def disjoint(filters: Iterable[str]) -> list[str]:
 
 
 class Filters(NamedTuple):
+    """What a client wants to subscribe to.
+
+    >>> Filters(["plant/+/flow", "plant/pump/+"], ["plant/pump/status", "plant/status"]).merged()
+    Filters(required=['plant/+/+'], optional=['plant/status'])
+    """
+
     required: list[str]
     optional: list[str]  # such as availability topics, which nobody asked for by name
 
     def merged(self, denied: Container[str] = ()) -> "Filters":
-        """What to subscribe to on a broker that denies these. A filter that covers a required one is required.
+        """What to subscribe to, avoiding the `denied` filters. A filter that covers a required one is required.
 
-        Merging can make a wider filter than any that was given. If that is denied its parts take its place, less the
-        optional ones that would have a required topic delivered twice.
+        Merging can make a wider filter than any that was given. If that one is denied, its parts are used instead,
+        except the optional ones that would deliver a required topic twice.
         """
         required, optional = ([each for each in filters if each not in denied] for filters in self)
         merged = Filters([], [])

@@ -8,11 +8,11 @@ from pathlib import Path
 import msgspec
 
 from agent.broker.client import Client
-from agent.cli.history import add_table_options, table_options
 from agent.cli.options import add_broker_options, broker_from
+from agent.cli.table_options import add_table_options, table_options
 from agent.errors import RunError, UsageError
 from agent.replay.table import open_table
-from agent.replay.table.fields import as_readings
+from agent.replay.table.signals import as_readings
 from agent.text import printable
 from agent.topics import has_wildcard
 

@@ -1,4 +1,4 @@
-"""Evidence to alarm state: one record for each stream and kind, and what may happen to it."""
+"""Findings to alarm state: one record for each stream and kind, and what may happen to it."""
 
 from agent.alarms.board import Board, Change
 from agent.alarms.flood import FloodGate

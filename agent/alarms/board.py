@@ -35,6 +35,16 @@ class Change(NamedTuple):
 
 
 class Board:
+    """Holds the `latest` record of each stream and kind, and moves it through the life cycle.
+
+    >>> from datetime import UTC
+    >>> board = Board("pi1", UTC, history=100)
+    >>> board.report_trouble("storage", "the disk is full", wall_s=60)
+    >>> board.clear(AGENT, "storage", "recovered", wall_s=90)
+    >>> [(change.record["event"], change.record["stage"]) for change in board.take_changes()]
+    [('raised', 'raised'), ('cleared', 'returned')]
+    """
+
     def __init__(self, agent_id: str, zone: tzinfo, history: int) -> None:
         self.agent_id, self.zone = agent_id, zone
         self._changes: list[Change] = []
@@ -57,7 +67,7 @@ class Board:
         return [record for record in records if record and record["state"] == "raised"]
 
     def report(self, stream: str, kind: str, finding: Finding, wall_s: float) -> None:
-        """A fault is present. It is news if it was not before, involves another signal, or is more severe."""
+        """A fault is present. It is recorded if it is new, involves another signal, or is more severe."""
         known = self.faulty(stream, kind)
         severity = max(finding.severity, known["severity"] if known else finding.severity, key=SEVERITIES.index)
         is_within = known and set(finding.signals) <= set(known["signals"]) and severity == known["severity"]
@@ -68,13 +78,13 @@ class Board:
         self._apply((stream, kind), "spread" if known else "fault", wall_s, details)
 
     def follow(self, stream: str, kind: str, finding: Finding, wall_s: float) -> None:
-        """Bring the numbers of an alarm up to date. That is no news, and stays out of the history."""
+        """Bring the numbers of a raised alarm up to date. Such an `ongoing` record stays out of the history."""
         known = self.faulty(stream, kind)
         if known and known["signal"] == finding.signal:
             self._apply((stream, kind), "follow", wall_s, self._details(stream, finding, known, wall_s))
 
     def follow_in_s(self, stream: str, kind: str, wall_s: float) -> float:
-        """How soon that is due."""
+        """The seconds until `follow` is due."""
         if (record := self.faulty(stream, kind)) is None:
             return inf
         return follow_s(record["duration_s"] or 0.0) - abs(wall_s - epoch_s(record["time"]))
@@ -157,9 +167,9 @@ class Board:
     def _record(self, record: Json, wall_s: float, public: bool) -> None:
         self.seq += 1
         record |= {"seq": self.seq, "time": iso(wall_s)}
-        self._note(record, wall_s, public)
+        self._announce(record, wall_s, public)
 
-    def _note(self, record: Json, wall_s: float, public: bool) -> None:
+    def _announce(self, record: Json, wall_s: float, public: bool) -> None:
         if record["event"] != "ongoing":
             self.history.append(record)
         self._changes.append(Change(record, public, wall_s))
@@ -172,7 +182,7 @@ class Board:
         self.seq = max([least_seq, *(record["seq"] for record in latest + history)])
         for record in latest:
             if record["event"] != "removed":
-                self._take_over(record, now)
+                self._load(record, now)
 
     def catch_up(self, record: Json, now: Now) -> bool:
         """Takes a record that was published but never stored. False if a later one of that alarm is known."""
@@ -183,11 +193,11 @@ class Board:
         if any((each["stream"], each["kind"]) == key and each["seq"] >= record["seq"] for each in known):
             return False
         self.seq = max(self.seq, record["seq"])
-        self._take_over(record, now)
-        self._note(self.latest[key], now.wall, public=True)
+        self._load(record, now)
+        self._announce(self.latest[key], now.wall, public=True)
         return True
 
-    def _take_over(self, record: Json, now: Now) -> None:
+    def _load(self, record: Json, now: Now) -> None:
         key = record["stream"], record["kind"]
         self.latest[key] = record | {field: value for field, value in NEVER_RAISED.items() if field not in record}
         self.shelved_until_s.pop(key, None)

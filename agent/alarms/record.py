@@ -7,11 +7,10 @@ import msgspec
 
 from agent.alarms.lifecycle import RAISED, Stage
 from agent.config import Severity
-from agent.events import Json
+from agent.events import Json, Value
 
 LARGEST_BYTES = 64 * 1024
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
-Reading = float | str | bool | None
 
 
 class _Record(msgspec.Struct):
@@ -29,7 +28,7 @@ class _Record(msgspec.Struct):
     time: Moment
     signal: str | None
     signals: list[str]
-    observed: Reading
+    observed: Value
     rule: str
     text: str
     shelved_until: Moment | None
@@ -38,7 +37,7 @@ class _Record(msgspec.Struct):
 
 
 def raised_s(record: Json) -> float:
-    """When its episode was raised, with which its id begins."""
+    """When its episode was raised. The id begins with that time."""
     return float(record["id"].rpartition("-")[0])
 
 

@@ -17,7 +17,7 @@ ENDINGS = {
 
 
 def subject_of(stream: str) -> str:
-    """A bare number would be read as the alarm's number."""
+    """The stream as a sentence names it. A bare number would be read as the alarm's number."""
     return stream if any(map(str.isalpha, stream)) else f"Stream {stream}"
 
 

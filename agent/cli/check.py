@@ -16,7 +16,7 @@ from agent.errors import UsageError
 from agent.loader import credentials_are_hidden, load
 from agent.notifier import urls
 from agent.store.folder import state_folder
-from agent.text import duration, printable
+from agent.text import counted, duration, printable
 from agent.topics import has_wildcard
 
 EXAMPLES = """examples:
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
 def _summary(stream: Stream) -> str:
     sources = []
     if stream.signals:
-        sources.append(f"{len(stream.signals)} named signal{'s' if len(stream.signals) > 1 else ''}")
+        sources.append(counted(len(stream.signals), "named signal"))
     if stream.topics:
         sources.append(f"the fields of {', '.join(stream.topics)}")
     rows = f"a row every {duration(stream.period)}" if stream.period else "a row a message"
@@ -87,7 +87,7 @@ def _obstacles(config: Config, service: str) -> Iterator[str]:
         if problem := urls.obstacle(Path(config.notify.urls_file)) if config.notify else "is missing":
             yield f"notify: {problem}"
         return
-    if not credentials_are_hidden():  # or any file that seems missing may be one of them
+    if not credentials_are_hidden():  # otherwise a missing file may be a hidden credential
         yield from _login_faults(_brokers(config))
     folder = state_folder(config)
     nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
@@ -96,7 +96,7 @@ def _obstacles(config: Config, service: str) -> Iterator[str]:
 
 
 def _missing_here(config: Config) -> Iterator[str]:
-    """These are no errors, since the service may have files and credentials that this user has not."""
+    """Files that cannot be read. They only get a warning, since the service may have access that this user lacks."""
     yield from _login_faults(_brokers(config))
     if config.notify and (problem := urls.obstacle(Path(config.notify.urls_file))):
         yield f"notify: {problem}"

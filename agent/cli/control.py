@@ -2,9 +2,10 @@
 
 import argparse
 
+from agent.cli.options import duration
 from agent.cli.remote import add_agent_options, connect, print_json
 from agent.events import KINDS
-from agent.text import parse_duration, printable
+from agent.text import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,8 +39,5 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _duration(text: str) -> str:
-    try:
-        parse_duration(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+    duration(text)  # checked here, but the request takes the text
     return text

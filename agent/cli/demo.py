@@ -1,4 +1,4 @@
-"""`rulewatch demo`: the story that is told about the simulated plant."""
+"""`rulewatch demo`: learns a simulated plant, injects a fault and repairs it."""
 
 import argparse
 import json

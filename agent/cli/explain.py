@@ -23,6 +23,6 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print_json({"streams": streams})
     else:
-        from agent.cli.terminal import show_explanation
+        from agent.cli.terminal import show_explanation  # rich is slow to import
 
         show_explanation(streams)

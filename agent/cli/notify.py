@@ -58,9 +58,9 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _test(destinations: "list[Destination]", agent_id: str) -> None:
-    notice = wording.trial(agent_id, time.time())
+    notification = wording.trial(agent_id, time.time())
     with ThreadPoolExecutor(len(destinations)) as threads:
-        causes = list(threads.map(lambda destination: destination.send(notice), destinations))
+        causes = list(threads.map(lambda destination: destination.send(notification), destinations))
     for destination, cause in zip(destinations, causes, strict=True):
         print(f"{destination.name}: {f'failed: {cause}' if cause else 'sent'}", flush=True)
     if failed := sum(cause is not None for cause in causes):

@@ -10,6 +10,7 @@ from agent.config import Broker, Tls
 from agent.errors import UsageError
 from agent.loader import with_absolute_paths
 from agent.loader.checks import broker_mistakes
+from agent.text import parse_duration
 
 
 def add_config_option(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +23,7 @@ def add_broker_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--port", type=_port, help="default: 1883, or 8883 with TLS")
     group.add_argument("--username")
     group.add_argument("--password-file", metavar="FILE", help="a file that holds the password")
-    # Declared only to be refused: argparse would take it as short for --password-file, and the error would echo it.
+    # Declared only to be refused: argparse would take it as short for --password-file, and print it in an error.
     group.add_argument("--password", help=argparse.SUPPRESS)
     group.add_argument("--tls", action="store_true", help="connect with TLS")
     group.add_argument("--ca-file", metavar="FILE", help="trust this certificate authority; implies --tls")
@@ -58,6 +59,14 @@ def seconds(text: str) -> float:
     if not 0 < value < math.inf:
         raise argparse.ArgumentTypeError("must be above zero")
     return value
+
+
+def duration(text: str) -> float:
+    """An argparse type for a time such as 5m, in seconds."""
+    try:
+        return parse_duration(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _port(text: str) -> int:

@@ -68,7 +68,7 @@ class Remote:
         return streams
 
     def _command(self, verb: str, request: Json) -> Json:
-        """It goes only to an agent that has just answered, and under a lease that ends before the waiting does."""
+        """Takes a lease first and sends the command under it, so that it cannot run once the wait is over."""
         asking = {"lease_s": LEASE_SHARE * self._timeout_s}
         lease = self._exchange(verb, asking, self._wait_s, self._why_no_answer).get("lease")
         unknown = (

@@ -12,16 +12,15 @@ import msgspec
 from msgspec.structs import replace
 
 from agent import store
-from agent.alarms import AGENT
-from agent.cli.history import add_table_options, table_options
 from agent.cli.options import count
 from agent.cli.progress import progress
 from agent.cli.replay_result import notes_on, show_overview, show_result
-from agent.cli.terminal import plain, stderr
+from agent.cli.table_options import add_table_options, table_options
+from agent.cli.terminal import say
 from agent.config import Config, Stream
 from agent.engine.outgoing import encode
 from agent.errors import UsageError
-from agent.events import Json
+from agent.events import AGENT, Json
 from agent.loader import load
 from agent.replay import wiring
 from agent.replay.between import OnReading
@@ -29,16 +28,16 @@ from agent.replay.capture import read_capture
 from agent.replay.driver import Listener, OnRecords, Replay
 from agent.replay.files import check_outputs, write_all
 from agent.replay.overview import Overview
-from agent.replay.rows import RecordWriter, RowWriter
 from agent.replay.sources import CaptureSource, Source, TableSource, is_capture
 from agent.replay.table import open_table
-from agent.replay.table.fields import names_in_option
+from agent.replay.table.signals import names_in_option
 from agent.replay.table.zones import zone_given
+from agent.replay.writers import RecordWriter, RowWriter
 from agent.report.spool import Spool
 from agent.store.folder import claim
 from agent.text import fits_any
 
-# Saved state remembers how often each sensor reports. If that is unknown, too slow is safe and too fast is not.
+# Saved state remembers how often each sensor reports. If that is unknown, a slow guess raises no false `silent`.
 UNKNOWN_SPACING_S = 3600
 
 UNTIMED_WARMUP = 600  # rows, for a table in which no time passes that could arm a check
@@ -59,7 +58,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--stream", metavar="NAME", help="only this one of the config's streams")
     parser.add_argument("--device", metavar="NAME", help="what a wildcard in the config's topics is, for a CSV file")
     parser.add_argument("--warmup", type=count, metavar="ROWS", help="so many rows show every mode of the plant")
-    parser.add_argument("--sensitivity", type=_sensitivity, metavar="X", help="0.1 to 10; higher alarms sooner")
+    parser.add_argument("--sensitivity", type=sensitivity, metavar="X", help="0.1 to 10; higher alarms sooner")
     add_table_options(parser)
     results = parser.add_argument_group("results")
     results.add_argument("--rows", type=Path, metavar="OUT.csv", help="the verdict on every row")
@@ -86,7 +85,7 @@ def run(args: argparse.Namespace) -> None:
     snapshot, notes = replay.engine.snapshot(), source.notes() + notes_on(replay)
     show_overview(overview, source.zone if source.timed else None)
     for note in notes:
-        stderr.print(plain(f"note: {note}", "yellow"), soft_wrap=True)
+        say(f"note: {note}", "yellow")
     if not replay.episodes.counts and not any(stream["rows"] for stream in snapshot["streams"].values()):
         raise UsageError(f"nothing in {args.file} made a row for any stream")
     contents: dict[Path, Iterable[str]] = {}
@@ -106,9 +105,9 @@ def run(args: argparse.Namespace) -> None:
 
     show_result(replay, snapshot, source.timed)
     for path in contents:
-        stderr.print(plain(f"Wrote {path}"), soft_wrap=True)
+        say(f"Wrote {path}")
     if state_folder:
-        stderr.print(plain(f"Saved the models in {state_folder}"), soft_wrap=True)
+        say(f"Saved the models in {state_folder}")
 
 
 def _play(
@@ -155,10 +154,11 @@ def _table(args: argparse.Namespace, config: Config | None) -> TableSource:
         options = dataclasses.replace(options, wanted=wiring.named_columns(config))
     table = open_table(args.file, options)
     if config is None:
-        return TableSource(table, wiring.alone(args.file.stem, table.fields, options.timezone))
+        return TableSource(table, wiring.without_config(args.file.stem, table.fields, options.timezone))
     # Saved models are of use only under the device's true name.
     device = args.device or (None if args.save_state else wiring.ANY_DEVICE)
-    return TableSource(table, wiring.into(config, table.fields, device), UNKNOWN_SPACING_S if args.save_state else None)
+    spacing_s = UNKNOWN_SPACING_S if args.save_state else None
+    return TableSource(table, wiring.with_config(config, table.fields, device), spacing_s)
 
 
 def _capture(args: argparse.Namespace, config: Config | None) -> CaptureSource:
@@ -210,7 +210,8 @@ def _page(snapshot: Json, replay: Replay, spool: Spool, source: Source) -> str:
     return render_page(snapshot | clock | {"streams": streams}, spool.read)
 
 
-def _sensitivity(text: str) -> float:
+def sensitivity(text: str) -> float:
+    """An argparse type, whose name is shown for text that is no number."""
     if not 0.1 <= float(text) <= 10:
         raise argparse.ArgumentTypeError("must be from 0.1 to 10")
     return float(text)

@@ -6,13 +6,13 @@ from itertools import islice
 from rich.padding import Padding
 
 from agent.alarms.wording import subject_of
-from agent.cli.terminal import COLOURS, plain, show_rules, stdout, table
+from agent.cli.terminal import COLOURS, phase_of, plain, show_rules, stdout, table
 from agent.decode.labels import identity
 from agent.events import Json
 from agent.replay.driver import Replay
 from agent.replay.episodes import Episode
 from agent.replay.overview import Overview, Seen
-from agent.text import duration, iso, listing
+from agent.text import counted, duration, iso, listing
 
 MAX_ALARMS = 10
 MAX_SIGNALS_READ = 40
@@ -91,7 +91,7 @@ def show_result(replay: Replay, snapshot: Json, timed: bool) -> None:
             len(stream["signals"]),
             f"{replay.episodes.counts[name]:,}",
             f"{replay.rows_in_alarm[name] / stream['rows']:.1%}",
-            f"warmup {status[name]['progress']:.0%}" if status[name]["phase"] == "warmup" else status[name]["phase"],
+            phase_of(status[name]),
         )
         for name, stream in busy.items()
     ]
@@ -99,7 +99,7 @@ def show_result(replay: Replay, snapshot: Json, timed: bool) -> None:
     stdout.print(table(headers, rows, numbers=headers[1:5]))
     span = f" from {iso(replay.start.wall)} to {iso(replay.now.wall)}" if timed else ""
     stdout.print()
-    stdout.print(plain(f"{f'{total:,}' if total else 'No'} alarm{'s' * (total != 1)}{span}.", "bold"))
+    stdout.print(plain(f"{counted(total, 'alarm') if total else 'No alarms'}{span}.", "bold"))
     if any(status[name]["phase"] == "warmup" for name in busy):
         stdout.print("Few checks are armed during the warm-up. Give more rows, or set its length with --warmup.")
 

@@ -3,16 +3,16 @@
 import argparse
 import os
 import sys
-import time
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from agent.broker.connection import clock
 from agent.cli.options import count
 from agent.cli.remote import add_agent_options, connect, print_json
-from agent.cli.snapshots import Present, compare, for_page, narrowed, read_snapshot, refuse_unknown
+from agent.cli.snapshots import Answers, compare, for_page, narrowed, read_snapshot, refuse_unknown
 from agent.errors import UsageError
-from agent.events import Json, Now
+from agent.events import Json
 from agent.loader import as_shard, load
 
 EXAMPLES = """examples:
@@ -48,35 +48,35 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     earlier = args.diff and narrowed(read_snapshot(args.diff), args.stream, args.signal)
-    snapshot, present = _from_agent(args) if args.state is None else _from_state(args)
+    snapshot, answers = _from_agent(args) if args.state is None else _from_state(args)
     refuse_unknown(snapshot, args.stream, args.signal)
     snapshot = narrowed(snapshot, args.stream, args.signal)
-    if present:
-        _write_page(args, snapshot, present)
+    if answers:
+        _write_page(args, snapshot, answers)
     result = compare(earlier, snapshot) if earlier else snapshot
     if args.json:
         print_json(result)
     elif earlier or not args.html:
-        from agent.cli.terminal import show_changes, show_rules
+        from agent.cli.terminal import show_changes, show_rules  # rich is slow to import
 
         (show_changes if earlier else show_rules)(result, args.limit)
 
 
-def _write_page(args: argparse.Namespace, snapshot: Json, present: Present) -> None:
-    from agent.report import write_page
+def _write_page(args: argparse.Namespace, snapshot: Json, answers: Answers) -> None:
+    from agent.report.page import write_page  # Jinja2 is slow to import
 
     timezone = load(args.config).timezone if args.config else "UTC"
-    write_page(args.html, for_page(snapshot, present, args.signal) | {"timezone": timezone})
+    write_page(args.html, for_page(snapshot, answers, args.signal) | {"timezone": timezone})
     print(f"Wrote {args.html}", file=sys.stderr)
 
 
-def _from_agent(args: argparse.Namespace) -> tuple[Json, Present | None]:
+def _from_agent(args: argparse.Namespace) -> tuple[Json, Answers | None]:
     with connect(args) as agent:
         streams = agent.ask_for_streams("rules", {"stream": args.stream, "recent": True if args.html else None})
-        return {"streams": streams}, Present(agent.ask("status"), agent.ask("alarms")) if args.html else None
+        return {"streams": streams}, Answers(agent.ask("status"), agent.ask("alarms")) if args.html else None
 
 
-def _from_state(args: argparse.Namespace) -> tuple[Json, Present | None]:
+def _from_state(args: argparse.Namespace) -> tuple[Json, Answers | None]:
     if not args.config:
         raise UsageError("--state needs -c, since the config says what the saved models are about")
     from agent import store  # these load numpy, which asking an agent has no use for
@@ -84,7 +84,7 @@ def _from_state(args: argparse.Namespace) -> tuple[Json, Present | None]:
 
     config = as_shard(load(args.config), args.shard)
     folder = store.state_folder(replace(config, state_dir=args.state or config.state_dir))
-    now = Now(time.monotonic(), time.time())
+    now = clock()
     engine = Engine(config, now)
     try:
         os.scandir(folder).close()  # so that a folder that is closed to this user does not pass for an empty one
@@ -96,4 +96,4 @@ def _from_state(args: argparse.Namespace) -> tuple[Json, Present | None]:
         raise UsageError(f"cannot read the state folder {folder}: {error.strerror}; {advice}") from None
     snapshot = {"streams": engine.snapshot(recent=bool(args.html))["streams"]}
     alarms = {"raised": engine.board.raised(), "history": engine.history()}
-    return snapshot, Present(engine.status(now), alarms) if args.html else None
+    return snapshot, Answers(engine.status(now), alarms) if args.html else None

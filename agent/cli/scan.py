@@ -20,7 +20,7 @@ from rich.console import Console
 from rich.status import Status
 
 from agent.cli.options import add_broker_options, broker_from, seconds
-from agent.cli.terminal import plain, stderr, stdout
+from agent.cli.terminal import plain, say, stderr, stdout
 from agent.config import Broker, Config, Stream
 from agent.decode import companions
 from agent.errors import RunError, UsageError
@@ -34,6 +34,7 @@ from agent.scan.plan import plan
 from agent.scan.planned import Plan
 from agent.scan.survey import MAX_SIGNALS, MAX_SOURCES, Survey
 from agent.scan.unheard import unheard_in
+from agent.text import counted
 from agent.topics import Filters, matches
 
 MAX_TABLE_ROWS = 500
@@ -77,10 +78,10 @@ def run(args: argparse.Namespace) -> None:
     if args.capture:
         taken = [*itertools.chain(*filters.merged())]
         messages = (m for m in read_capture(args.capture) if not args.topic or any(matches(f, m.topic) for f in taken))
-        _take(messages, survey, args)
+        _survey_and_record(messages, survey, args)
     else:
         with stderr.status("Connecting") as progress, suppress(KeyboardInterrupt):
-            _take(_listen(broker, filters, args.seconds, survey, progress), survey, args)
+            _survey_and_record(_listen(broker, filters, args.seconds, survey, progress), survey, args)
     planned = plan(survey, unheard_in(survey, filters.required))
     if args.json:
         print(json.dumps(inventory.as_json(survey, planned), allow_nan=False))
@@ -88,12 +89,12 @@ def run(args: argparse.Namespace) -> None:
         _show_signals(planned, stderr if output == STDOUT else stdout)
     _show_summary(survey)
     for text in inventory.unheard(planned):
-        _say(text)
+        say(text)
     if output and planned.streams:
         settings = Config(id=_agent_id(), streams={}, broker=broker, timezone=_zone(), decimal_mark=args.decimal_mark)
         _save(draft(settings, planned), output, args.force and args.output is not None, len(planned.streams))
     elif output:
-        _say("Nothing to watch was heard, so no config was written. Try more --seconds, or another --topic.")
+        say("Nothing to watch was heard, so no config was written. Try more --seconds, or another --topic.")
 
 
 def _filters(asked: list[str]) -> Filters:
@@ -128,8 +129,8 @@ def _listen(broker: Broker, filters: Filters, listen_s: float, survey: Survey, p
     # A scan needs no redelivery, and at QoS 0 a large retained store does not queue behind acknowledgements.
     with Client(replace(broker, qos=0)) as client:
         if refusal := client.subscribe_first(filters):
-            _say(f"Listening without the devices' availability topics: {refusal}")
-        _say(f"Listening for {listen_s:g} s. Ctrl-C ends it early.")
+            say(f"Listening without the devices' availability topics: {refusal}")
+        say(f"Listening for {listen_s:g} s. Ctrl-C ends it early.")
         end_s = time.monotonic() + listen_s
         while (left_s := end_s - time.monotonic()) > 0:
             progress.update(f"{left_s:.0f} s left: {survey.messages:,} messages, {survey.signal_count:,} signals")
@@ -138,11 +139,11 @@ def _listen(broker: Broker, filters: Filters, listen_s: float, survey: Survey, p
             except RunError as error:
                 if not survey.messages:
                     raise
-                _say(f"Stopped early: {error}")
+                say(f"Stopped early: {error}")
                 return
 
 
-def _take(messages: Iterator[Message], survey: Survey, args: argparse.Namespace) -> None:
+def _survey_and_record(messages: Iterator[Message], survey: Survey, args: argparse.Namespace) -> None:
     try:
         with ExitStack() as stack:
             record: TextIO | None = None
@@ -176,9 +177,9 @@ def _show_signals(planned: Plan, console: Console) -> None:
             console.print(plain(_sender(member), "bold"), soft_wrap=True)
         show(cells, "dim" if member.left_out else "")
     if len(members) > len(shown):
-        _say(f"And {len(members) - len(shown):,} more signals; --json lists them all.")
+        say(f"And {len(members) - len(shown):,} more signals; --json lists them all.")
     if nested and any(member.left_out for member in shown):
-        _say("Dim signals are left out of the config, whose comments say why.")
+        say("Dim signals are left out of the config, whose comments say why.")
 
 
 def _sender(member: Member) -> str:
@@ -193,13 +194,11 @@ def _cells(member: Member, nested: bool) -> tuple[str, ...]:
 
 
 def _show_summary(survey: Survey) -> None:
-    _say(
-        f"Messages: {survey.messages:,}. Signals: {survey.signal_count:,}. Unreadable messages: {survey.unreadable:,}."
-    )
+    say(f"Messages: {survey.messages:,}. Signals: {survey.signal_count:,}. Unreadable messages: {survey.unreadable:,}.")
     for topic, cause in itertools.islice(survey.problems.items(), MAX_PROBLEMS_SHOWN):
-        _say(f"  {topic[:200]}: {cause}")
+        say(f"  {topic[:200]}: {cause}")
     if survey.overflow:
-        _say(
+        say(
             f"A scan keeps {MAX_SOURCES:,} senders and {MAX_SIGNALS:,} signals, so {survey.overflow:,} readings "
             "of others were passed over. Narrow it with --topic."
         )
@@ -214,8 +213,8 @@ def _save(text: str, path: Path, overwrite: bool, streams: int) -> None:
             file.write(text)
     except OSError as error:
         raise RunError(f"cannot write {path}: {error.strerror}") from None
-    _say(f"Wrote {path} with {streams} stream{'' if streams == 1 else 's'}. Read it, then start the agent:")
-    _say(f"  rulewatch run -c {shlex.quote(str(path))}")
+    say(f"Wrote {path} with {counted(streams, 'stream')}. Read it, then start the agent:")
+    say(f"  rulewatch run -c {shlex.quote(str(path))}")
 
 
 def _agent_id() -> str:
@@ -230,7 +229,3 @@ def _zone() -> str:
     known = zoneinfo.available_timezones()
     name = next((zone for each in names if (zone := each.rpartition("/zoneinfo/")[2]) in known), "UTC")
     return "UTC" if "UTC" in name else name
-
-
-def _say(text: str) -> None:
-    stderr.print(plain(text), soft_wrap=True)

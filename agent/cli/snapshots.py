@@ -47,7 +47,7 @@ class Snapshot(msgspec.Struct):
     streams: dict[str, Stream]
 
 
-class Present(NamedTuple):
+class Answers(NamedTuple):
     """The answers to the requests `status` and `alarms`."""
 
     status: Json
@@ -114,17 +114,17 @@ def _about(signal: str, stream: Json) -> Json:
     return stream | part
 
 
-def for_page(snapshot: Json, present: Present, signal: str | None) -> Json:
-    """A snapshot lacks the warm-up, the agent's own alarms, and the records that keep a raised alarm up to date."""
+def for_page(snapshot: Json, answers: Answers, signal: str | None) -> Json:
+    """Adds what a page needs beyond a snapshot: the warm-up, the agent's own alarms and the latest records."""
     streams = dict(snapshot["streams"])
-    own = [record for record in present.alarms["history"] + present.alarms["raised"] if record["stream"] == AGENT]
+    own = [record for record in answers.alarms["history"] + answers.alarms["raised"] if record["stream"] == AGENT]
     for name, stream in streams.items():
-        raised = [r for r in present.alarms["raised"] if r["stream"] == name and signal in (None, *r["signals"])]
-        is_warm = present.status["streams"].get(name, {}).get("progress") == 1
+        raised = [r for r in answers.alarms["raised"] if r["stream"] == name and signal in (None, *r["signals"])]
+        is_warm = answers.status["streams"].get(name, {}).get("progress") == 1
         streams[name] = stream | {"alarms": stream["alarms"] + raised, "warmed_up_s": 0 if is_warm else inf}
     if own:
         streams[AGENT] = {"rows": 0, "descriptive": [], "predictive": {}, "alarms": own}
-    return {"id": present.status["id"], "notes": [LAST_ROWS_ONLY], "streams": streams}
+    return {"id": answers.status["id"], "notes": [LAST_ROWS_ONLY], "streams": streams}
 
 
 def compare(earlier: Json, later: Json) -> Json:

@@ -22,6 +22,6 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print_json(status)
     else:
-        from agent.cli.terminal import show_status
+        from agent.cli.terminal import show_status  # rich is slow to import
 
         show_status(status)

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from agent.events import Json
 from agent.habit import parted
-from agent.text import duration, printable
+from agent.text import counted, duration, printable
 
 PIPE_WIDTH = 1000  # a pipe gets each record on one line, for grep
 COLOURS = {"warning": "yellow", "major": "red", "critical": "bold red"}
@@ -31,6 +31,16 @@ stderr = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 def plain(value: object, style: str = "") -> Text:
     return Text(printable(str(value)), style)
+
+
+def say(text: str, style: str = "") -> None:
+    """One line on stderr, beside the results."""
+    stderr.print(plain(text, style), soft_wrap=True)
+
+
+def phase_of(stream: Json) -> str:
+    """Of a stream's entry in the status."""
+    return f"warmup {stream['progress']:.0%}" if stream["phase"] == "warmup" else str(stream["phase"])
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], numbers: Sequence[str] = ()) -> Table:
@@ -186,13 +196,13 @@ def show_status(status: Json) -> None:
     stdout.print(
         plain(status["id"], "bold"),
         plain(f"is {status['state']}: version {status['version']}, up {duration(status['uptime_s'])},"),
-        plain(f"{alarms or 'no'} alarm{'' if alarms == 1 else 's'} raised", "red" if alarms else "green"),
+        plain(f"{counted(alarms, 'alarm') if alarms else 'no alarms'} raised", "red" if alarms else "green"),
     )
     streams = status["streams"]
     rows = [
         (
             name,
-            f"warmup {stream['progress']:.0%}" if stream["phase"] == "warmup" else stream["phase"],
+            phase_of(stream),
             f"{stream['rows']:,}",
             len(stream["signals"]),
             ", ".join(stream.get("armed", ())),

@@ -51,7 +51,7 @@ def name_mistake(name: str) -> str | None:
 
 
 def broker_mistakes(broker: Broker, key: Key) -> Mistakes:
-    # The host is not echoed, as a URL may hold a password.
+    # The error does not quote the host, as a URL may hold a password.
     if not broker.host or any(char in broker.host for char in "/@[ ") or broker.host.count(":") == 1:
         yield (*key, "host"), "takes only a name or an address; the port, the username and TLS are set separately"
     if broker.password_file is not None and broker.username is None:
@@ -98,11 +98,11 @@ def _stream_mistakes(stream: Stream, key: Key) -> Mistakes:
         for index, head in enumerate(stream.fgri.heads):
             if head not in stream.signals:
                 yield (*key, "fgri", "heads", index), f"`{head[:60]}` is not a signal; {suggest(head, stream.signals)}"
-    yield from _idle_parameters(stream.tsk, ("k", "alpha", "delta", "tau"), "paper-global", (*key, "tsk"))
-    yield from _idle_parameters(stream.fgri, ("delta",), "paper", (*key, "fgri"))
+    yield from _unused_parameters(stream.tsk, ("k", "alpha", "delta", "tau"), "paper-global", (*key, "tsk"))
+    yield from _unused_parameters(stream.fgri, ("delta",), "paper", (*key, "fgri"))
 
 
-def _idle_parameters(model: Tsk | Fgri, names: tuple[str, ...], preset: str, key: Key) -> Mistakes:
+def _unused_parameters(model: Tsk | Fgri, names: tuple[str, ...], preset: str, key: Key) -> Mistakes:
     """The default learners have no use for the papers' parameters, so an edit of one would silently do nothing."""
     for name in names:
         if model.preset == "default" and getattr(model, name) != getattr(type(model)(), name):
@@ -132,7 +132,7 @@ def _signal_mistakes(signal: Signal, key: Key) -> Mistakes:
 
 
 def _limit_mistake(limit: AlarmIf, signal: Signal) -> str | None:
-    """A limit that could never be passed would be a false comfort."""
+    """Also refuses a limit that no reading can pass, since the user would rely on it."""
     if sum(each is not None for each in (limit.above, limit.below, limit.is_)) != 1:
         return "needs exactly one of `above`, `below` and `is`; for a range, write [{below: 2}, {above: 8}]"
     if limit.is_ is not None:

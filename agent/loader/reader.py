@@ -89,7 +89,7 @@ class Reader:
             if name in fields:
                 values[name] = self._read(value, fields[name].type, (*key, name), at)
                 continue
-            # What follows a colon is a value that lacks its space, and is not echoed.
+            # What follows a colon is a value that lacks its space. It may be a secret, so the error leaves it out.
             word = name.partition(":")[0]
             if word.lower() in SECRET_KEYS:
                 self._note(at, (*key, word), "a password goes in a file of its own; name that in `password_file`")
@@ -188,24 +188,24 @@ def _in_range(number: float, kind: types.IntType | types.FloatType) -> float:
 
 def _unknown(name: str, known: Collection[str]) -> str:
     advice = []
-    if homes := _homes(name, types.type_info(Config), ()):
-        advice.append(f"it belongs {' or '.join(homes)}, so check the indent")
+    if sections := _sections_with(name, types.type_info(Config), ()):
+        advice.append(f"it belongs {' or '.join(sections)}, so check the indent")
     if near := did_you_mean(name, known):
         advice.append(near)
     return f"unknown key; {'; or '.join(advice) or suggest(name, known)}"
 
 
-def _homes(name: str, kind: types.Type, section: tuple[str, ...]) -> list[str]:
+def _sections_with(name: str, kind: types.Type, section: tuple[str, ...]) -> list[str]:
     """The sections that do have a key called `name`."""
     match kind:
         case types.UnionType():
-            return [home for option in kind.types for home in _homes(name, option, section)]
+            return [found for option in kind.types for found in _sections_with(name, option, section)]
         case types.DictType():
-            return _homes(name, kind.value_type, (*section, "<name>"))
+            return _sections_with(name, kind.value_type, (*section, "<name>"))
         case types.VarTupleType():
-            return _homes(name, kind.item_type, section)
+            return _sections_with(name, kind.item_type, section)
         case types.StructType():
             here = f"under {'.'.join(section)}" if section else "at the top level"
-            below = [home for field in kind.fields for home in _homes(name, field.type, (*section, field.name))]
+            below = [s for field in kind.fields for s in _sections_with(name, field.type, (*section, field.name))]
             return [here, *below] if any(field.encode_name == name for field in kind.fields) else below
     return []

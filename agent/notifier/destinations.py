@@ -1,4 +1,4 @@
-"""One URL as somewhere to send a notice. Only this module imports Apprise, and no URL leaves it."""
+"""One URL as somewhere to send a notification. Only this module imports Apprise, and no URL leaves it."""
 
 import hashlib
 import logging
@@ -9,7 +9,7 @@ from apprise import Apprise, AppriseAsset, AppriseResult, NotifyBase, NotifyForm
 
 from agent.errors import UsageError
 from agent.notifier import urls
-from agent.notifier.wording import Notice
+from agent.notifier.wording import Notification
 
 READ_TIMEOUT_S = 20  # at Apprise's 4 s, a slow service that has taken a message would be sent it again
 HTTP_STATUS = re.compile(r"\berror=([1-5]\d\d)")  # ntfy adds two digits of its own
@@ -41,10 +41,11 @@ class Destination:
             service.socket_read_timeout = READ_TIMEOUT_S
         self._apprise = Apprise(service, asset=ASSET, log_level=logging.DEBUG)
 
-    def send(self, notice: Notice) -> str | None:
+    def send(self, notification: Notification) -> str | None:
         """Blocks until the service has answered. Returns why it failed, if it did."""
         # Only a body that is declared as text gets escaped for the services that take HTML or Markdown.
-        with self._apprise.notify(notice.body, notice.title, notice.tone, body_format=NotifyFormat.TEXT) as result:
+        parts = notification.body, notification.title, notification.tone
+        with self._apprise.notify(*parts, body_format=NotifyFormat.TEXT) as result:
             return None if result else _cause(result)
 
 

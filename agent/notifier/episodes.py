@@ -11,7 +11,7 @@ from typing import Literal
 from msgspec import Struct
 
 from agent.config import SEVERITIES, Severity
-from agent.notifier.records import Alarm
+from agent.notifier.payloads import Alarm
 
 News = Literal["raised", "worse", "cleared"]
 MAX_OPEN = 10_000
@@ -59,5 +59,5 @@ class Episodes:
             self._ended[f"{topic} {ended_id}"] = None
         while len(self._ended) > MAX_ENDED:
             del self._ended[next(iter(self._ended))]
-        # A limit that gives way to another is not over, and the next message names it.
+        # A superseded alarm has not ended, and the next record names the breach that replaces it.
         return "cleared" if episode.notified and alarm.reason != "superseded" else None

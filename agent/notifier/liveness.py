@@ -1,4 +1,4 @@
-"""Troubles that keep alarms from arriving. Each is news once it has outlasted a grace, and again when it ends."""
+"""Troubles that keep alarms from arriving. Each is sent once it has lasted the grace period, and again when it ends."""
 
 import math
 from collections.abc import MutableMapping
@@ -14,7 +14,7 @@ class Liveness:
         return min(self._due_s.values(), default=math.inf)
 
     def is_news(self, trouble: str, present: bool | None, mono_s: float) -> bool:
-        """`present` is None while there is no telling, which starts the grace afresh."""
+        """`present` is None while it is unknown, which restarts the grace period."""
         if present and trouble not in self._notified:
             if mono_s < self._due_s.setdefault(trouble, mono_s + self._grace_s):
                 return False

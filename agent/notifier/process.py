@@ -16,11 +16,11 @@ from agent.broker import access
 from agent.broker.connection import Connection, Session, clock, connect
 from agent.config import Broker, Config
 from agent.errors import RunError
-from agent.notifier.courier import QUEUE_PREFIX, Courier
+from agent.notifier.delivery_queue import QUEUE_PREFIX, DeliveryQueue
 from agent.notifier.destinations import Destination
-from agent.notifier.ledger import Ledger
 from agent.notifier.listener import Listener
-from agent.notifier.wording import Notice
+from agent.notifier.state_store import StateStore
+from agent.notifier.wording import Notification
 from agent.store.folder import claim, state_folder
 from agent.systemd import ServiceManager
 from agent.text import time_zone
@@ -39,14 +39,14 @@ def serve(config: Config, destinations: list[Destination], grace_s: float) -> No
     # Apprise paces a service by the local time, and would sleep for an hour when summer time ends.
     os.environ["TZ"] = "UTC"
     time.tzset()
-    with claim(folder), closing(Ledger(folder)) as ledger:
+    with claim(folder), closing(StateStore(folder)) as store:
         names = ", ".join(destination.name for destination in destinations)
         log.info(
             "rulewatch %s sends the alarms of %s to %s, with its state in %s", __version__, config.id, names, folder
         )
-        asyncio.run(_Loop(config, destinations, ledger, grace_s).run())
-    if ledger.problem:
-        raise RunError(f"stopped without saving everything in {folder}: {ledger.problem}")
+        asyncio.run(_Loop(config, destinations, store, grace_s).run())
+    if store.problem:
+        raise RunError(f"stopped without saving everything in {folder}: {store.problem}")
     log.info("stopped")
 
 
@@ -58,15 +58,15 @@ def _folder(config: Config) -> Path:
 
 
 class _Loop:
-    def __init__(self, config: Config, destinations: list[Destination], ledger: Ledger, grace_s: float) -> None:
+    def __init__(self, config: Config, destinations: list[Destination], store: StateStore, grace_s: float) -> None:
         zone = time_zone(config.timezone)
-        self._id, self._ledger, self._systemd = config.id, ledger, ServiceManager()
+        self._id, self._store, self._systemd = config.id, store, ServiceManager()
         self._threads = ThreadPoolExecutor(len(destinations) + 1)  # one each, and one for connecting
-        self._couriers = [Courier(destination, ledger, zone) for destination in destinations]
-        self._listener = Listener(config, ledger, zone, grace_s, self._dial)
+        self._queues = [DeliveryQueue(destination, store, zone) for destination in destinations]
+        self._listener = Listener(config, store, zone, grace_s, self._dial)
         self._wake = asyncio.Event()
         self._stopping = False
-        for name, size in ledger.drop_unclaimed().items():
+        for name, size in store.drop_unclaimed().items():
             if name.startswith(QUEUE_PREFIX):
                 log.warning("dropped %d waiting for a URL that is no longer in the urls_file", size)
 
@@ -77,8 +77,8 @@ class _Loop:
             loop.add_signal_handler(number, self._stop)
         self._systemd.ready(f"sending the alarms of {self._id}")
         async with asyncio.TaskGroup() as tasks:
-            for courier in self._couriers:
-                tasks.create_task(courier.run())
+            for queue in self._queues:
+                tasks.create_task(queue.run())
             while not self._stopping:
                 now = clock()
                 self._listener.turn(now, self._keep)
@@ -87,24 +87,24 @@ class _Loop:
             self._systemd.stopping()
             signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait for a slow service
             self._listener.link.close(goodbye=True)
-            for courier in self._couriers:
-                courier.stop()
+            for queue in self._queues:
+                queue.stop()
 
     def _stop(self) -> None:
         self._stopping = True
         self._wake.set()
 
-    def _keep(self, notices: list[Notice]) -> None:
-        """That a record was seen, and the notice that it caused, are saved together or not at all."""
-        for courier in self._couriers if notices else ():
-            courier.add(notices)
-        self._ledger.save()
+    def _keep(self, notifications: list[Notification]) -> None:
+        """That a record was seen, and the notification that it caused, are saved together or not at all."""
+        for queue in self._queues if notifications else ():
+            queue.add(notifications)
+        self._store.save()
 
     def _dial(self, settings: Broker, session: Session) -> Future[Connection]:
         loop = asyncio.get_running_loop()
-        dialling = self._threads.submit(connect, settings, session)
-        dialling.add_done_callback(lambda _: loop.call_soon_threadsafe(self._wake.set))
-        return dialling
+        connecting = self._threads.submit(connect, settings, session)
+        connecting.add_done_callback(lambda _: loop.call_soon_threadsafe(self._wake.set))
+        return connecting
 
     async def _sleep(self) -> None:
         """Until the broker's socket is ready, a deadline has come, or something sets `_wake`."""

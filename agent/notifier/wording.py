@@ -1,4 +1,4 @@
-"""What a person is sent. Devices choose their own names and values, so all text from the broker is made inert."""
+"""What a person is sent. Devices choose their own names and values, so text from the broker is never left as markup."""
 
 import re
 from datetime import datetime, tzinfo
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from agent.events import AGENT
 from agent.notifier.episodes import News
-from agent.notifier.records import Alarm
+from agent.notifier.payloads import Alarm
 from agent.text import duration, printable
 
 Tone = Literal["info", "success", "warning", "failure"]  # Apprise's types, which services show as a colour or an icon
@@ -41,15 +41,15 @@ TROUBLES: dict[tuple[Trouble, bool], tuple[str, str]] = {
 MARKUP = re.compile(r"(?<=[@<])(?=\S)|(?<=\])(?=[(\[:])|(?<=:)(?=//)")
 
 
-class Notice(Struct, frozen=True):
-    about: str  # notices about the same thing must arrive in order
+class Notification(Struct, frozen=True):
+    about: str  # notifications about the same thing must arrive in order
     title: str
     body: str
     tone: Tone
     wall_s: float  # when it happened
 
 
-def of_alarm(news: News, alarm: Alarm, agent_id: str, zone: tzinfo) -> Notice:
+def of_alarm(news: News, alarm: Alarm, agent_id: str, zone: tzinfo) -> Notification:
     subject = f"rulewatch {agent_id}" if alarm.stream == AGENT else alarm.stream
     body = alarm.text
     tone: Tone
@@ -65,26 +65,29 @@ def of_alarm(news: News, alarm: Alarm, agent_id: str, zone: tzinfo) -> Notice:
         heading = ENDINGS.get(alarm.reason or "", "Cleared")
         tone = "success" if alarm.reason == "recovered" else "info"
     about = f"{agent_id}/{alarm.stream}/{alarm.kind}"
-    return Notice(about, f"{heading}: {_name(subject)}", _inert(body or subject), tone, alarm.time.timestamp())
+    return Notification(about, f"{heading}: {_name(subject)}", _inert(body or subject), tone, alarm.time.timestamp())
 
 
-def of_trouble(trouble: Trouble, present: bool, agent_id: str, grace_s: float, wall_s: float) -> Notice:
+def of_trouble(trouble: Trouble, present: bool, agent_id: str, grace_s: float, wall_s: float) -> Notification:
     title, body = TROUBLES[trouble, present]
     subject = f"rulewatch {_name(agent_id)}"
     body = body.format(grace=duration(grace_s))
-    return Notice(agent_id, f"{subject} {title}", f"{subject} {body}", "failure" if present else "success", wall_s)
+    tone: Tone = "failure" if present else "success"
+    return Notification(agent_id, f"{subject} {title}", f"{subject} {body}", tone, wall_s)
 
 
-def trial(agent_id: str, wall_s: float) -> Notice:
+def trial(agent_id: str, wall_s: float) -> Notification:
     subject = f"rulewatch {_name(agent_id)}"
-    return Notice(agent_id, f"Test from {subject}", f"This is a test. Alarms of {subject} come here.", "info", wall_s)
+    body = f"This is a test. Alarms of {subject} come here."
+    return Notification(agent_id, f"Test from {subject}", body, "info", wall_s)
 
 
-def as_of(notice: Notice, wall_s: float, zone: tzinfo) -> Notice:
+def as_of(notification: Notification, wall_s: float, zone: tzinfo) -> Notification:
     """The notice as it should read if it is sent now, so that old news does not pass for fresh."""
-    if wall_s - notice.wall_s < LATE_S:
-        return notice
-    return replace(notice, body=f"{notice.body} (Delayed: this is from {_when(notice.wall_s, zone)}.)")
+    if wall_s - notification.wall_s < LATE_S:
+        return notification
+    when = _when(notification.wall_s, zone)
+    return replace(notification, body=f"{notification.body} (Delayed: this is from {when}.)")
 
 
 def _when(wall_s: float, zone: tzinfo) -> str:

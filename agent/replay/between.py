@@ -1,4 +1,4 @@
-"""Readings that can raise an alarm but are in no row, so that the report has to hear of them in another way.
+"""Passes on to the report the readings that can raise an alarm but are in no row.
 
 They are those of a signal with `role: limits`, and those that come and go within a stream's `period`.
 """
@@ -15,7 +15,7 @@ from agent.models.columns import Column
 
 OnReading = Callable[[str, Column, float, float], None]  # the stream, the signal, its time and its value
 
-SWITCH = 0.25  # of a signal's range: a step like this is a start or a stop, and the rows show smaller ones well enough
+SWITCH = 0.25  # of a signal's range: a larger step is a start or a stop, which the report must show
 
 
 class BetweenRows:
@@ -34,7 +34,7 @@ class BetweenRows:
         return cls(engine, blocks, on_reading) if blocks and on_reading else None
 
     def following(self, rows: Iterable[tuple[str, Readings, Now]]) -> Iterator[tuple[str, Readings, Now]]:
-        """The same rows. It looks once the engine has taken each."""
+        """Yields the same rows, and calls `look` after the engine has taken each."""
         for row in rows:
             yield row
             self.look(row[0], row[2])

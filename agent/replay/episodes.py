@@ -12,7 +12,7 @@ MAX_EPISODES = 1000
 
 class Episode:
     def __init__(self, first: Json) -> None:
-        self.first = self.last = first  # the first one's explanation is that which would have woken somebody
+        self.first = self.last = first  # the first has the explanation that was sent out
         self.named_s = dict.fromkeys(_named(first), self.raised_s)  # when each was first named; the suspect leads
         self._joinings: list[Json] = []
 
@@ -24,7 +24,7 @@ class Episode:
 
     @property
     def records(self) -> list[Json]:
-        """The few from which it can be gathered again."""
+        """The fewest records from which the episode can be rebuilt."""
         return [self.first] if self.last is self.first else [self.first, *self._joinings, self.last]
 
     @property
@@ -71,7 +71,7 @@ class Episodes:
                     self._drop_oldest()
 
     def _drop_oldest(self) -> None:
-        """One that is still raised goes only if all are."""
+        """Drops the oldest cleared episode, or the oldest of all if none has cleared."""
         cleared = (key for key, episode in self._by_id.items() if episode.last["state"] == "cleared")
         del self._by_id[next(cleared, next(iter(self._by_id)))]
 

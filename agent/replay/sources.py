@@ -19,11 +19,13 @@ from agent.replay.capture import RAW_BYTES, STAMPED, messages, read_capture
 from agent.replay.driver import Decoded, Replay
 from agent.replay.files import open_text, share_read
 from agent.replay.table import Table
-from agent.replay.table.fields import as_readings
+from agent.replay.table.signals import as_readings
 from agent.replay.wiring import Wiring
 from agent.text import time_zone
 
 Rows = Sequence[Sequence[Value]]
+
+PROGRESS_MESSAGES = 256  # between two looks at the position in a capture
 
 
 def is_capture(path: Path) -> bool:
@@ -48,7 +50,7 @@ class CaptureSource:
         with open_text(self.path, errors=RAW_BYTES) as file:
             for count, message in enumerate(messages(file, self.zone)):
                 replay.receive(message)
-                if count % 256 == 0:
+                if count % PROGRESS_MESSAGES == 0:
                     yield share_read(file)
 
     def notes(self) -> list[str]:
@@ -78,7 +80,7 @@ class TableSource:
         return self._table.notes() + self._wiring.notes + [back] * bool(self._steps_back)
 
     def hand_over(self, replay: Replay) -> None:
-        """Before the state is saved. Rows come at the logger's pace and not the sensors', and bring no units."""
+        """Prepares the state for the daemon: forgets the logger's cadence and last values, and notes the units."""
         for stream in replay.engine.streams.values():
             for signal in stream.aligner.columns:
                 signal.retire()
@@ -90,7 +92,7 @@ class TableSource:
         moments, by_topic = self._moments(times), []
         for topic, paths in self._wiring.topics.items():
             whole = list(paths.values()) == list(range(len(self._wiring.fields)))
-            values = rows if whole else map(itemgetter(*paths.values(), 0), rows)  # with the 0, always a tuple
+            values = rows if whole else map(itemgetter(*paths.values(), 0), rows)  # the extra 0 forces a tuple
             fields = [self._wiring.fields[index] for index in paths.values()]
             by_topic.append(zip(repeat(topic), as_readings(list(paths), fields, values), moments))
         return list(chain.from_iterable(zip(*by_topic, strict=True)))

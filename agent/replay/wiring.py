@@ -27,13 +27,13 @@ class Wiring:
     config: Config  # cut down to the streams that the table feeds
     fields: list[Field]
     topics: dict[str, dict[str, int]]  # for each topic and field path, the index into `fields`
-    as_written: bool = False  # categories keep their spelling, since no daemon has to agree with it
+    as_written: bool = False  # states keep their spelling, since no daemon will load these models
     ids: set[str] = field(default_factory=set)  # the columns that name a fleet's devices
     notes: list[str] = field(default_factory=list)
 
 
-def alone(name: str, fields: Sequence[Field], timezone: str) -> Wiring:
-    """Without a config: one stream, and every column a signal."""
+def without_config(name: str, fields: Sequence[Field], timezone: str) -> Wiring:
+    """One stream, with every column as a signal."""
     if len(fields) > MAX_SIGNALS:
         raise UsageError(
             f"there are {len(fields):,} signals, and a stream takes {MAX_SIGNALS}; "
@@ -49,8 +49,8 @@ def alone(name: str, fields: Sequence[Field], timezone: str) -> Wiring:
     return Wiring(config, list(fields), {topic: {field.name: i for i, field in enumerate(fields)}}, as_written=True)
 
 
-def into(config: Config, fields: Sequence[Field], device: str | None) -> Wiring:
-    """Columns go to the signals that they are named after. The rest go to a stream with `topics`, if one is meant."""
+def with_config(config: Config, fields: Sequence[Field], device: str | None) -> Wiring:
+    """Each column goes to the signal that it is named after. The rest go to the stream with `topics`, if any."""
     names = [field.name for field in fields]
     config = replace(config, streams={name: _by_columns(stream) for name, stream in config.streams.items()})
     claims = _claims(config, names)
@@ -108,16 +108,16 @@ def _in_unit_of(signal: Signal, column: Field) -> Field:
 
 
 def _claims(config: Config, columns: Sequence[str]) -> dict[str, list[tuple[str, Signal]]]:
-    """The streams and signals that each column stands for. A closer likeness of names comes first."""
+    """The streams and signals that each column stands for. The `_aliases` are tried in order, the closest first."""
     claims: dict[str, list[tuple[str, Signal]]] = {}
     free = [(s, name, signal) for s, stream in config.streams.items() for name, signal in stream.signals.items()]
-    for likeness in range(5):
+    for closeness in range(5):
         known = defaultdict(list)
         for stream, name, signal in free:
-            known[_aliases(name, signal)[likeness]].append((stream, signal))
+            known[_aliases(name, signal)[closeness]].append((stream, signal))
         for column in columns:
             # An entity's id starts with its domain, as in sensor.flow_temp.
-            found = known.get(column) or known.get(_slug(re.sub(r"^[a-z_]+\.", "", column)) if likeness == 4 else None)
+            found = known.get(column) or known.get(_slug(re.sub(r"^[a-z_]+\.", "", column)) if closeness == 4 else None)
             if column in claims or not found:
                 continue
             if len({(signal.topic, signal.field) for _, signal in found}) > 1:

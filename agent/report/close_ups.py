@@ -5,12 +5,12 @@ from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
-from agent.alarms import AGENT
 from agent.detect.tuning import DAY_S
+from agent.events import AGENT
 from agent.replay.episodes import Episode
 from agent.report.axes import Scale
 from agent.report.series import Key
-from agent.report.streams import MOST_RELATED, Span, StreamView
+from agent.report.streams import MAX_RELATED, Span, StreamView
 
 # A close-up's parts, as multiples of the breach: the time from the start of the trouble to the raising.
 LEAD, LEAD_BESIDE_EARLIER, LONGEST_LEAD = 2.5, 1, 8
@@ -18,8 +18,8 @@ LEAD_ROWS = 40  # enough to see how the signal usually moves
 TIMETABLE_LEAD_S = DAY_S / 4  # enough to see a run begin or end
 AFTER = 0.2, 0.6  # the least and the most that follows the raising, as shares of what precedes it
 EARLIER_DAYS = (7, 14, 1, 2, 3, 4, 5, 6, 21, 28)  # the same day of the week is the fairest comparison
-MOST_PANES = 3
-MOST_JOINED = 6
+MAX_PANES = 3
+MAX_JOINED = 6
 
 
 class Moment(NamedTuple):
@@ -45,14 +45,14 @@ class AlarmView:
         if stream.name == AGENT:  # an outage names streams
             members = [streams[name] for name in named_s if name in streams and streams[name].units]
             self.named_s = {(each.name, signal): self.raised_s for each in members for signal in each.units}
-            self.suspects = self._related = [(each.name, next(iter(each.units))) for each in members[:MOST_RELATED]]
-            self._paced = members[0] if members else stream
+            self.suspects = self._related = [(each.name, next(iter(each.units))) for each in members[:MAX_RELATED]]
+            self._timing_stream = members[0] if members else stream
         else:
             self.joined_s = {name: time_s for name, time_s in named_s.items() if name not in first}
             self.named_s = {(stream.name, name): self.joined_s.get(name, self.raised_s) for name in named_s}
             self.suspects = [(stream.name, name) for name in first]
             self._related = [(stream.name, name) for name in stream.related(list(named_s))] if named_s else []
-            self._paced = stream
+            self._timing_stream = stream
         # A timetable or a count of starts is judged against other days, and a rule by the signals that it names.
         self.is_compared = self.kind == "cycle" or (self.kind == "pattern" and len(first) == 1)
 
@@ -67,7 +67,7 @@ class AlarmView:
         """The suspects, and those that joined them soon enough to be seen beside them."""
         end_s = self.moment.window.high
         joined = [(self.stream.name, name) for name, time_s in self.joined_s.items() if time_s < end_s]
-        return [*self.suspects, *joined][:MOST_PANES]
+        return [*self.suspects, *joined][:MAX_PANES]
 
     @cached_property
     def moment(self) -> Moment:
@@ -77,7 +77,7 @@ class AlarmView:
     def joinings(self) -> dict[str, Moment]:
         """The first few signals that joined later. A record does not say when their own trouble began."""
         moments = {}
-        for name, time_s in list(self.joined_s.items())[:MOST_JOINED]:
+        for name, time_s in list(self.joined_s.items())[:MAX_JOINED]:
             window = self._window(time_s - (self.raised_s - self.since_s), time_s)
             related = [(self.stream.name, each) for each in self.stream.related([name, self.episode.signals[0]])]
             moments[name] = Moment(time_s, time_s, window, related)
@@ -93,13 +93,13 @@ class AlarmView:
         return 0
 
     def _window(self, since_s: float, raised_s: float) -> Scale:
-        breach_s, rows_s = raised_s - since_s, LEAD_ROWS * self._paced.pace_s
-        if breach_s and self.kind != "deviation":  # the others count time, and a signal may report seldom
+        breach_s, rows_s = raised_s - since_s, LEAD_ROWS * self._timing_stream.pace_s
+        if breach_s and self.kind != "deviation":  # the other kinds count time, and a signal may report seldom
             rows_s = min(rows_s, LONGEST_LEAD * breach_s)
         lead_s = max((LEAD_BESIDE_EARLIER if self.is_compared else LEAD) * breach_s, rows_s, 1)
         if self.is_compared and self.kind == "pattern":
             lead_s = max(lead_s, TIMETABLE_LEAD_S)
-        if kept := self._paced.span:
+        if kept := self._timing_stream.span:
             lead_s = min(lead_s, max(since_s - kept.low, lead_s / 10))
         least_s, most_s = (share * (lead_s + breach_s) for share in AFTER)
         return Scale(since_s - lead_s, raised_s + min(max(self.cleared_s - raised_s, 0) + least_s, most_s))

@@ -16,7 +16,7 @@ from agent.report.series import VALUE, Series
 from agent.text import duration
 
 NARROW = 0.04  # of a chart's height: a breach that is this slight gets a magnified chart too
-MOST_DIGITS = 7
+MAX_DIGITS = 7
 
 
 class Evidence(NamedTuple):
@@ -67,7 +67,7 @@ class Case:
         readings, breach = self._readings(self._alarm.since_s), f"{self._lasted} from the first sign to the alarm"
         is_quoted = len(readings) > 0 and isclose(readings[-1], self._observed, rel_tol=1e-6)
         if len(readings) and not is_quoted and not readings.min() <= self._observed <= readings.max():
-            # Added noise is the one deviation whose figure is no reading.
+            # A figure outside the readings' range is the size of their jumps, so the alarm is for added noise.
             marks = {"beside": "jumps", "jump": self._limit, "limit": self._texts[2]}
             return Evidence(breach, ("jumps by", "usual", "limit", "worst"), self._texts, marks)
         marks = {"beside": "difference", "edge": self._limit if is_quoted else None, "limit": self._texts[2]}
@@ -121,6 +121,6 @@ def _amounts(values: Sequence[float | str | bool | None], unit: str) -> list[str
     def amount(value: float | str | bool | None) -> str:
         if value is None or isinstance(value, str | bool):
             return "" if value is None else word(value)
-        return f"{number(value, min(digits_for(value, finest or abs(value) / 1e4), MOST_DIGITS))} {unit}".strip()
+        return f"{number(value, min(digits_for(value, finest or abs(value) / 1e4), MAX_DIGITS))} {unit}".strip()
 
     return list(map(amount, values))

@@ -4,23 +4,29 @@ import gzip
 import json
 from base64 import b64encode
 from functools import partial
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from agent import __version__
 from agent.events import Json
 from agent.models.wording import number
-from agent.report import terms
+from agent.replay.files import write_all
+from agent.report import glossary
 from agent.report.axes import Calendar
 from agent.report.rows import Reader, recent_rows
 from agent.report.views import Detail, Report
-from agent.text import epoch_s, printable, time_zone
+from agent.text import counted, epoch_s, printable, time_zone
 
 MAX_BYTES = 2_900_000
 FULL_DETAIL = Detail(signals=400, bins=36_000, window_bins=400, rules=64, descriptive=200, alarms=200, close_ups=100)
 MANY_SIGNALS = 100
 MAX_STREAM_LINES = 2000
 MAX_TEXT_CHARS = 2000
+
+
+def write_page(path: Path, snapshot: Json) -> None:
+    write_all({Path(path): [render_page(snapshot)]})
 
 
 def render_page(snapshot: Json, read: Reader | None = None) -> str:
@@ -67,8 +73,8 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"version": __version__, "terms": terms}
-    environment.filters |= {"number": _number, "percent": _percent, "text": _text, "count": _count, "epoch_s": epoch_s}
+    environment.globals |= {"version": __version__, "glossary": glossary}
+    environment.filters |= {"number": _number, "percent": _percent, "text": _text, "count": counted, "epoch_s": epoch_s}
     environment.filters["rule_text"] = lambda rule: rule if isinstance(rule, str) else rule["text"]
     return environment
 
@@ -86,7 +92,3 @@ def _percent(share: float) -> str:
     if 0 < share < 0.0005:
         return "<0.1%"
     return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 0.9995 else f"{share:.0%}"
-
-
-def _count(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"

@@ -18,7 +18,7 @@ class Rows(NamedTuple):
     values: Floats  # (n, d), as are the next two
     expected: Floats
     spread: Floats
-    apart: str = ""  # if these are no rows, but readings from between them: their signal
+    extra_signal: str = ""  # set if these are not rows, but one signal's readings from between rows
 
 
 Reader = Callable[[Collection[str]], Iterable[Rows]]  # gives all rows of the streams that are named

@@ -14,7 +14,7 @@ TIME, VALUE, EXPECTED, SPREAD, IS_THINNED = range(5)  # the columns of an array 
 SCORE = ""  # stands for a stream's score where a signal's name would
 Key = tuple[str, str]  # a stream and a signal
 
-POINTS_A_BIN = 3
+POINTS_PER_BIN = 3
 EVEN_PACE = 3  # rows are evenly paced if nine in ten steps are within this many times the median
 GAP_STEPS = 10
 SCORE_DECIMALS = 2
@@ -29,7 +29,7 @@ def thin(points: Floats, edges: Floats) -> Floats:
     bins, values, rows = edges.searchsorted(points[:, TIME]), points[:, VALUE], np.arange(len(points))
     starts = np.flatnonzero(np.diff(bins, prepend=-1))
     sizes = np.diff(starts, append=len(points))
-    kept = np.repeat(sizes <= POINTS_A_BIN, sizes)
+    kept = np.repeat(sizes <= POINTS_PER_BIN, sizes)
     lowest, highest = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
     points[:, IS_THINNED] = np.maximum(points[:, IS_THINNED], ~kept & np.repeat(lowest < highest, sizes))
     lasts = starts + sizes - 1
@@ -51,7 +51,7 @@ class Series:
 
     def add(self, points: Floats, labels: Sequence[str | bool] | None = None, are_rows: bool = True) -> None:
         if bool(labels) != bool(self.labels) and not np.isnan(points[:, VALUE]).all():
-            # A signal's first values may have given it the wrong type. Its rows have the last word.
+            # A signal's first values may have given it the wrong type. The type of its latest rows wins.
             if not are_rows and self._sums.any():
                 return
             self.labels, self._parts, self._count = {}, [np.empty((0, 5))], 0
@@ -59,13 +59,13 @@ class Series:
             values = [self.labels.setdefault(word(label), len(self.labels)) for label in labels]
             points[:, VALUE] = np.array([*values, np.nan])[np.nan_to_num(points[:, VALUE], nan=-1).astype(int)]
         held_s = np.maximum(np.diff(points[:, TIME], append=points[-1, TIME]), 0) * ~np.isnan(points[:, VALUE])
-        held_s *= are_rows  # they cover all the time already
+        held_s *= are_rows  # the rows alone cover all the time
         bins = self._first_edges.searchsorted(points[:, TIME])
         for sums, weights in zip(self._sums, (held_s, held_s * np.nan_to_num(points[:, VALUE])), strict=True):
             sums += np.bincount(bins, weights, len(sums))
         self._parts.append(thin(points, self._edges))
         self._count += len(self._parts[-1])
-        if self._count > 2 * POINTS_A_BIN * len(self._edges):
+        if self._count > 2 * POINTS_PER_BIN * len(self._edges):
             self.coarsen(self._edges)
 
     def coarsen(self, edges: Floats) -> None:
@@ -128,7 +128,7 @@ def gather(runs: Iterable[Rows], series: Mapping[Key, Series], end_s: float) -> 
             for name, labels, points in _points(rows)
             if (rows.stream, name) in series
         )
-        if rows.apart:
+        if rows.extra_signal:
             for each, labels, points in wanted:
                 each.add(points, labels, are_rows=False)
             continue
@@ -154,7 +154,7 @@ def _points(rows: Rows) -> Iterator[tuple[str, list[str | bool] | None, Floats]]
         stacked = np.column_stack([rows.times, *cells, np.zeros(len(rows.times))])
         return np.where(np.isinf(stacked), np.nan, stacked)
 
-    if not rows.apart:
+    if not rows.extra_signal:
         yield SCORE, None, points(rows.score.round(SCORE_DECIMALS), np.full((len(rows.times), 2), np.nan))
     for j, column in enumerate(rows.columns):
         yield column.name, column.labels, points(rows.values[:, j], rows.expected[:, j], rows.spread[:, j])

@@ -51,7 +51,7 @@ class Spool:
         waiting: dict[tuple[str, str], list[Rows]] = defaultdict(list)
         counts: Counter[tuple[str, str]] = Counter()
         for rows in (rows for rows in self._batches() if rows.stream in streams):
-            run = waiting[key := (rows.stream, rows.apart)]
+            run = waiting[key := (rows.stream, rows.extra_signal)]
             if run and (counts[key] >= RUN_ROWS or len(run) >= RUN_BATCHES or rows.columns != run[0].columns):
                 yield _joined(run)
                 run.clear()

@@ -13,10 +13,10 @@ from agent.events import Json
 from agent.habit import parted
 from agent.replay.episodes import Episodes
 from agent.report.axes import Scale
-from agent.report.models import Dependency, Partition, dependencies, partitions, source
+from agent.report.predictive import Dependency, Partition, dependencies, partitions, source
 from agent.report.series import Series
 
-MOST_RELATED = 6
+MAX_RELATED = 6
 
 
 class Span(NamedTuple):
@@ -67,9 +67,9 @@ class StreamView:
     def related(self, named: list[str]) -> list[str]:
         """Those named, what the first is predicted from, and what is predicted from it. In a small stream, all."""
         outputs = [name for name, inputs in self._inputs.items() if named[0] in inputs]
-        others = list(self.units) if len(self.units) <= MOST_RELATED else []
+        others = list(self.units) if len(self.units) <= MAX_RELATED else []
         found = dict.fromkeys([*named, *self._inputs.get(named[0], ()), *outputs, *others])
-        return [name for name in found if name in self.units][: max(MOST_RELATED, len(named))]
+        return [name for name in found if name in self.units][: max(MAX_RELATED, len(named))]
 
     @cached_property
     def _inputs(self) -> dict[str, list[str]]:
@@ -89,16 +89,16 @@ class StreamView:
             return True
         return any(check["kind"] == "deviation" and check["armed"] for check in self.explain[name]["checks"])
 
-    def signal(self, name: str, spans: list[Span], ranges: dict[str, Scale], most_rules: int) -> SignalView:
+    def signal(self, name: str, spans: list[Span], ranges: dict[str, Scale], max_rules: int) -> SignalView:
         rules = sorted(self.data["predictive"].get(name, ()), key=lambda rule: -rule["share"])
         return SignalView(
             name=name,
             unit=self.units[name],
             spans=spans,
             explain=self.explain.get(name),
-            rules=rules[:most_rules],
+            rules=rules[:max_rules],
             rule_count=len(rules),
-            partitions=partitions(rules[:most_rules], ranges),
+            partitions=partitions(rules[:max_rules], ranges),
             dependencies=dependencies(rules, ranges),
         )
 

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.alarms import AGENT
 from agent.detect.tuning import DAY_S
-from agent.events import Json
+from agent.events import AGENT, Json
 from agent.models.columns import Floats
 from agent.report.axes import Calendar, Scale
 from agent.report.close_ups import AlarmView, Moment
@@ -21,7 +20,7 @@ from agent.report.streams import SignalView, Span, StreamView, usual_ranges
 from agent.report.summary import commonest_cause, coverage, mean_shares, share_in_alarm
 from agent.text import epoch_s
 
-FEWEST_BINS, MOST_BINS = 60, 2500  # in a chart of the whole time
+MIN_BINS, MAX_BINS = 60, 2500  # in a chart of the whole time
 DEEPEST_ZOOM = 16  # into a close-up, at which the suspect is still drawn as finely
 
 
@@ -112,7 +111,7 @@ class Report:
     def _edges(self, shown: dict[str, list[str]], detail: Detail) -> dict[Key, Floats]:
         """Coarse for the whole time, and fine wherever an alarm leads."""
         keys = [(name, signal) for name in shown if name in self.whole for signal in (SCORE, *shown[name])]
-        bins = min(max(detail.bins // max(len(keys), 1), FEWEST_BINS), MOST_BINS)
+        bins = min(max(detail.bins // max(len(keys), 1), MIN_BINS), MAX_BINS)
         edges = {key: [np.linspace(self.whole[key[0]].low, self.whole[key[0]].high, bins)] for key in keys}
         for alarm in self.alarms[: detail.close_ups]:
             for key, more in self._fine_edges(alarm, detail.window_bins):

@@ -1,4 +1,4 @@
-"""What the SQLite files share: the alarm journal, and the notifier's ledger."""
+"""What the SQLite files share: the alarm journal, and the notifier's state."""
 
 import sqlite3
 from collections.abc import Callable

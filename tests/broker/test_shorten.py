@@ -4,7 +4,7 @@ import pytest
 from msgspec.json import decode
 
 from agent.broker.shorten import joined, shorten
-from agent.notifier.records import Alarm, Status
+from agent.notifier.payloads import Alarm, Status
 from tools.harness.notifier import record
 
 ALARM = "rulewatch/pi1/alarms/freezer/deviation"

@@ -3,7 +3,7 @@ from math import inf
 
 import pytest
 
-from agent.cli.snapshots import Present, compare, for_page, narrowed, read_snapshot
+from agent.cli.snapshots import Answers, compare, for_page, narrowed, read_snapshot
 from agent.errors import UsageError
 
 
@@ -83,7 +83,7 @@ def test_a_page_gets_the_latest_record_of_a_raised_alarm_the_agents_own_and_the_
     first, latest = ({"stream": "pump", "event": event, "signals": ["flow"]} for event in ("raised", "ongoing"))
     outage = {"stream": "_agent", "signals": ["pump"]}
     status = {"id": "pi", "streams": {"pump": {"progress": 1.0}, "new": {"progress": 0.4}}}
-    present = Present(status, {"raised": [latest], "history": [first, outage]})
+    present = Answers(status, {"raised": [latest], "history": [first, outage]})
     whole = {"streams": {"pump": {"alarms": [first]}, "new": {"alarms": []}}}
     streams = for_page(whole, present, None)["streams"]
     assert streams["pump"] == {"alarms": [first, latest], "warmed_up_s": 0} and streams["_agent"]["alarms"] == [outage]

@@ -8,8 +8,8 @@ import pytest
 
 from agent.broker.connection import clock, connect
 from agent.loader import load
-from agent.notifier.ledger import Ledger
 from agent.notifier.listener import Listener
+from agent.notifier.state_store import StateStore
 from tools.harness.notifier import configure, record
 from tools.harness.processes import eventually
 
@@ -23,9 +23,9 @@ def dial(settings, session):
 
 
 def titles_until(listener, last):
-    notices = []
-    eventually(lambda: listener.turn(clock(), notices.extend) or any(notice.title == last for notice in notices))
-    return [notice.title for notice in notices]
+    notifications = []
+    eventually(lambda: listener.turn(clock(), notifications.extend) or any(n.title == last for n in notifications))
+    return [notification.title for notification in notifications]
 
 
 @pytest.fixture
@@ -33,18 +33,18 @@ def returning(tmp_path, mosquitto, alarms):
     """Opens a listener that was away while an episode came and went. Nothing more is saved."""
     config = load(configure(tmp_path, mosquitto.port, []))
     alarms.publish(record("first"))
-    with closing(Ledger(tmp_path)) as ledger:
-        listener = Listener(config, ledger, UTC, 3600, dial)
+    with closing(StateStore(tmp_path)) as store:
+        listener = Listener(config, store, UTC, 3600, dial)
         titles_until(listener, "Alarm (warning): first")
         listener.link.close(goodbye=True)
     alarms.publish(record())
     alarms.publish(record(reason="recovered"))
-    return lambda: Listener(config, Ledger(tmp_path), UTC, 3600, dial)
+    return lambda: Listener(config, StateStore(tmp_path), UTC, 3600, dial)
 
 
 def crash_before_saving(listener):
-    def keep(notices):
-        if notices:
+    def keep(notifications):
+        if notifications:
             raise InterruptedError
 
     with pytest.raises(InterruptedError):

@@ -9,7 +9,7 @@ import pytest
 from agent.notifier import episodes, wording
 from agent.notifier.episodes import Episodes
 from agent.notifier.liveness import Liveness
-from agent.notifier.records import Alarm
+from agent.notifier.payloads import Alarm
 from tools.harness.notifier import record
 
 
@@ -90,29 +90,29 @@ def test_a_trouble_is_news_after_the_grace_and_at_its_end(steps, news_at_s):
     ],
 )
 def test_an_ending_says_why(reason, title):
-    notice = wording.of_alarm("cleared", alarm(reason=reason), "pi1", UTC)
-    assert (notice.title, notice.tone == "success") == (title, reason == "recovered")
+    notification = wording.of_alarm("cleared", alarm(reason=reason), "pi1", UTC)
+    assert (notification.title, notification.tone == "success") == (title, reason == "recovered")
 
 
 @pytest.mark.parametrize("fields", [{"reason": "shelved"}, {"reason": "recovered", "stage": "suppressed"}])
 def test_a_shelved_alarm_is_not_called_recovered(fields):
     shelved = alarm(shelved_until="2026-07-01T10:00:00Z", **fields)
-    notice = wording.of_alarm("cleared", shelved, "pi1", ZoneInfo("Europe/Berlin"))
-    assert (notice.title, notice.body) == (
+    notification = wording.of_alarm("cleared", shelved, "pi1", ZoneInfo("Europe/Berlin"))
+    assert (notification.title, notification.body) == (
         "Shelved: freezer",
         "freezer: the limit alarm was shelved until 2026-07-01 12:00 CEST. The fault may still be there.",
     )
 
 
 def test_old_news_says_when_it_is_from():
-    notice = wording.of_alarm("raised", alarm(time="2026-07-01T10:00:00Z"), "pi1", UTC)
-    assert wording.as_of(notice, notice.wall_s + 10, UTC).body == "freezer: temperature is above -12 °C."
-    assert wording.as_of(notice, notice.wall_s + 3600, UTC).body.endswith(
+    notification = wording.of_alarm("raised", alarm(time="2026-07-01T10:00:00Z"), "pi1", UTC)
+    assert wording.as_of(notification, notification.wall_s + 10, UTC).body == "freezer: temperature is above -12 °C."
+    assert wording.as_of(notification, notification.wall_s + 3600, UTC).body.endswith(
         "(Delayed: this is from 2026-07-01 10:00 UTC.)"
     )
 
 
 def test_a_long_text_is_cut_to_what_services_take():
-    notice = wording.of_alarm("raised", alarm("x" * 1000, text="€" * 5000), "pi1", UTC)
-    assert len(notice.title) < 250
-    assert notice.body == "€" * (wording.MAX_BODY - 1) + "…"
+    notification = wording.of_alarm("raised", alarm("x" * 1000, text="€" * 5000), "pi1", UTC)
+    assert len(notification.title) < 250
+    assert notification.body == "€" * (wording.MAX_BODY - 1) + "…"

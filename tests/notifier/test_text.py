@@ -10,7 +10,7 @@ import pytest
 
 from agent.notifier import wording
 from agent.notifier.destinations import destinations_in
-from agent.notifier.records import Alarm
+from agent.notifier.payloads import Alarm
 from tests.notifier.mail import Mail
 from tools.harness.notifier import SECRET, record
 

@@ -6,7 +6,7 @@ import pytest
 
 from agent.errors import UsageError
 from agent.replay.table import Options, open_table
-from agent.replay.table.fields import as_readings
+from agent.replay.table.signals import as_readings
 from tests.replay.test_exports import EXPORTS
 
 

@@ -11,7 +11,7 @@ def fields(*names):
 
 
 def places(columns, device=None, **streams):
-    wired = wiring.into(Config(id="pi", streams=streams), fields(*columns), device)
+    wired = wiring.with_config(Config(id="pi", streams=streams), fields(*columns), device)
     return {wired.fields[i].name: (topic, path) for topic, paths in wired.topics.items() for path, i in paths.items()}
 
 
@@ -61,13 +61,13 @@ def test_a_doubt_about_where_columns_go_is_refused(streams, hint):
 
 
 def test_a_table_alone_has_a_limit_of_signals():
-    assert len(wiring.alone("a", fields(*map(str, range(256))), "UTC").config.streams["a"].signals) == 256
+    assert len(wiring.without_config("a", fields(*map(str, range(256))), "UTC").config.streams["a"].signals) == 256
     with pytest.raises(UsageError, match="--ignore"):
-        wiring.alone("a", fields(*map(str, range(257))), "UTC")
+        wiring.without_config("a", fields(*map(str, range(257))), "UTC")
 
 
 def test_signals_that_where_tells_apart_each_get_their_own_column():
     stream = Stream(signals={tag: Signal(topic="plc", field="value", where={"tag": tag}) for tag in "ab"})
-    wired = wiring.into(Config(id="x", streams={"plc": stream}), fields("a", "b"), None)
+    wired = wiring.with_config(Config(id="x", streams={"plc": stream}), fields("a", "b"), None)
     assert wired.topics == {"plc": {"a": 0, "b": 1}}
     assert [(s.field, s.where) for s in wired.config.streams["plc"].signals.values()] == [("a", {}), ("b", {})]

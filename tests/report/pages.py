@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from agent.cli import main
-from agent.report import write_page
+from agent.report.page import write_page
 from agent.text import iso
 from tests.replay.plant import START_S, write_csv
 

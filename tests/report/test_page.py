@@ -10,8 +10,7 @@ from agent.cli import main
 from agent.config import Config, Stream
 from agent.engine import Engine
 from agent.events import Now
-from agent.report import write_page
-from agent.report.page import render_page
+from agent.report.page import render_page, write_page
 from agent.text import epoch_s
 from tests.replay.plant import START_S, readings
 from tests.report.pages import PHONE, Plot, live_page, raised_in, record, report_of, signal

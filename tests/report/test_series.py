@@ -9,7 +9,7 @@ import pytest
 from agent.engine import Judged
 from agent.models.columns import Column
 from agent.report.axes import Scale, value_ticks
-from agent.report.series import EXPECTED, POINTS_A_BIN, TIME, VALUE, Series, gather, thin
+from agent.report.series import EXPECTED, POINTS_PER_BIN, TIME, VALUE, Series, gather, thin
 from agent.report.spool import Spool
 
 
@@ -38,7 +38,7 @@ def test_thinning_agrees_with_a_plain_search():
     for low, high in pairwise(edges):
         rows = list(range(low + 1, high + 1))
         known = sorted((row for row in rows if points[row, VALUE] >= 0), key=lambda row: points[row, VALUE])
-        wanted |= set(rows) if len(rows) <= POINTS_A_BIN else {*known[:1], *known[-1:], high}
+        wanted |= set(rows) if len(rows) <= POINTS_PER_BIN else {*known[:1], *known[-1:], high}
     assert thin(rng.permutation(points), edges)[:, TIME].tolist() == sorted(wanted)
 
 
@@ -47,7 +47,7 @@ def test_a_long_history_shrinks_to_a_bound_and_keeps_every_spike_in_its_place(tm
     spikes = {7: 50.0, 123_456: -40.0, 299_000: 30.0}
     values[list(spikes), 0] = list(spikes.values())
     series = gathered(spooled(tmp_path, [([Column("x")], values)], 2048), "x", np.linspace(0, 300_000, 500))
-    assert len(series.points) <= POINTS_A_BIN * 501
+    assert len(series.points) <= POINTS_PER_BIN * 501
     found = series.points[np.abs(series.points[:, VALUE]) > 1]
     assert found[:, [TIME, VALUE, EXPECTED]].tolist() == [[row, spike, spike + 1] for row, spike in spikes.items()]
     assert series.mean(150_000, 250_000) == pytest.approx(0.5, abs=0.01)

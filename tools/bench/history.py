@@ -13,8 +13,8 @@ from agent.engine import Judged
 from agent.models.columns import Column, Floats
 from agent.replay.capture import read_capture
 from agent.replay.files import write_all
-from agent.replay.rows import RowWriter
 from agent.replay.table import Options, open_table
+from agent.replay.writers import RowWriter
 from agent.report.page import render_page
 from agent.report.spool import Spool
 from tools.bench.forms import CAPTURES, FORMS, START_S, names

@@ -1,4 +1,4 @@
-"""What both forms of a table have in common: they give batches of rows, in order of time, and notes on how."""
+"""What wide and long tables share: they give batches of rows in order of time, and notes on how they were read."""
 
 import marshal
 import sqlite3
@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from agent.errors import RunError
 from agent.events import Value
-from agent.replay.table.fields import Signals
 from agent.replay.table.options import Options
+from agent.replay.table.row_times import RowTimes
 from agent.replay.table.sheet import Flaws, Sheet, batch_rows
-from agent.replay.table.timeline import Timeline
+from agent.replay.table.signals import Signals
 from agent.replay.table.values import Field
 
 
@@ -24,9 +24,18 @@ class Batch(NamedTuple):
 
 
 class Table(ABC):
-    def __init__(self, sheet: Sheet, timeline: Timeline, signals: Signals, options: Options) -> None:
-        self._sheet, self._timeline, self._signals, self._options = sheet, timeline, signals, options
-        self.timed, self.zone, self.fields = bool(timeline.columns), timeline.zone, signals.fields
+    r"""What `open_table` returns.
+
+    >>> from agent.replay.table import open_table
+    >>> _ = path.write_text("Zeit;Temp\n13.01.2024 18:00;4,5 °C\n13.01.2024 18:05;4,7 °C\n", "utf-8")
+    >>> table = open_table(path, Options())
+    >>> [(field.name, field.unit) for field in table.fields], next(table.batches(table.fields)).rows
+    ([('Temp', '°C')], [(4.5,), (4.7,)])
+    """
+
+    def __init__(self, sheet: Sheet, row_times: RowTimes, signals: Signals, options: Options) -> None:
+        self._sheet, self._row_times, self._signals, self._options = sheet, row_times, signals, options
+        self.timed, self.zone, self.fields = bool(row_times.columns), row_times.zone, signals.fields
         self._flaws = Flaws()
 
     @abstractmethod
@@ -34,7 +43,7 @@ class Table(ABC):
         """The rows, cut down to `fields`."""
 
     def notes(self) -> list[str]:
-        return self._sheet.notes + self._timeline.notes() + self._flaws.notes() + self._signals.notes()
+        return self._sheet.notes + self._row_times.notes() + self._flaws.notes() + self._signals.notes()
 
 
 def in_batches(rows: Iterator[tuple[float, Sequence[Value], float]], width: int) -> Iterator[Batch]:

@@ -23,8 +23,8 @@ MONTH = re.compile(rf"(?<![^\W\d])(?:({')|('.join(MONTHS)}))", re.IGNORECASE)
 _NAMED_DATE = re.compile(
     r"(?:[^\W\d]{2,10}[., ]+){0,2}\d{1,4}(?:[^\W\d]|[-/., ]){1,20}\d{1,4}[., ]*(?:[^\W\d]{1,3}\s*){0,2}"
 )
-EVEN = 4  # the mean step of an even sequence is at most this many usual ones, which allows for weekends
-CLEARLY = 3  # times as uneven
+EVEN_STEPS = 4  # the mean step of an even sequence is at most this many usual ones, which allows for weekends
+CLEARLY_UNEVEN = 3  # an order is ruled out if its steps are this many times as uneven
 
 
 @lru_cache(maxsize=256)
@@ -65,4 +65,4 @@ def likely_orders(days: dict[DateOrder, list[int]], several_a_day: bool) -> list
     steps = {order: each for order, each in steps.items() if min(each) < 365} or steps  # nobody logs once a year
     unevenness = {order: fmean(each) / (1 if several_a_day else median(each)) for order, each in steps.items()}
     least = min(unevenness.values())
-    return [order for order, uneven in unevenness.items() if least > EVEN or uneven < CLEARLY * least]
+    return [order for order, uneven in unevenness.items() if least > EVEN_STEPS or uneven < CLEARLY_UNEVEN * least]

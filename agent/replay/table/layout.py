@@ -15,7 +15,7 @@ from agent.replay.table.times import TIME_WORD, has_date, is_clock
 
 DELIMITERS = "\t;|,"  # in a tie the first wins, since commas also occur inside cells
 JUDGED_CELLS = 40  # of a row, to tell its delimiter and its shape
-TIMED = 8  # a row with a time is as surely data as this many without, so that a long title cannot outweigh a short log
+TIMED_WEIGHT = 8  # a row with a time counts as so many without, so a long title cannot outweigh a short log
 MAX_COLUMNS = 10_000
 DATE_FORMAT = re.compile(r"\b([dmy])\1{0,3}[-/.]([dmy])\2{0,3}[-/.]([dmy])\3{0,3}\b", re.IGNORECASE)
 
@@ -77,7 +77,7 @@ def kind_of(cell: str) -> str | None:
 
 
 def number_in(cell: str) -> float | None:
-    """Before the decimal mark is known, so perhaps a thousand times off."""
+    """The cell's number. The decimal mark is not known yet, so it may be a thousand times off."""
     return number(quantity[0], ".") if (quantity := split_unit(cell.strip())) else None
 
 
@@ -105,13 +105,13 @@ def _body(rows: Sequence[Row]) -> list[Row]:
         timed_at = next((index for index, cell in enumerate(row[:JUDGED_CELLS]) if kind_of(cell) == "time"), None)
         shapes.setdefault((len(row), timed_at), []).append(row)
     # One row alone counts for little, since a title may hold a date. In a tie the later shape wins.
-    weights = {shape: (len(alike) - 0.9) * (1 if shape[1] is None else TIMED) for shape, alike in shapes.items()}
+    weights = {shape: (len(alike) - 0.9) * (1 if shape[1] is None else TIMED_WEIGHT) for shape, alike in shapes.items()}
     body = shapes[max(reversed(weights), key=weights.__getitem__)] if shapes else []
     return body[len(body) // 2 :]
 
 
 def _delimiter(lines: Sequence[str]) -> str:
-    """The one that leaves the most rows of one width, and the most whole times and numbers in them."""
+    """The delimiter that gives the most rows of one width, with the most times and numbers in them."""
     scores = {}
     for delimiter in DELIMITERS:
         rows = list(_rows(lines, delimiter).values())

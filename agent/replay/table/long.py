@@ -7,15 +7,16 @@ from itertools import groupby, pairwise, repeat
 from statistics import median
 
 from agent.decode.fields import is_bookkeeping, is_identity
+from agent.decode.keys import is_bad
 from agent.events import Value
 from agent.replay.table.base import Batch, Table, in_batches, in_time_order
-from agent.replay.table.fields import Signals, names_in_option
 from agent.replay.table.layout import kind_of
 from agent.replay.table.options import Options
-from agent.replay.table.series import QUALITY, SERIAL, UNIT, VALUE, Key, SeriesFinder, by_key, called
+from agent.replay.table.row_times import RowTimes
+from agent.replay.table.series import QUALITY, SERIAL, UNIT, VALUE, Key, SeriesFinder, by_key, columns_matching
 from agent.replay.table.sheet import MAX_CELL_CHARS, Cells, Sheet
+from agent.replay.table.signals import Signals, names_in_option
 from agent.replay.table.time_columns import mostly
-from agent.replay.table.timeline import Timeline
 from agent.replay.table.values import Field
 from agent.text import duration
 
@@ -28,18 +29,18 @@ class LongTable(Table):
     """A signal is named after its sensor, and after its column too unless that is called the value."""
 
     def __init__(
-        self, sheet: Sheet, timeline: Timeline, signals: Signals, finder: SeriesFinder, options: Options
+        self, sheet: Sheet, row_times: RowTimes, signals: Signals, finder: SeriesFinder, options: Options
     ) -> None:
-        super().__init__(sheet, timeline, signals, options)
+        super().__init__(sheet, row_times, signals, options)
         self._names, self._series = finder.names, finder.series
         columns = {name: index for name, index in signals.columns.items() if index not in self._names}
-        values = called(VALUE, columns)
+        values = columns_matching(VALUE, columns)
         self._value = values[0] if len(values) == 1 else None
-        top = timeline.top.columns
+        top = row_times.top.columns
         numeric = [index for index in columns.values() if mostly(lambda cell: kind_of(cell) == "number", top[index])]
-        self._measured = self._value if len(numeric) != 1 or values else numeric[0]  # what a column of units is about
-        self._unit = next(iter(called(UNIT, columns)), None)
-        self._qualities = called(QUALITY, columns) if self._value is not None else []
+        self._measured = self._value if len(numeric) != 1 or values else numeric[0]  # the column that units apply to
+        self._unit = next(iter(columns_matching(UNIT, columns)), None)
+        self._qualities = columns_matching(QUALITY, columns) if self._value is not None else []
         self._places: dict[str, tuple[Key, int]] = {}
         samples: dict[str, Counter[str]] = {}
         for column, index in columns.items():
@@ -102,11 +103,11 @@ class LongTable(Table):
         for place, field in enumerate(fields):
             key, index = self._places[field.source]
             wanted[key].append((place, field, index))
-        for times, cells in self._timeline.batches(self._flaws):
+        for times, cells in self._row_times.batches(self._flaws):
             for key, all_rows in by_key(cells, self._names).items():
                 for place, field, index in wanted.get(key, ()):
                     column = cells.columns[index]
-                    # A row need not repeat the columns that it has no news of.
+                    # An empty cell beside the value means no change.
                     rows = all_rows if index == self._value else [row for row in all_rows if column[row]]
                     values = self._values(field, index, cells, rows) if rows else ()
                     yield from zip(map(times.__getitem__, rows), zip(repeat(place), values), strict=True)
@@ -116,7 +117,7 @@ class LongTable(Table):
         texts = [cells.columns[index][row] for row in rows]
         for quality in self._qualities if index == self._value else ():
             said = (cells.columns[quality][row] for row in rows)
-            texts = ["" if word[:3].lower() == "bad" else text for text, word in zip(texts, said, strict=True)]
+            texts = ["" if is_bad(word) else text for text, word in zip(texts, said, strict=True)]
         if self._unit is not None and field.unit and index == self._measured:
             units = (cells.columns[self._unit][row] for row in rows)
             texts = [t if unit == field.unit or not t else f"{t} {unit}" for t, unit in zip(texts, units, strict=True)]

@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from agent.replay.table.dates import MONTH
 
-FEWEST_MONTHS = 3  # in a row, because `marker` or `setpoint` also begins like one
+MIN_MONTHS = 3  # in a row, because `marker` or `setpoint` also begins like one
 YEAR = re.compile(r"(?<![\d.,])(?:19[7-9]|20\d)\d(?![\d.,])")
 _NAMED = re.compile(r"(?:(\d{4})[-/. ]*)?([^\W\d]{3,10})[-/.,' ]*(\d{4}|\d\d)?")
 _NUMBERED = re.compile(r"(?P<year>\d{4})[-/M](?P<month>\d\d?)|(?P<first>\d\d?)[-/.](?P<last>\d{4})")
@@ -19,7 +19,7 @@ def months_across(header: Sequence[str]) -> dict[int, int]:
     for step in 1, -1:
         starts = [((month - step * count) % 12, index) for count, (index, month) in enumerate(found.items())]
         runs = [[index for _, index in run] for _, run in groupby(starts, itemgetter(0))]
-        if len(run := max(runs, key=len, default=[])) >= FEWEST_MONTHS:
+        if len(run := max(runs, key=len, default=[])) >= MIN_MONTHS:
             if min(found[index] for index in run) >= 12:
                 return {index: month for index, month in found.items() if month >= 12}
             return {index: found[run[0]] % 12 + step * count for count, index in enumerate(run)}

@@ -1,8 +1,8 @@
 """Whether a table is long, and which of its columns then say whose reading a row is.
 
-One sensor has one reading at a time. So a row whose time lies among the times of earlier rows is another sensor's,
-and a column that leaves no such clashes among its own rows names it. Sensors that take turns show no clash, and
-there the headers have to tell, or readings that jump from row to row but carry on under each name.
+One sensor has one reading at a time. So a row whose time lies among the times of earlier rows, a clash, is another
+sensor's, and a column that leaves no clashes within each of its values names the sensor. Sensors that take turns cause
+no clash. For them the header has to tell, or readings that jump from row to row but are smooth under each name.
 """
 
 import math
@@ -19,12 +19,12 @@ from agent.decode.keys import DESCRIPTION
 from agent.decode.units import is_known
 from agent.decode.values import split_unit
 from agent.errors import UsageError
-from agent.replay.table.fields import names_in_option
 from agent.replay.table.layout import MAX_COLUMNS, kind_of, number_in
 from agent.replay.table.options import Options
+from agent.replay.table.row_times import RowTimes
 from agent.replay.table.sheet import Cells, Flaws, Sheet
+from agent.replay.table.signals import names_in_option
 from agent.replay.table.time_columns import mostly
-from agent.replay.table.timeline import Timeline
 from agent.replay.table.values import FEW_VALUES, FIRST_VALUES, FirstValues, is_whole
 
 # What name columns are called, the most telling first.
@@ -40,7 +40,7 @@ QUALITY = re.compile(r"(.*_)?(quality|.*status|validity|flags?|marker|questionab
 # How an export numbers its series, or refines its times.
 SERIAL = re.compile(r"table|index|milli(tm|s|seconds?)|[mn]s|time_.*")
 WORDS, NUMBERS = len(NAME_WORDS), len(NAME_WORDS) + 1  # the ranks of columns that are not called a name
-CLASHING = 0.25  # of the rows: more than a clock that was set back would explain
+CLASHING_SHARE = 0.25  # of the rows: more than a clock that was set back would explain
 STRAY_CLASHES = 0.05  # of the rows: as many as may remain once the right columns tell the sensors apart
 
 Key = tuple[str, ...]
@@ -67,7 +67,7 @@ def clashes_among(times: Iterable[float], span: Span) -> tuple[int, Span]:
     return count, (earliest_s, latest_s)
 
 
-def called(pattern: re.Pattern[str], columns: Mapping[str, int]) -> list[int]:
+def columns_matching(pattern: re.Pattern[str], columns: Mapping[str, int]) -> list[int]:
     return [index for name, index in columns.items() if pattern.fullmatch(_word(name))]
 
 
@@ -82,21 +82,21 @@ def by_key(cells: Cells, names: Sequence[int]) -> dict[Key, list[int]]:
 class SeriesFinder:
     """`names` is empty for a wide table."""
 
-    def __init__(self, sheet: Sheet, timeline: Timeline, columns: Mapping[str, int], options: Options) -> None:
-        self._sheet, self._timeline, self._columns, self._options = sheet, timeline, columns, options
+    def __init__(self, sheet: Sheet, row_times: RowTimes, columns: Mapping[str, int], options: Options) -> None:
+        self._sheet, self._row_times, self._columns, self._options = sheet, row_times, columns, options
         self.names = [sheet.columns[name] for name in names_in_option(options.names, sheet.columns, "--name")]
         self.series: dict[Key, Series] = {}
         self._clashes = self._rows = 0
-        if self.names and not timeline.columns:
+        if self.names and not row_times.columns:
             raise UsageError(f"--name needs times, and none were found in {sheet.path}; name their column with --time")
-        self._has_value = any(_word(sheet.header[index]) != "state" for index in called(VALUE, columns))
-        self._ranks = {} if self.names or options.wide or not timeline.columns else dict(self._possible_names())
+        self._has_value = any(_word(sheet.header[index]) != "state" for index in columns_matching(VALUE, columns))
+        self._ranks = {} if self.names or options.wide or not row_times.columns else dict(self._possible_names())
         self.names = self.names or self._names_by_header()
         is_sure = bool(self.names)
         while (self.names or self._ranks) and (column := self._read()) is not None:
             self.names.append(column)
         is_certain = bool(options.names) or 0 in self._ranks.values()  # an entity's id names one sensor
-        if is_sure and not is_certain and self._clashes > max(CLASHING * self._rows, 2):
+        if is_sure and not is_certain and self._clashes > max(CLASHING_SHARE * self._rows, 2):
             raise UsageError(
                 f"{sheet.path} has several readings at one time that no column tells apart. Say which columns "
                 "name the sensor with --name, or take each column as one signal with --wide"
@@ -106,52 +106,59 @@ class SeriesFinder:
 
     def _possible_names(self) -> Iterator[tuple[int, int]]:
         """Columns of words or of ids, each with how likely its header makes it. The lowest rank is the likeliest."""
-        others = called(VALUE, self._columns) + called(QUALITY, self._columns)
-        others += [i for i in called(UNIT, self._columns) if mostly(is_known, self._timeline.top.columns[i])]
+        others = columns_matching(VALUE, self._columns) + columns_matching(QUALITY, self._columns)
+        others += [i for i in columns_matching(UNIT, self._columns) if mostly(is_known, self._row_times.top.columns[i])]
         # Numbers beside a date may as well be a clock.
-        may_be_numbered = (self._has_value or self._timeline.repeats > CLASHING) and not self._timeline.lacks_clock
+        looks_long = self._has_value or self._row_times.repeats > CLASHING_SHARE
+        may_be_numbered = looks_long and not self._row_times.lacks_clock
         for name, index in self._columns.items():
-            cells = self._timeline.top.columns[index]
+            cells = self._row_times.top.columns[index]
             rank = next((rank for rank, word in enumerate(NAME_WORDS) if re.fullmatch(word, _word(name))), WORDS)
             if index in others or name in self._options.wanted:
                 continue
             are_ids = mostly(is_whole, cells) and _recurs(cells) and not SERIAL.fullmatch(_word(name))
             if mostly(_is_name, cells) or (rank < WORDS and mostly(is_whole, cells)):
                 yield index, rank
-            elif are_ids and (may_be_numbered or ("0" not in cells and goes_round(cells) and self._unmixes(index))):
+            elif are_ids and (may_be_numbered or self._numbers_sensors(index)):
                 yield index, NUMBERS
+
+    def _numbers_sensors(self, index: int) -> bool:
+        cells = self._row_times.top.columns[index]
+        return "0" not in cells and is_round_robin(cells) and self._separates_readings(index)
 
     def _names_by_header(self) -> list[int]:
         """The likeliest column with two signs of a name: it is called one, it is beside a value, it keeps changing."""
         for index, rank in sorted(self._ranks.items(), key=lambda item: item[1]):
-            cells = self._timeline.top.columns[index]
-            takes_turns = _recurs(cells) and 3 * _changes(cells) > len(cells) and (rank < NUMBERS or goes_round(cells))
+            cells = self._row_times.top.columns[index]
+            keeps_changing = _recurs(cells) and 3 * _changes(cells) > len(cells)
+            takes_turns = keeps_changing and (rank < NUMBERS or is_round_robin(cells))
             is_called = rank < WORDS and (_recurs(cells) or kind_of(cells[0]) == "text")
             signs = is_called + self._has_value + (takes_turns and rank < NUMBERS)
-            if rank == 0 or signs >= 2 or (takes_turns and self._unmixes(index)):
+            if rank == 0 or signs >= 2 or (takes_turns and self._separates_readings(index)):
                 return [index]
         return []
 
-    def _unmixes(self, index: int) -> bool:
+    def _separates_readings(self, index: int) -> bool:
         """Whether readings step far less under each of the column's names than from one name to the next.
 
-        One reading may do so under a state, as degrees do under `NW`, so most must unless the names come in turn.
+        A state can do that to one reading, as `NW` does to a wind's degrees. So most readings must show it, unless the
+        names come in a fixed order.
         """
-        top, header = [cells[:FIRST_VALUES] for cells in self._timeline.top.columns], _word(self._sheet.header[index])
-        if self._timeline.lacks_clock or DESCRIPTION.fullmatch(header) or STATE.fullmatch(top[index][0]):
+        top, header = [cells[:FIRST_VALUES] for cells in self._row_times.top.columns], _word(self._sheet.header[index])
+        if self._row_times.lacks_clock or DESCRIPTION.fullmatch(header) or STATE.fullmatch(top[index][0]):
             return False
         jumps = []
         for other in set(self._columns.values()) - {index}:
             rows = [(name, x) for name, cell in zip(top[index], top[other], strict=True) if (x := number_in(cell))]
             between, within = steps(rows)
             jumps += [between > JUMP_RATIO * within] if within and len(dict(rows)) > 1 else []
-        return any(jumps) if goes_round(top[index]) else 2 * sum(jumps) > len(jumps)
+        return any(jumps) if is_round_robin(top[index]) else 2 * sum(jumps) > len(jumps)
 
     def _read(self) -> int | None:
         """Gathers the series under the present names, unless it finds that another column is a name too."""
         self.series, self._clashes, self._rows, self._sheet.sensors = {}, 0, 0, 0
         watched = sorted(self._ranks.keys() - (set(self.names) or self._sheet.constant))
-        for times, cells in self._timeline.batches(Flaws()):
+        for times, cells in self._row_times.batches(Flaws()):
             groups = [(self._take(key, rows, cells), rows) for key, rows in by_key(cells, self.names).items()]
             found = [clashes_among(map(times.__getitem__, rows), series.span) for series, rows in groups]
             clashes = sum(count for count, _ in found)
@@ -184,10 +191,11 @@ class SeriesFinder:
                 clashes_among(each, series.span if name == first else NO_SPAN)[0] for name, each in parts.items()
             )
             differing += len(rows) - len(parts[first])
-        # A name explains a good part. Mere numbers have to explain nearly all, since readings differ too.
+        # A column of names must explain a good part of the clashes, and one of numbers nearly all, since readings
+        # differ too.
         needed = max((0.95 if self._ranks[index] == NUMBERS else 0.4) * clashes, 2)
         # A few clashes may be a clock that was set back while some state changed, and that state then outlasts them.
-        is_no_chance = clashes > CLASHING * len(times) or explained >= 0.75 * differing
+        is_no_chance = clashes > CLASHING_SHARE * len(times) or explained >= 0.75 * differing
         is_name = self._ranks[index] < WORDS or _recurs(column)
         return explained if explained >= needed and is_no_chance and is_name else 0
 
@@ -214,7 +222,7 @@ def _is_name(cell: str) -> bool:
     return kind_of(cell) == "text" or bool(quantity and len(quantity[1]) > 3 and not is_known(quantity[1]))
 
 
-def goes_round(cells: Sequence[str]) -> bool:
+def is_round_robin(cells: Sequence[str]) -> bool:
     """Whether a few names come in turn, over and over."""
     steps = set(pairwise(cells))
     return 1 < len(steps) == len(set(cells)) <= min(FEW_VALUES, len(cells) / 4) and all(a != b for a, b in steps)

@@ -60,7 +60,7 @@ class Sheet:
             self._rewrite(rows)
         self._find_header()
         if times := self._times_across(options.wide):
-            self._reshape(self._turned(times, lambda _: times), ACROSS)
+            self._reshape(self._unpivoted(times, lambda _: times), ACROSS)
         elif months := not (options.time or options.wide) and months_across(self.header):
             self._reshape(self._by_month(months), ACROSS)
         elif tables := not (options.time or options.wide) and self._tables_side_by_side():
@@ -101,7 +101,7 @@ class Sheet:
 
     @cached_property
     def constant(self) -> set[int]:
-        """The columns that hold one word, or nothing, from top to bottom. Nobody else need read on to see that."""
+        """The columns that hold one word, or nothing, from top to bottom. It is cached, as it reads the whole file."""
         firsts = {i: cells[0] for i, cells in enumerate(self.top.columns) if kind_of(cells[0]) in ("text", None)}
         for cells in self.batches():
             firsts = {i: first for i, first in firsts.items() if self.header[i] and set(cells.columns[i]) == {first}}
@@ -138,15 +138,15 @@ class Sheet:
             dated = months if year.isdecimal() else {}  # a row of totals has none
             return {index: f"{int(year) + month // 12}-{month % 12 + 1:02}-01" for index, month in dated.items()}
 
-        return self._turned([*months, *column], times)
+        return self._unpivoted([*months, *column], times)
 
-    def _turned(self, timed: Collection[int], times: Callable[[Sequence[str]], dict[int, str]]) -> Iterator[Row]:
+    def _unpivoted(self, timed: Collection[int], times: Callable[[Sequence[str]], dict[int, str]]) -> Iterator[Row]:
         """A row for each cell under a time, with the words, the id and the date of its row. Totals are left behind."""
         firsts = {index: cells[0] for index, cells in enumerate(self.top.columns) if index not in timed}
         labels = [i for i, cell in firsts.items() if kind_of(cell) in ("text", "time") or (not i and cell.isdigit())]
         names = [self.header[index] for index in labels]
         if labels and kind_of(firsts[labels[0]]) != "time" and (not names[0] or TIME_WORD.search(names[0])):
-            names[0] = "name"  # the corner speaks of the header
+            names[0] = "name"  # the corner cell labels the header row
         yield [*names, "time", "value"]
         for cells in self.batches():
             for row in zip(*cells.columns, strict=True):
@@ -154,7 +154,7 @@ class Sheet:
                 yield from ([*words, time, row[index]] for index, time in times(row).items() if row[index])
 
     def _tables_side_by_side(self) -> list[Subtable]:
-        """There are such if date columns with like names and unlike times come at even steps, each before readings."""
+        """The tables that stand side by side: evenly spaced date columns with like names but different times."""
         columns = self.top.columns
         dated = [index for index, cells in enumerate(columns) if has_date(cells[0])]
         starts = range(dated[0], len(columns), dated[1] - dated[0]) if len(dated) > 1 else range(0)
@@ -197,7 +197,7 @@ class Sheet:
                     numbers = self._line_numbers(rows, start)
                 if places or not (columns := self._regular_columns(rows)):
                     numbered = zip(numbers, rows, strict=True)
-                    kept = [(n, row) for n, row in numbered if self._mend(row, n, places, flaws)]
+                    kept = [(n, row) for n, row in numbered if self._normalize(row, n, places, flaws)]
                     numbers, columns = [n for n, _ in kept], list(zip(*(row for _, row in kept), strict=True))
                 if numbers:
                     yield Cells(columns, numbers, share_read(file))
@@ -214,14 +214,14 @@ class Sheet:
         return numbers
 
     def _regular_columns(self, rows: list[Row]) -> list[Sequence[str]]:
-        """Nothing, if any row needs a closer look."""
+        """The fast path: the rows as columns, or nothing if any row needs `_normalize`."""
         if set(map(len, rows)) != {len(self.header)}:
             return []
         columns: list[Sequence[str]] = list(zip(*rows, strict=True))
         firsts = set(next((column for column in columns if column[0]), columns[0]))
         return columns if firsts.isdisjoint(("", *self.header)) and "#" not in "".join(columns[0]) else []
 
-    def _mend(self, row: Row, line: int, places: list[int | None], flaws: Flaws) -> bool:
+    def _normalize(self, row: Row, line: int, places: list[int | None], flaws: Flaws) -> bool:
         """Brings a row to the header's width and order, in place, and says whether it is one to keep."""
         width = len(self.header)
         if not "".join(row).strip() or is_comment(row) or row in self.layout.subheads or row in self.layout.titles[-3:]:

@@ -13,10 +13,20 @@ from agent.replay.table.layout import kind_of
 from agent.replay.table.times import DAY_S, SPREADSHEET_DAYS, TIME_WORD, has_date, is_clock
 from agent.replay.table.zones import zone_named
 
-UNITS_S = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60, "minutes": 60, "h": 3600}
+COLUMN_UNITS_S = {
+    "s": 1,
+    "sec": 1,
+    "seconds": 1,
+    "ms": 1e-3,
+    "us": 1e-6,
+    "ns": 1e-9,
+    "min": 60,
+    "minutes": 60,
+    "h": 3600,
+}
 TIME_NAME = re.compile(
     r"_?((unix|epoch|utc|local|elapsed)[ _]?)?(time|time[ _]?stamp|date|date[ _/]?time|ts|tst|t|epoch|unix|zeit|datum)"
-    rf"([ _]?[(\[]?(?P<unit>{'|'.join(UNITS_S)}|utc|unix|epoch)[)\]]?)?|created_at|",
+    rf"([ _]?[(\[]?(?P<unit>{'|'.join(COLUMN_UNITS_S)}|utc|unix|epoch)[)\]]?)?|created_at|",
     re.IGNORECASE,
 )
 STAMP_NAME = re.compile(rf"(?<![a-z])({TIME_WORD.pattern}|ts|unix|clock|start|created|updated|changed|yyyymmdd|day)")
@@ -50,11 +60,11 @@ def time_columns(header: Sequence[str], columns: Columns) -> list[int]:
     chosen = ([index for index in dates if index not in clocks] or dates)[:1] or _date_parts(names)
     if not chosen:
         counted = [index for index in order if _counts_time(header[index], columns[index], index)]
-        # What is called a time but is not understood is chosen too, so that it stops the run.
-        strange = [index for index in order if _is_strange(header[index], columns[index])]
+        # A column that is called a time but cannot be read is chosen too, so that the run stops with an error.
+        unreadable = [index for index in order if _is_unreadable_time(header[index], columns[index])]
         epochs = [index for index in counted if holds_stamps(header[index], columns[index])]
-        return (epochs or strange or counted or clocks)[:1]
-    days = Joiner(header, columns, chosen).text(columns)
+        return (epochs or unreadable or counted or clocks)[:1]
+    days = TimeJoiner(header, columns, chosen).text(columns)
     if mostly(_is_bare_date, days):
         # If days repeat, another column has to hold the time of day, whether or not that can be read.
         others = [index for index in order if index not in chosen and len(set(days)) < len(days)]
@@ -77,7 +87,7 @@ def holds_stamps(name: str, cells: Sequence[str]) -> bool:
     return bool(STAMP_NAME.search(snake_case(name))) and min(numbers_in(cells), default=0) >= stamps.EARLIEST_S
 
 
-class Joiner:
+class TimeJoiner:
     """Writes the time columns as one text: the date from one, two or three of them, and then the time of day."""
 
     def __init__(self, header: Sequence[str], top: Columns, chosen: Sequence[int]) -> None:
@@ -137,10 +147,8 @@ def _parts(patterns: Sequence[str], names: dict[int, str]) -> list[int]:
 
 
 def _date_parts(names: dict[int, str]) -> list[int]:
-    parts, by_day_of_year = (
-        _parts((*DATE_PARTS, HOUR, *FINER_PARTS), names),
-        _parts((DATE_PARTS[0], DAY_OF_YEAR), names),
-    )
+    parts = _parts((*DATE_PARTS, HOUR, *FINER_PARTS), names)
+    by_day_of_year = _parts((DATE_PARTS[0], DAY_OF_YEAR), names)
     return parts if len(parts) >= 3 else by_day_of_year if len(by_day_of_year) == 2 else []
 
 
@@ -170,7 +178,7 @@ def _holds_zones(name: str, cells: Sequence[str]) -> bool:
     return bool(re.match(r"tz|(time_?)?zone$|utc_?offset", name)) and mostly(zone_named, cells)
 
 
-def _is_strange(name: str, cells: Sequence[str]) -> bool:
+def _is_unreadable_time(name: str, cells: Sequence[str]) -> bool:
     if len(name) <= 2 or not TIME_NAME.fullmatch(name):
         return bool(TIME_WORD.search(name)) and mostly(re.compile(r"(\d+\D+){4}\d").match, cells)
     if numbers := numbers_in(cells):
@@ -210,8 +218,8 @@ def unit_of_times(name: str, numbers: Sequence[float]) -> float:
     middle = sorted(numbers)[len(numbers) // 2]
     if middle >= stamps.EARLIEST_S:
         return next((unit_s for unit_s in (1, 1e-3, 1e-6) if middle * unit_s < LATEST_S), 1e-9)
-    if (found := TIME_NAME.fullmatch(name)) and (found["unit"] or "").lower() in UNITS_S:
-        return UNITS_S[found["unit"].lower()]
+    if (found := TIME_NAME.fullmatch(name)) and (found["unit"] or "").lower() in COLUMN_UNITS_S:
+        return COLUMN_UNITS_S[found["unit"].lower()]
     dated = DATE_NAME.search(name) or any(number % 1 for number in numbers)
     return DAY_S if dated and all(int(number) in SPREADSHEET_DAYS for number in numbers) else 1
 

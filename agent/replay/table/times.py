@@ -75,7 +75,7 @@ def _shape(text: str) -> str:
     return re.sub(r"\d+", "0", re.sub(r"(?i)\s*[ap]m", "", text)).replace("T", " ")
 
 
-class Times:
+class TimeParser:
     """Reads the times of one file, from the top down."""
 
     def __init__(self, spelling: Spelling, zone: tzinfo, unknown_zones: set[str]) -> None:

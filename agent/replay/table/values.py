@@ -16,7 +16,7 @@ from agent.replay.table.sheet import MAX_CELL_CHARS
 
 FIRST_VALUES = 200  # different ones
 FEW_VALUES = 8  # different ones: as many as a switch has positions
-LEAP = 10  # 980 beside 1.077 is a leap of more than this, and 426 beside 429.125 is not
+LEAP_RATIO = 10  # 980 beside 1.077 is a leap of more than this, and 426 beside 429.125 is not
 
 
 class AmbiguousNumber(ValueError):
@@ -38,7 +38,7 @@ class FirstValues:
                 self.counts[cell.strip()] += count
 
     def is_enough(self, fewest: int) -> bool:
-        """One word and nothing else may be the placeholder of a sensor that has yet to start."""
+        """Whether the type can be told. One word alone may be the placeholder of a sensor that has yet to start."""
         return self.counts.total() >= fewest and (len(self.counts) > 1 or bool(split_unit(next(iter(self.counts)))))
 
 
@@ -80,8 +80,8 @@ class Field:
     source: str = ""  # the name of its column
     part: tuple[str, int] | None = None  # of packed text: the separator, and its place
     sparse: bool = False  # it reports less often than there are rows, so its value holds across empty cells
-    strays: int = 0
-    first_stray: str = ""
+    unreadable: int = 0
+    first_unreadable: str = ""
     _largest_whole: float = 0.0
     _smallest_marked: tuple[float, str] = math.inf, ""
 
@@ -113,9 +113,10 @@ class Field:
 
     def _each_value(self, cells: Sequence[str]) -> Sequence[Value]:
         known = {cell: self._read(cell.strip()) for cell in dict.fromkeys(cells)}
-        if strays := [cell for cell, value in known.items() if value is None and not self._is_missing(cell.strip())]:
-            self.first_stray = self.first_stray or strays[0]
-            self.strays += sum(map(set(strays).__contains__, cells))
+        unreadable = [cell for cell, value in known.items() if value is None and not self._is_missing(cell.strip())]
+        if unreadable:
+            self.first_unreadable = self.first_unreadable or unreadable[0]
+            self.unreadable += sum(map(set(unreadable).__contains__, cells))
         return [known[cell] for cell in cells]
 
     def _read(self, cell: str) -> Value:
@@ -137,7 +138,7 @@ class Field:
         return is_missing(cell) or cell in self.missing or is_code
 
     def _check_mark(self, cells: Sequence[str], values: Sequence[Value]) -> None:
-        """A mark that is only likely holds until `980` comes beside `1.077`."""
+        """Raises AmbiguousNumber if an unproven decimal mark makes the values leap, as with `980` beside `1.077`."""
         mark = self.mark or "."
         marks = "".join(cells).count(mark)
         if marks:
@@ -148,7 +149,7 @@ class Field:
         if marks < len(cells):
             whole = set(compress(values, (mark not in cell for cell in cells)) if marks else values)
             self._largest_whole = max([self._largest_whole, *(size for size in _sizes(whole) if size < 1000)])
-        if self._largest_whole > LEAP * self._smallest_marked[0] and not self.mark_is_sure:
+        if self._largest_whole > LEAP_RATIO * self._smallest_marked[0] and not self.mark_is_sure:
             raise AmbiguousNumber(self._smallest_marked[1])
 
 

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from datetime import UTC, timedelta, timezone, tzinfo
+from datetime import timedelta, timezone, tzinfo
 from functools import lru_cache
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfoNotFoundError
 
 from agent.errors import UsageError
+from agent.text import time_zone
 
 _OFFSET = r"([-+−])\s?(\d\d?)(?::?(\d\d))?(?!\d)"
 _PLACE = r"(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|Etc|US)/[\w/+-]+"
@@ -32,7 +33,7 @@ UNKNOWN_LABEL = re.compile(r"[(\[]([A-Z]{2,4}T)[)\]]|[a-z][ _]([A-Z]{2,3}T)\b")
 
 def zone_given(name: str) -> tzinfo:
     try:
-        return UTC if name == "UTC" else ZoneInfo(name)
+        return time_zone(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise UsageError(f"{name!r} is not a time zone; write it like Europe/Berlin") from None
 

@@ -7,11 +7,11 @@ from datetime import UTC
 
 import pytest
 
-from agent.notifier import courier as module
-from agent.notifier.courier import Courier
+from agent.notifier import delivery_queue as module
+from agent.notifier.delivery_queue import DeliveryQueue
 from agent.notifier.destinations import destinations_in
-from agent.notifier.ledger import Ledger
-from agent.notifier.wording import Notice
+from agent.notifier.state_store import StateStore
+from agent.notifier.wording import Notification
 from tools.harness.processes import eventually
 
 
@@ -22,14 +22,14 @@ def deliver(tmp_path, phone, monkeypatch):
     (tmp_path / "urls").write_text(phone.url)
 
     async def run(titles, last):
-        with closing(Ledger(tmp_path)) as ledger:
-            courier = Courier(*destinations_in(tmp_path / "urls"), ledger, UTC)
-            courier.add([Notice(title[0], title, "body", "info", time.time()) for title in titles.split()])
-            running = asyncio.create_task(courier.run())
+        with closing(StateStore(tmp_path)) as store:
+            queue = DeliveryQueue(*destinations_in(tmp_path / "urls"), store, UTC)
+            queue.add([Notification(title[0], title, "body", "info", time.time()) for title in titles.split()])
+            running = asyncio.create_task(queue.run())
             await asyncio.to_thread(eventually, lambda: last in phone.titles)
-            courier.stop()
+            queue.stop()
             await running
-            return courier
+            return queue
 
     return lambda titles, last: asyncio.run(run(titles, last))
 

@@ -13,18 +13,18 @@ from agent.replay.table.dates import NUMERIC_DATE, likely_orders, possible_order
 from agent.replay.table.layout import DATE_FORMAT
 from agent.replay.table.options import DateOrder, Options
 from agent.replay.table.sheet import Cells, Flaws, Sheet
-from agent.replay.table.time_columns import DATE_NAME, Joiner, are_compact_dates, mostly, numbers_in, unit_of_times
-from agent.replay.table.times import DAY_S, Spelling, Times, are_intervals, has_date, is_clock
+from agent.replay.table.time_columns import DATE_NAME, TimeJoiner, are_compact_dates, mostly, numbers_in, unit_of_times
+from agent.replay.table.times import DAY_S, Spelling, TimeParser, are_intervals, has_date, is_clock
 from agent.replay.table.zones import UNKNOWN_LABEL, zone_above, zone_given
 
 DAYS_TO_TELL = 40  # more than a month has, so that one of them is past the 12th
 DATE_CHARS = 13  # of a cell that starts with its date: looking at only these is quicker
 # Outside these, a number is rather a date such as 2506170900, or counts from another year. A Pi's clock may be unset.
 EPOCH_YEARS = range(2001, max(datetime.now().year + 2, 2040))
-UNREADABLE = 0.2  # of a batch's times: more than damaged lines would explain
+UNREADABLE_SHARE = 0.2  # of a batch's times: more than damaged lines would explain
 
 
-class Timeline:
+class RowTimes:
     """`columns` is empty for a sheet without times, whose rows then come one period apart."""
 
     def __init__(self, sheet: Sheet, columns: list[int], options: Options) -> None:
@@ -33,7 +33,7 @@ class Timeline:
         rows = sheet.header, *sheet.layout.subheads
         self._labels = [row[index] for row in rows for index in columns if index < len(row)]
         self.zone = self._find_zone() if columns else zone_given(options.timezone)
-        self._joiner = Joiner(sheet.header, sheet.top.columns, columns)
+        self._joiner = TimeJoiner(sheet.header, sheet.top.columns, columns)
         self._title_date = ""
         self._spelling = self._find_spelling() if columns else Spelling()
         times, self.top = next(self.batches(Flaws()))
@@ -51,7 +51,7 @@ class Timeline:
 
     def batches(self, flaws: Flaws, step_s: float = 1.0) -> Iterator[tuple[list[float], Cells]]:
         """The sheet's rows that have a time, with that time."""
-        times, count = Times(self._spelling, self.zone, self._unknown_zones), 0
+        times, count = TimeParser(self._spelling, self.zone, self._unknown_zones), 0
         for cells in self._sheet.batches(flaws):
             if not self.columns:
                 yield [step_s * row for row in range(count, count + len(cells.lines))], cells
@@ -74,7 +74,7 @@ class Timeline:
             if re.search(r"\d", text[row])
             and any(column[row] for index, column in enumerate(cells.columns) if index not in self.columns)
         ]
-        if len(misread) > max(2, UNREADABLE * len(timed)) or (is_top and not any(timed)):
+        if len(misread) > max(2, UNREADABLE_SHARE * len(timed)) or (is_top and not any(timed)):
             row = (misread or untimed)[0]
             raise UsageError(
                 f"{self._sheet.path}, line {cells.lines[row]}: cannot read {text[row][:80]!r} as a time. "

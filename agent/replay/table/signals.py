@@ -14,9 +14,9 @@ from agent.events import Readings, Value
 from agent.replay.files import listed
 from agent.replay.table.layout import kind_of
 from agent.replay.table.options import Options
+from agent.replay.table.row_times import RowTimes
 from agent.replay.table.sheet import Sheet
 from agent.replay.table.time_columns import holds_stamps, mostly
-from agent.replay.table.timeline import Timeline
 from agent.replay.table.values import FEW_VALUES, AmbiguousNumber, Field, decimal_mark, is_whole, numeric_unit
 
 ROW_NUMBER = re.compile(
@@ -28,17 +28,17 @@ MAX_PARTS = 64  # of packed text
 class Signals:
     """The fields that a table's columns turn out to be, and why the others were left out."""
 
-    def __init__(self, sheet: Sheet, timeline: Timeline, ignored: Collection[int], options: Options) -> None:
+    def __init__(self, sheet: Sheet, row_times: RowTimes, ignored: Collection[int], options: Options) -> None:
         self._sheet, self._options = sheet, options
         self.fields: list[Field] = []
         self._left_out: dict[str, list[str]] = defaultdict(list)
         self.columns: dict[str, int] = {}  # those that may hold readings
         for name, index in sheet.columns.items():
-            if index in ignored or index in timeline.columns:
+            if index in ignored or index in row_times.columns:
                 continue
-            if name not in options.wanted and _numbers_rows(sheet, timeline, index):
+            if name not in options.wanted and _numbers_rows(sheet, row_times, index):
                 self.leave_out(name, "a row number is no signal")
-            elif name not in options.wanted and _holds_times(name, timeline.top.columns[index]):
+            elif name not in options.wanted and _holds_times(name, row_times.top.columns[index]):
                 self.leave_out(name, "further times are not signals")
             else:
                 self.columns[name] = index
@@ -55,16 +55,16 @@ class Signals:
         # Semicolons are what a spreadsheet writes where the comma is taken.
         has_commas = any("," in cell and kind_of(cell) == "number" for _, _, counts in parts for cell in counts)
         usual = usual or ("," if self._sheet.delimiter == ";" and has_commas else None)
-        missing, has_news = frozenset(self._options.missing), False
+        missing, has_signal = frozenset(self._options.missing), False
         for (source, part, counts), mark in zip(parts, marks, strict=True):
             name, unit = f"{source}.{part[1]}" if part else source, numeric_unit(counts)
             if unit is None and _is_free_text(counts) and name not in self._options.wanted:
                 self.leave_out(name, "free text, which seldom repeats")
                 continue
-            has_news |= unit is not None or len(counts) > 1 or bool(self._options.wanted)
+            has_signal |= unit is not None or len(counts) > 1 or bool(self._options.wanted)
             shown, is_sure = "" if unit is None else unit or units.get(source, ""), bool(mark or self._options.decimal)
             self.fields.append(Field(name, unit is not None, shown, mark or usual, is_sure, missing, source, part))
-        if not has_news:
+        if not has_signal:
             cause = f"{self._sheet.path} has no column of numbers or states to watch"
             raise UsageError("; ".join([cause, *self.notes()]))
 
@@ -100,12 +100,15 @@ class Signals:
             ) from None
 
     def notes(self) -> list[str]:
-        return [f"left out {listed(names)}: {why}" for why, names in self._left_out.items()] + [
-            f"{field.name!r}: {field.strays:,} of its cells held no number{f' in {field.unit}' * bool(field.unit)}, "
-            f"such as {field.first_stray[:40]!r}, and counted as missing"
-            for field in self.fields
-            if field.strays
-        ]
+        notes = [f"left out {listed(names)}: {why}" for why, names in self._left_out.items()]
+        for field in self.fields:
+            if field.unreadable:
+                wanted = f"number in {field.unit}" if field.unit else "number"
+                notes.append(
+                    f"{field.name!r}: {field.unreadable:,} of its cells held no {wanted}, "
+                    f"such as {field.first_unreadable[:40]!r}, and counted as missing"
+                )
+        return notes
 
 
 def _holds_times(name: str, cells: Sequence[str]) -> bool:
@@ -113,15 +116,15 @@ def _holds_times(name: str, cells: Sequence[str]) -> bool:
 
 
 def _is_free_text(counts: Counter[str]) -> bool:
-    """Sentences need only a few rows to show it, and lines such as `Temp: 21.5` do repeat now and then."""
+    """Whether the values seldom repeat. Sentences show that in a few rows, and `Temp: 21.5` may repeat by chance."""
     fewest = 2 if mostly(lambda cell: cell.count(" ") > 1, list(counts)) else FEW_VALUES
     has_digits = mostly(re.compile(r"\s\S{0,9}\d").search, list(counts))
     return len(counts) > max(fewest, (0.5 if has_digits else 0.9) * counts.total())
 
 
-def _numbers_rows(sheet: Sheet, timeline: Timeline, index: int) -> bool:
+def _numbers_rows(sheet: Sheet, row_times: RowTimes, index: int) -> bool:
     """Whole numbers that rise or fall with every row: under a name that says so, before the time, or from 1 by 1."""
-    name, cells = sheet.header[index], timeline.top.columns[index]
+    name, cells = sheet.header[index], row_times.top.columns[index]
     if not any(sheet.header):
         return False
     if index == 0 and name in ("", "Unnamed: 0"):
@@ -132,8 +135,8 @@ def _numbers_rows(sheet: Sheet, timeline: Timeline, index: int) -> bool:
         return False
     if name and ROW_NUMBER.fullmatch(snake_case(name)):
         return max(sum(step > 0 for step in steps), sum(step < 0 for step in steps)) > 0.9 * len(steps)
-    is_from_one = timeline.columns and numbers[0] == 1 and len(numbers) > FEW_VALUES
-    return bool(is_from_one or index < min(timeline.columns, default=0)) and set(steps) in ({1}, {-1})
+    is_from_one = row_times.columns and numbers[0] == 1 and len(numbers) > FEW_VALUES
+    return bool(is_from_one or index < min(row_times.columns, default=0)) and set(steps) in ({1}, {-1})
 
 
 def names_in_option(patterns: Iterable[str], names: Collection[str], option: str, what: str = "column") -> list[str]:

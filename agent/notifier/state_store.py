@@ -53,7 +53,7 @@ class Table(MutableMapping[str, Value]):
         return len(self._entries)
 
 
-class Ledger:
+class StateStore:
     def __init__(self, folder: Path) -> None:
         self.problem: str | None = None  # why the last write failed
         self._path = folder / FILE_NAME

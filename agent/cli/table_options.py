@@ -2,9 +2,9 @@
 
 import argparse
 
+from agent.cli.options import duration
 from agent.decode.values import DecimalMark
 from agent.replay.table import Options
-from agent.text import parse_duration
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
@@ -33,9 +33,7 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--encoding", default="utf-8-sig", help="such as cp1252 or utf-16 (default: UTF-8)")
     group.add_argument(
-        "--period",
-        type=_period,
-        help="time between rows, such as 5m, for a long file or a file without times",
+        "--period", type=_period, help="time between rows, such as 5m, for a long file or a file without times"
     )
 
 
@@ -56,10 +54,6 @@ def table_options(args: argparse.Namespace, timezone: str = "UTC", decimal: Deci
 
 
 def _period(text: str) -> float:
-    try:
-        seconds = parse_duration(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-    if not 0.001 <= seconds <= 7 * 86400:
+    if not 0.001 <= (seconds := duration(text)) <= 7 * 86400:
         raise argparse.ArgumentTypeError("must be from 1ms to 7d")
     return seconds
