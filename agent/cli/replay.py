@@ -18,6 +18,7 @@ from agent.cli.replay_result import notes_on, show_overview, show_result
 from agent.cli.table_options import add_table_options, table_options
 from agent.cli.terminal import say
 from agent.config import Config, Stream
+from agent.decode.values import DecimalMark
 from agent.engine.outgoing import encode
 from agent.errors import UsageError
 from agent.events import AGENT, Json
@@ -166,17 +167,18 @@ def _capture(args: argparse.Namespace, config: Config | None) -> CaptureSource:
         raise UsageError(f"the daemon's models go by the config's timezone, {config.timezone}; leave out --timezone")
     timezone = args.timezone or (config.timezone if config else "UTC")
     zone = zone_given(timezone)
-    config = config or _drafted(args.file, zone)
+    decimal_mark = args.decimal_mark or (config.decimal_mark if config else None)
+    config = config or _drafted(args.file, zone, decimal_mark)
     streams = {name: _without(stream, args.ignore) for name, stream in config.streams.items()}
-    return CaptureSource(args.file, replace(config, streams=streams, timezone=timezone))
+    return CaptureSource(args.file, replace(config, streams=streams, timezone=timezone, decimal_mark=decimal_mark))
 
 
-def _drafted(capture: Path, zone: tzinfo) -> Config:
+def _drafted(capture: Path, zone: tzinfo, decimal_mark: DecimalMark) -> Config:
     """The streams that `scan` would draft."""
     from agent.scan.plan import plan
     from agent.scan.survey import Survey
 
-    survey = Survey(None)
+    survey = Survey(decimal_mark)
     for message in read_capture(capture, zone):
         survey.add(message)
     return Config(id="replay", streams={name: planned.stream for name, planned in plan(survey).streams.items()})

@@ -14,6 +14,7 @@ from agent.cli.snapshots import Answers, compare, for_page, narrowed, read_snaps
 from agent.errors import UsageError
 from agent.events import Json
 from agent.loader import as_shard, load
+from agent.replay.files import check_outputs
 
 EXAMPLES = """examples:
   rulewatch rules -c config.yaml
@@ -47,6 +48,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.html:
+        inputs = {"the config": args.config, "--diff": args.diff}
+        check_outputs({"--html": args.html}, {name: path for name, path in inputs.items() if path})
     earlier = args.diff and narrowed(read_snapshot(args.diff), args.stream, args.signal)
     snapshot, answers = _from_agent(args) if args.state is None else _from_state(args)
     refuse_unknown(snapshot, args.stream, args.signal)

@@ -138,7 +138,7 @@ class Decoder:
     ) -> Sequence[Sample]:
         """A parsed JSON document: name its records, then unwrap a family's envelope or else find its sender."""
         if records.is_kepware(document):
-            return records.samples(records.kepware(document), topic)
+            return records.samples(records.kepware(document, self._decimal_mark), topic)
         readings, sent = documents.flatten(document, self._max_depth, self._decimal_mark)
         sample = Sample(readings, NO_TAGS, None, topic, sent)
         if not self._decimal_mark and None in readings.values() and any(map(is_ambiguous, sent.values())):

@@ -5,9 +5,10 @@ from math import inf
 from operator import itemgetter
 from typing import TypeGuard
 
+from agent.decode.keys import is_bad
 from agent.decode.results import NO_TAGS, Sample, Unreadable, check_count, check_name
 from agent.decode.stamps import epoch
-from agent.decode.values import spelling, value_of
+from agent.decode.values import DecimalMark, scalar, spelling, value_of
 from agent.events import Json, Value
 
 Record = tuple[float, str, Value, str, str]  # time (in the format's own unit), name, value, unit, the value as sent
@@ -53,8 +54,15 @@ def is_kepware(document: object) -> bool:
     return items is not None and are_objects(items) and all("id" in item and "v" in item for item in items)
 
 
-def kepware(document: Json) -> Iterator[Record]:
+def kepware(document: Json, decimal_mark: DecimalMark) -> Iterator[Record]:
     sent_at = document.get("timestamp")
     for item in document["values"]:
-        raw = item["v"] if item.get("q", True) else None
-        yield epoch(item.get("t", sent_at)) or 0.0, name_of(item["id"]), value_of(raw), "", spelling(raw)
+        time, name, raw = epoch(item.get("t", sent_at)) or 0.0, name_of(item["id"]), item["v"]
+        # Kepware's own `q` is true or false, but other gateways use its layout with words such as `Bad`.
+        quality = item.get("q", item.get("quality", item.get("Quality", True)))
+        if quality is not True and (is_bad(quality) or not item.get("q", True)):
+            raw = None
+        if type(raw) is float:  # nearly every value
+            yield time, name, raw, "", ""
+        else:
+            yield time, name, scalar(raw, decimal_mark) if type(raw) is str else value_of(raw), "", spelling(raw)

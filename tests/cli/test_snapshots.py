@@ -96,3 +96,12 @@ def test_a_page_about_one_signal_lists_and_explains_no_other():
     whole = snapshot()["streams"]["pump"] | lists | {"recent": {"signals": {}}}
     part = narrowed({"streams": {"pump": whole}}, None, "b")["streams"]["pump"]
     assert (part["signals"], part["explain"]) == ([{"name": "b"}], [{"signal": "b"}])
+
+
+@pytest.mark.parametrize("name", ["config.yaml", "monday.json"])
+def test_the_page_never_replaces_the_config_or_the_earlier_snapshot(cli, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "config.yaml").write_text("id: pi1\nstreams: {s: {topics: [a]}}")
+    (tmp_path / "monday.json").write_text('{"streams": {}}')
+    result = cli("rules", "-c", "config.yaml", "--state", tmp_path, "--diff", "monday.json", "--html", name)
+    assert result.code == 2 and "is the same file as" in result.err

@@ -99,6 +99,17 @@ def test_kepware_values_come_in_order_of_time_and_bad_quality_is_no_reading():
     assert readings({"values": values}) == [{"a": 1}, {"a": 2, "b": None}]
 
 
+@pytest.mark.parametrize("quality", [{"q": "Bad"}, {"q": 0}, {"quality": "bad_sensor_failure"}, {"Quality": False}])
+def test_bad_quality_in_kepwares_layout_is_no_reading_however_it_is_written(quality):
+    values = [{"id": "a", "v": 0, **quality}, {"id": "b", "v": 2, "q": "Good"}]
+    assert readings({"values": values}) == [{"a": None, "b": 2}]
+
+
+@pytest.mark.parametrize(("mark", "value"), [(",", 1.25), (".", 1250), (None, None)])
+def test_the_decimal_mark_settles_kepwares_numbers_too(mark, value):
+    assert readings({"values": [{"id": "a", "v": "1,250"}]}, decimal_mark=mark) == [{"a": value}]
+
+
 def test_influx_gives_a_sample_for_each_point():
     text = '# note\nm\\ 1,k\\=1=v\\,1 a\\ b=-1i,u=2u,s="q\\"\\\\ x=1" 1773480600000\r\n\nm,k=2 a=1e3\nm,k=2 b=F\n'
     first, second = samples(text)

@@ -139,6 +139,14 @@ def test_a_captures_timezone_must_be_one_and_may_not_mislead_the_daemon(replay, 
     assert "config's timezone" in replay(source, *saving, "--timezone", "Asia/Tokyo", code=2).err
 
 
+@pytest.mark.parametrize("has_config", [False, True])
+def test_the_decimal_mark_applies_to_a_capture(replay, tmp_path, has_config):
+    source = write_capture(tmp_path / "pump.jsonl", pump_messages({"flow": f"1,{250 + n}"} for n in range(30)))
+    config = ["-c", write_config(tmp_path, PUMP)] if has_config else []
+    replay(source, *config, "--decimal-mark", ",", "--rows", "rows.csv")
+    assert read_csv(tmp_path / "rows.csv")[-1]["observed_flow"] == "1.279"
+
+
 def test_an_alarm_is_printed_once_with_its_rule_however_often_it_is_renewed(replay, tmp_path):
     printed = replay(write_csv(tmp_path / "pump.csv", readings()), "--warmup", 800, "--alarms", "a.jsonl")
     events = [json.loads(line)["event"] for line in (tmp_path / "a.jsonl").read_text().splitlines()]
