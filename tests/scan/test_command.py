@@ -24,14 +24,14 @@ def scan(folder, *args):
 
 
 def test_json_lists_every_reading_with_its_latest_value(tmp_path):
-    stats = [
+    heard = [
         ("a", {"t": 1, "linkquality": 9, "gone": None}),
         ("a", {"t": 3}),
         ("b", "ON"),
         ("b/set", "OFF"),
         ("c", "{"),
     ]
-    write_capture(tmp_path, [site.message(*each, at_s=5 * n) for n, each in enumerate(stats)])
+    write_capture(tmp_path, [site.message(*each, at_s=5 * n) for n, each in enumerate(heard)])
     result = json.loads(scan(tmp_path, "--json").stdout)
     signals = result["signals"]
     assert [(s["topic"], s["field"], s["value"]) for s in signals] == [

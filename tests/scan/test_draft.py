@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from agent.config import Broker, Config, Tls
 from agent.loader import load
 from agent.scan.draft import draft
-from agent.scan.inventory import as_json
+from agent.scan.listing import as_json
 from agent.scan.plan import plan
 from agent.scan.unheard import unheard_in
 from tests.scan.site import message
@@ -83,5 +83,5 @@ def test_the_draft_loads_as_planned_whatever_the_names_hold(tmp_path, seed):
 
 
 def test_long_names_do_not_make_the_draft_larger_than_a_config_may_be(tmp_path):
-    stats = [message(f"{'t' * 400}{n}", {f"{'f' * 200}{n}_{k}": 1 for k in range(10)}) for n in range(200)]
-    loads_as_planned(stats, Config(id="pi1", streams={}), tmp_path / "draft.yaml")
+    heard = [message(f"{'t' * 400}{n}", {f"{'f' * 200}{n}_{k}": 1 for k in range(10)}) for n in range(200)]
+    loads_as_planned(heard, Config(id="pi1", streams={}), tmp_path / "draft.yaml")

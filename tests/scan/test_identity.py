@@ -4,13 +4,13 @@ from tests.scan.test_plan import message, plan_of, streams_of
 
 
 def test_senders_with_long_ids_are_a_fleet():
-    stats = [message("t", {"device_id": 8944500102198304820 + n % 3, "level": n}) for n in range(12)]
-    assert [stream.fleet.fields for stream in streams_of(stats).values()] == [("device_id",)]
+    heard = [message("t", {"device_id": 8944500102198304820 + n % 3, "level": n}) for n in range(12)]
+    assert [stream.fleet.fields for stream in streams_of(heard).values()] == [("device_id",)]
 
 
 def test_rooms_whose_numbers_have_leading_zeros_are_a_fleet():
-    stats = [message("t", {"room": f"00{n % 3}", "level": n}) for n in range(12)]
-    assert [stream.fleet.fields for stream in streams_of(stats).values()] == [("room",)]
+    heard = [message("t", {"room": f"00{n % 3}", "level": n}) for n in range(12)]
+    assert [stream.fleet.fields for stream in streams_of(heard).values()] == [("room",)]
 
 
 def test_plain_json_with_model_id_and_time_is_no_passing_radio_sender():
@@ -19,29 +19,29 @@ def test_plain_json_with_model_id_and_time_is_no_passing_radio_sender():
 
 
 def test_each_of_a_senml_names_units_is_drafted_by_its_unit():
-    stats = [message("t", [{"n": "mast:a", "u": unit, "v": n}]) for n, unit in enumerate(["Cel", "m/s"] * 2)]
-    (stream,) = streams_of(stats).values()
+    heard = [message("t", [{"n": "mast:a", "u": unit, "v": n}]) for n, unit in enumerate(["Cel", "m/s"] * 2)]
+    (stream,) = streams_of(heard).values()
     assert {signal.field for signal in stream.signals.values()} == {"mast:a (Cel)", "mast:a (m/s)"}
 
 
 def test_tags_that_share_a_topic_are_the_signals_of_one_stream():
-    stats = [
+    heard = [
         message("plc", {"tag": tag, "value": n, "quality": 192, "unit": "K"}, 20 * n) for n in (1, 2) for tag in "ab"
     ]
-    (stream,) = streams_of(stats).values()
+    (stream,) = streams_of(heard).values()
     assert {name: (s.where, s.unit) for name, s in stream.signals.items()} == {t: ({"tag": t}, "K") for t in "ab"}
     assert stream.period == 15
 
 
 def test_devices_with_several_tags_each_are_a_fleet():
-    stats = [message("t", {"device": device, "metric": metric, "value": 1}) for device in "ab" for metric in "xy"]
-    (stream,) = streams_of(stats).values()
+    heard = [message("t", {"device": device, "metric": metric, "value": 1}) for device in "ab" for metric in "xy"]
+    (stream,) = streams_of(heard).values()
     assert (stream.fleet.fields, stream.signals["y"].where) == (("device",), {"metric": "y"})
 
 
 def test_unlike_senders_get_a_stream_each_with_all_that_was_heard_before_their_key_was_proven():
-    stats = [{"id": "rare", "level": 1}, *[{"id": "a", "t": 1, "h": 2}, {"id": "b", "t": 1}] * 3]
-    streams = streams_of(message("gateway", payload) for payload in stats)
+    heard = [{"id": "rare", "level": 1}, *[{"id": "a", "t": 1, "h": 2}, {"id": "b", "t": 1}] * 3]
+    streams = streams_of(message("gateway", payload) for payload in heard)
     assert {name: set(stream.signals) for name, stream in streams.items()} == {
         "rare": {"level"},
         "a": {"t", "h"},
@@ -95,6 +95,6 @@ def test_no_stream_is_named_after_the_make(devices, names):
 
 @pytest.mark.parametrize(("key", "names"), [("pump", ["P1", "P2", "P3"]), ("port", [1, 2, 3])])
 def test_senders_under_a_key_of_any_name_are_a_fleet(key, names):
-    stats = [message("t", {key: names[n % 3], "flow": 40 * (n % 3) + n % 7 / 10}, n) for n in range(30)]
-    (stream,) = streams_of(stats).values()
+    heard = [message("t", {key: names[n % 3], "flow": 40 * (n % 3) + n % 7 / 10}, n) for n in range(30)]
+    (stream,) = streams_of(heard).values()
     assert (stream.fleet.fields, list(stream.signals)) == ((key,), ["flow"])

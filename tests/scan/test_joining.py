@@ -3,7 +3,7 @@
 import pytest
 
 from agent.config import Fleet
-from agent.scan.inventory import as_json
+from agent.scan.listing import as_json
 from agent.scan.plan import plan
 from tests.scan.site import message
 from tests.scan.test_plan import groups, streams_of, surveyed
@@ -84,9 +84,9 @@ def test_inverters_of_one_kind_make_a_fleet_of_whole_devices():
 
 @pytest.mark.parametrize(("with_status", "signals"), [(1, {"flow"}), (4, {"flow", "fault"})])
 def test_a_status_from_only_some_of_a_fleet_does_not_break_it_up(with_status, signals):
-    stats = [message(f"pumps/p{n}/data", {"flow": 3}) for n in range(4)]
-    stats += [message(f"pumps/p{n}/status", {"fault": "none"}) for n in range(with_status)]
-    assert [set(stream.signals) for stream in streams_of(stats).values() if stream.fleet] == [signals]
+    heard = [message(f"pumps/p{n}/data", {"flow": 3}) for n in range(4)]
+    heard += [message(f"pumps/p{n}/status", {"fault": "none"}) for n in range(with_status)]
+    assert [set(stream.signals) for stream in streams_of(heard).values() if stream.fleet] == [signals]
 
 
 @pytest.mark.parametrize(
@@ -102,8 +102,8 @@ def test_a_status_from_only_some_of_a_fleet_does_not_break_it_up(with_status, si
     ],
 )
 def test_a_probe_and_a_plug_of_one_name_are_one_stream(probe_name, plug_name, stream, power):
-    stats = probe(probe_name) + plug(plug_name)
-    assert signal_names(stats) == {stream: {"temperature", power, "plug_voltage", "plug_switch"}}
+    heard = probe(probe_name) + plug(plug_name)
+    assert signal_names(heard) == {stream: {"temperature", power, "plug_voltage", "plug_switch"}}
 
 
 @pytest.mark.parametrize(
@@ -128,13 +128,13 @@ def test_a_probe_and_a_plug_of_one_name_are_one_stream(probe_name, plug_name, st
     ],
 )
 def test_names_that_are_only_similar_or_ambiguous_join_nothing(probes, plugs):
-    stats = [each for name in probes for each in probe(name)] + [each for name in plugs for each in plug(name)]
-    assert len(streams_of(stats)) == len(probes) + len(plugs)
+    heard = [each for name in probes for each in probe(name)] + [each for name in plugs for each in plug(name)]
+    assert len(streams_of(heard)) == len(probes) + len(plugs)
 
 
 def test_each_place_has_its_own_pair():
-    stats = [each for place in ("north", "south") for each in probe(f"{place}/vat") + plug(f"{place}/vat_plug")]
-    streams = streams_of(stats)
+    heard = [each for place in ("north", "south") for each in probe(f"{place}/vat") + plug(f"{place}/vat_plug")]
+    streams = streams_of(heard)
     assert set(streams) == {"north-vat", "south-vat"}
     assert all("north" in signal.topic for signal in streams["north-vat"].signals.values())
 
@@ -144,8 +144,8 @@ def test_a_sender_on_a_shared_topic_is_not_joined():
 
 
 def test_a_joined_plugs_temperature_is_not_taken_for_the_equipments():
-    stats = bare("freezer/sensor/freezer_temperature/state", "shellies/freezer-plug/relay/0/power")
-    survey = surveyed([*stats, *bare("shellies/freezer-plug/temperature")])
+    heard = bare("freezer/sensor/freezer_temperature/state", "shellies/freezer-plug/relay/0/power")
+    survey = surveyed([*heard, *bare("shellies/freezer-plug/temperature")])
     planned = plan(survey)
     roles = {name: signal.role for name, signal in planned.streams["freezer"].stream.signals.items()}
     assert roles == {"freezer_temperature": "watched", "power": "watched", "plug_temperature": "context"}
@@ -173,8 +173,8 @@ def test_numbered_equipment_is_joined_if_all_of_it_has_partners():
 
 @pytest.mark.parametrize(("probe_s", "period_s"), [(3000, 60), (45, 30), (9.8, 10)])
 def test_a_pair_keeps_the_pace_of_its_fastest_signal_and_of_a_plugs_short_runs(probe_s, period_s):
-    stats = [each for n in range(5) for each in probe("fridge", n * probe_s) + plug("fridge", n * 300)]
-    assert streams_of(stats)["fridge"].period == period_s
+    heard = [each for n in range(5) for each in probe("fridge", n * probe_s) + plug("fridge", n * 300)]
+    assert streams_of(heard)["fridge"].period == period_s
 
 
 def test_plugs_that_were_idle_during_the_scan_still_get_a_short_period():
@@ -186,13 +186,13 @@ def test_plugs_that_were_idle_during_the_scan_still_get_a_short_period():
 
 def test_a_polled_device_keeps_the_pace_of_its_typical_signal():
     paces_s = {"power": 10, "flow": 300, "lift": 300}
-    stats = [message(f"pump/{name}", "20", n * pace_s) for name, pace_s in paces_s.items() for n in range(5)]
-    assert streams_of(stats)["pump"].period == 300
+    heard = [message(f"pump/{name}", "20", n * pace_s) for name, pace_s in paces_s.items() for n in range(5)]
+    assert streams_of(heard)["pump"].period == 300
 
 
 def test_a_signal_keeps_its_whole_name_where_that_repeats_the_devices():
-    stats = bare("vat/sensor/vat_temperature/state", "vat/sensor/vat/state", "vat/sensor/elevation/state")
-    assert signal_names(stats) == {"vat": {"vat_temperature", "vat", "elevation"}}
+    heard = bare("vat/sensor/vat_temperature/state", "vat/sensor/vat/state", "vat/sensor/elevation/state")
+    assert signal_names(heard) == {"vat": {"vat_temperature", "vat", "elevation"}}
 
 
 @pytest.mark.parametrize("others", [[], ["watermeter/leak"]])

@@ -5,7 +5,7 @@ import pytest
 from agent.config import Fleet
 from agent.events import Now
 from agent.scan import survey as survey_module
-from agent.scan.inventory import as_json
+from agent.scan.listing import as_json
 from agent.scan.plan import MAX_STREAMS, plan
 from agent.scan.survey import Survey
 from agent.scan.unheard import unheard_in
@@ -96,8 +96,8 @@ def test_radio_strangers_and_copies_make_no_streams(site):
 @pytest.mark.parametrize("topic", ["rtl_433/pi/events", "attic/receiver"])
 def test_a_short_scan_keeps_a_thermometer_heard_once_but_no_car_or_doorbell(topic):
     senders = [{"temperature_C": 3}, {"type": "TPMS", "temperature_C": 3}, {"button": 1}]
-    stats = [message(topic, {"time": "", "model": "M", "id": n} | each) for n, each in enumerate(senders)]
-    assert [stream.where for stream in streams_of(stats).values()] == [{"model": "M", "id": "0"}]
+    heard = [message(topic, {"time": "", "model": "M", "id": n} | each) for n, each in enumerate(senders)]
+    assert [stream.where for stream in streams_of(heard).values()] == [{"model": "M", "id": "0"}]
 
 
 @pytest.mark.parametrize(

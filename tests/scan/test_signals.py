@@ -139,8 +139,8 @@ def test_a_zigbee_contact_gets_words_for_its_states():
 def test_an_inverter_goes_by_its_name_without_its_radio_counters_and_stamps():
     own = {"name": "Balcony", "0/power": 300, "1/power": 310, "status/last_update": START_S, "status/polled": START_S}
     own |= {"radio/tx_request": 9, "radio/retries": 3, "device/fwbuildversion": 10016, "device/hwpartnumber": 2695}
-    stats = [message(f"solar/114182912345/{level}", str(value)) for level, value in own.items()]
-    streams = streams_of([*stats, message("solar/dtu/heap/size", "300000")])
+    heard = [message(f"solar/114182912345/{level}", str(value)) for level, value in own.items()]
+    streams = streams_of([*heard, message("solar/dtu/heap/size", "300000")])
     assert {name: set(each.signals) for name, each in streams.items()} == {
         "Balcony": {"channel0.power", "channel1.power"}
     }

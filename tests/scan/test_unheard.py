@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent.scan.inventory import as_json, unheard
+from agent.scan.listing import as_json, unheard
 from tests.engine.rig import Rig
 from tests.scan.site import message
 from tests.scan.test_plan import plan_of, streams_of, surveyed
@@ -136,5 +136,5 @@ def test_what_is_only_announced_is_listed_apart_and_only_within_the_filters():
 
 
 def test_a_device_that_a_fleet_takes_in_is_not_watched_twice():
-    stats = [message(f"tele/fan{n}/SENSOR", {"speed": 1}) for n in range(3)]
-    assert set(streams_of([*stats, *retained({"tele/fan9/LWT": "Online"})])) == {"fan"}
+    heard = [message(f"tele/fan{n}/SENSOR", {"speed": 1}) for n in range(3)]
+    assert set(streams_of([*heard, *retained({"tele/fan9/LWT": "Online"})])) == {"fan"}
