@@ -218,7 +218,7 @@ class Connection:
         return self._pings[-1][1]
 
     def subscribe(self, qos_by_filter: dict[str, int]) -> Answer:
-        """Sends one packet. A filter beyond the broker's announced limits is refused here, as it would hang up."""
+        """Sends one packet. What is beyond the announced limits is refused here, since the broker would hang up."""
         if subscribe_bytes(qos_by_filter) > self.capabilities.packet_bytes:
             return Answer(True, {0: TOO_LARGE})
         for position, topic_filter in enumerate(qos_by_filter):

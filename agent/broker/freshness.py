@@ -27,7 +27,7 @@ class Freshness:
             self._sent_s.setdefault(hash(payload), mono_s)
 
     def count_stale(self, messages: list[Message], mono_s: float) -> int:
-        """How many of these messages, the next to have come, were in the backlog. The own status is not counted."""
+        """How many of these newly arrived messages were in the backlog. The agent's own status is not counted."""
         if not self.in_backlog:
             return 0
         count = 0

@@ -12,7 +12,7 @@ from agent.events import Publication
 
 MAX_STRIKES = 3  # hang-ups after which a publication is shortened or given up
 BAN_S = 3600  # for how long a size or a topic that the broker rejected is avoided
-BANNED_SIZE_SHARE = 0.75  # of a payload that was given up: later ones above this share of its size are not tried
+BANNED_SIZE_SHARE = 0.75  # of a payload that was given up: later ones of its topic above this size are not tried
 MODEST_BYTES = 1024  # a packet that nearly every broker takes
 
 

@@ -99,14 +99,12 @@ class Sparkplug:
             self._size -= birth.size
 
     def _rebirth(self, topic: str, mono_s: float, timestamp_ms: int) -> Rebirth:
-        while (
-            self._requested_s
-            and mono_s - self._requested_s[oldest := next(iter(self._requested_s))] >= REBIRTH_INTERVAL_S
-        ):
-            del self._requested_s[oldest]
-        if topic in self._requested_s or len(self._requested_s) >= MAX_REBIRTHS:
+        requested_s = self._requested_s
+        while requested_s and mono_s - requested_s[oldest := next(iter(requested_s))] >= REBIRTH_INTERVAL_S:
+            del requested_s[oldest]
+        if topic in requested_s or len(requested_s) >= MAX_REBIRTHS:
             raise BirthAwaited
-        self._requested_s[topic] = mono_s
+        requested_s[topic] = mono_s
         request = _schema().Payload(timestamp=timestamp_ms)
         request.metrics.add(name=b"Node Control/Rebirth", timestamp=timestamp_ms, datatype=_BOOLEAN, boolean_value=True)
         return Rebirth(topic, request.SerializeToString())

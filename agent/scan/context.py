@@ -26,7 +26,7 @@ _HUMIDITY = any_word("hum|humidity")
 
 
 def context_of(device: Device) -> set[Member]:
-    """Controls are always context. Mains, weather and internal temperatures are if anything else is left to watch."""
+    """The controls, and also the mains, the weather and internal temperatures if something else is left to watch."""
     kept = device.kept
     controls = {member for member in kept if _is_control(member)}
     numbers = [member for member in kept if member.stats.is_numeric]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from agent.config import Broker, Config, Tls
 from agent.loader import load
 from agent.scan.draft import draft
-from agent.scan.listing import as_json
+from agent.scan.inventory import as_json
 from agent.scan.plan import plan
 from agent.scan.unheard import unheard_in
 from tests.scan.site import message

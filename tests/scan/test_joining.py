@@ -3,7 +3,7 @@
 import pytest
 
 from agent.config import Fleet
-from agent.scan.listing import as_json
+from agent.scan.inventory import as_json
 from agent.scan.plan import plan
 from tests.scan.site import message
 from tests.scan.test_plan import groups, streams_of, surveyed

@@ -5,7 +5,7 @@ import pytest
 from agent.config import Fleet
 from agent.events import Now
 from agent.scan import survey as survey_module
-from agent.scan.listing import as_json
+from agent.scan.inventory import as_json
 from agent.scan.plan import MAX_STREAMS, plan
 from agent.scan.survey import Survey
 from agent.scan.unheard import unheard_in

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent.scan.listing import as_json, unheard
+from agent.scan.inventory import as_json, unheard
 from tests.engine.rig import Rig
 from tests.scan.site import message
 from tests.scan.test_plan import plan_of, streams_of, surveyed

@@ -13,17 +13,8 @@ from agent.replay.table.layout import kind_of
 from agent.replay.table.times import DAY_S, SPREADSHEET_DAYS, TIME_WORD, has_date, is_clock
 from agent.replay.table.zones import zone_named
 
-COLUMN_UNITS_S = {
-    "s": 1,
-    "sec": 1,
-    "seconds": 1,
-    "ms": 1e-3,
-    "us": 1e-6,
-    "ns": 1e-9,
-    "min": 60,
-    "minutes": 60,
-    "h": 3600,
-}
+COLUMN_UNITS_S = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "seconds": 1}
+COLUMN_UNITS_S |= {"min": 60, "minutes": 60, "h": 3600}
 TIME_NAME = re.compile(
     r"_?((unix|epoch|utc|local|elapsed)[ _]?)?(time|time[ _]?stamp|date|date[ _/]?time|ts|tst|t|epoch|unix|zeit|datum)"
     rf"([ _]?[(\[]?(?P<unit>{'|'.join(COLUMN_UNITS_S)}|utc|unix|epoch)[)\]]?)?|created_at|",

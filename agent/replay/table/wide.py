@@ -23,7 +23,8 @@ class WideTable(Table):
     def __init__(self, sheet: Sheet, row_times: RowTimes, signals: Signals, options: Options) -> None:
         super().__init__(sheet, row_times, signals, options)
         names_in_option(options.ignore, sheet.columns, "--ignore")
-        if row_times.repeats > REPEATING_SHARE and row_times.lacks_clock and not options.time:
+        shares_times = row_times.repeats > REPEATING_SHARE
+        if shares_times and row_times.lacks_clock and not options.time:
             raise UsageError(
                 f"{sheet.path} has several rows a day, but no time of day was found. Name the date's column and "
                 "the clock's with --time, or the sensor's with --name. The date's alone puts every row at midnight"
@@ -37,8 +38,7 @@ class WideTable(Table):
         signals.settle({name: sample.counts for name, sample in samples.items()}, units)
         remarks = {
             "the newest rows come first, so they were sorted by time": row_times.runs_backward,
-            "many rows share a time; give --name the column that tells sensors apart": row_times.repeats
-            > REPEATING_SHARE,
+            "many rows share a time; give --name the column that tells sensors apart": shares_times,
             "no time column was found, so rows count as evenly spaced": not self.timed,
         }
         sheet.notes += [remark for remark, applies in remarks.items() if applies]
