@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 
 from agent.decode import stamps
-from agent.decode.fields import words
+from agent.decode.fields import snake_case
 from agent.decode.values import is_missing
 from agent.replay.files import LATEST_S
 from agent.replay.table.dates import EPOCH, NUMERIC_DATE
@@ -13,10 +13,11 @@ from agent.replay.table.layout import kind_of
 from agent.replay.table.times import DAY_S, SPREADSHEET_DAYS, TIME_WORD, has_date, is_clock
 from agent.replay.table.zones import zone_named
 
-UNITS_S = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60, "minutes": 60, "h": 3600}
+COLUMN_UNITS_S = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "seconds": 1}
+COLUMN_UNITS_S |= {"min": 60, "minutes": 60, "h": 3600}
 TIME_NAME = re.compile(
     r"_?((unix|epoch|utc|local|elapsed)[ _]?)?(time|time[ _]?stamp|date|date[ _/]?time|ts|tst|t|epoch|unix|zeit|datum)"
-    rf"([ _]?[(\[]?(?P<unit>{'|'.join(UNITS_S)}|utc|unix|epoch)[)\]]?)?|created_at|",
+    rf"([ _]?[(\[]?(?P<unit>{'|'.join(COLUMN_UNITS_S)}|utc|unix|epoch)[)\]]?)?|created_at|",
     re.IGNORECASE,
 )
 STAMP_NAME = re.compile(rf"(?<![a-z])({TIME_WORD.pattern}|ts|unix|clock|start|created|updated|changed|yyyymmdd|day)")
@@ -40,7 +41,7 @@ def mostly(test: Callable[[str], object], cells: Sequence[str]) -> bool:
 
 def time_columns(header: Sequence[str], columns: Columns) -> list[int]:
     """The columns that together tell the time, judged by their first cells. An empty one is never chosen."""
-    names = {index: words(name) for index, name in enumerate(header) if columns[index]}
+    names = {index: snake_case(name) for index, name in enumerate(header) if columns[index]}
     order = sorted(names, key=lambda index: not TIME_NAME.fullmatch(header[index]))  # one that is called so comes first
     clocks = [index for index in order if mostly(is_clock, columns[index])]
     dates = [index for index in order if _holds_dates(header[index], columns[index], index == 0)]
@@ -50,11 +51,11 @@ def time_columns(header: Sequence[str], columns: Columns) -> list[int]:
     chosen = ([index for index in dates if index not in clocks] or dates)[:1] or _date_parts(names)
     if not chosen:
         counted = [index for index in order if _counts_time(header[index], columns[index], index)]
-        # What is called a time but is not understood is chosen too, so that it stops the run.
-        strange = [index for index in order if _is_strange(header[index], columns[index])]
+        # A column that is called a time but cannot be read is chosen too, so that the run stops with an error.
+        unreadable = [index for index in order if _is_unreadable_time(header[index], columns[index])]
         epochs = [index for index in counted if holds_stamps(header[index], columns[index])]
-        return (epochs or strange or counted or clocks)[:1]
-    days = Joiner(header, columns, chosen).text(columns)
+        return (epochs or unreadable or counted or clocks)[:1]
+    days = TimeJoiner(header, columns, chosen).text(columns)
     if mostly(_is_bare_date, days):
         # If days repeat, another column has to hold the time of day, whether or not that can be read.
         others = [index for index in order if index not in chosen and len(set(days)) < len(days)]
@@ -74,18 +75,18 @@ def time_columns(header: Sequence[str], columns: Columns) -> list[int]:
 
 def holds_stamps(name: str, cells: Sequence[str]) -> bool:
     """Whether a column is called a time, and holds epoch times."""
-    return bool(STAMP_NAME.search(words(name))) and min(numbers_in(cells), default=0) >= stamps.EARLIEST_S
+    return bool(STAMP_NAME.search(snake_case(name))) and min(numbers_in(cells), default=0) >= stamps.EARLIEST_S
 
 
-class Joiner:
+class TimeJoiner:
     """Writes the time columns as one text: the date from one, two or three of them, and then the time of day."""
 
     def __init__(self, header: Sequence[str], top: Columns, chosen: Sequence[int]) -> None:
         is_year = len(chosen) > 1 and mostly(lambda cell: cell.isdigit() and len(cell) <= 4, top[chosen[0]])
-        count = 1 if not is_year else 2 if re.fullmatch(DAY_OF_YEAR, words(header[chosen[1]])) else 3
+        count = 1 if not is_year else 2 if re.fullmatch(DAY_OF_YEAR, snake_case(header[chosen[1]])) else 3
         self._day, self._clock = chosen[:count], chosen[count:]
         self._digits = _clock_digits(top[self._clock[0]]) if self._clock else 0
-        lone = top[chosen[0]] if len(chosen) == 1 and CLOCK_NAME.search(words(header[chosen[0]])) else ()
+        lone = top[chosen[0]] if len(chosen) == 1 and CLOCK_NAME.search(snake_case(header[chosen[0]])) else ()
         self._is_clock = len(lone) > 4 and {_clock_digits(lone)} == set(map(len, lone)) != {2}  # HHMM, and no seconds
         self._is_bare = bool(chosen) and mostly(_is_bare_date, top[chosen[0]])
         self._is_whole = len(chosen) == 1 and not _holds_short_dates(header[chosen[0]], top[chosen[0]])
@@ -137,15 +138,13 @@ def _parts(patterns: Sequence[str], names: dict[int, str]) -> list[int]:
 
 
 def _date_parts(names: dict[int, str]) -> list[int]:
-    parts, by_day_of_year = (
-        _parts((*DATE_PARTS, HOUR, *FINER_PARTS), names),
-        _parts((DATE_PARTS[0], DAY_OF_YEAR), names),
-    )
+    parts = _parts((*DATE_PARTS, HOUR, *FINER_PARTS), names)
+    by_day_of_year = _parts((DATE_PARTS[0], DAY_OF_YEAR), names)
     return parts if len(parts) >= 3 else by_day_of_year if len(by_day_of_year) == 2 else []
 
 
 def _holds_dates(name: str, cells: Sequence[str], is_first: bool) -> bool:
-    is_compact = are_compact_dates(cells) and (STAMP_NAME.search(words(name)) or is_first)
+    is_compact = are_compact_dates(cells) and (STAMP_NAME.search(snake_case(name)) or is_first)
     return bool(is_compact) or mostly(has_date, cells) or _holds_short_dates(name, cells)
 
 
@@ -170,7 +169,7 @@ def _holds_zones(name: str, cells: Sequence[str]) -> bool:
     return bool(re.match(r"tz|(time_?)?zone$|utc_?offset", name)) and mostly(zone_named, cells)
 
 
-def _is_strange(name: str, cells: Sequence[str]) -> bool:
+def _is_unreadable_time(name: str, cells: Sequence[str]) -> bool:
     if len(name) <= 2 or not TIME_NAME.fullmatch(name):
         return bool(TIME_WORD.search(name)) and mostly(re.compile(r"(\d+\D+){4}\d").match, cells)
     if numbers := numbers_in(cells):
@@ -201,7 +200,7 @@ def _counts_time(name: str, cells: Sequence[str], index: int) -> bool:
     if min(numbers) >= stamps.EARLIEST_S:
         return is_called or holds_stamps(name, cells) or (ordered and index == 0 and bool(stamps.epoch(numbers[0])))
     if unit_of_times(name, numbers) == DAY_S:
-        return bool(STAMP_NAME.search(words(name))) and (ordered or is_called)
+        return bool(STAMP_NAME.search(snake_case(name))) and (ordered or is_called)
     # A lone T is more often a temperature, and a column without a name counts rows.
     return ordered and is_called and len(name) > 2 and not DATE_NAME.search(name)
 
@@ -210,8 +209,8 @@ def unit_of_times(name: str, numbers: Sequence[float]) -> float:
     middle = sorted(numbers)[len(numbers) // 2]
     if middle >= stamps.EARLIEST_S:
         return next((unit_s for unit_s in (1, 1e-3, 1e-6) if middle * unit_s < LATEST_S), 1e-9)
-    if (found := TIME_NAME.fullmatch(name)) and (found["unit"] or "").lower() in UNITS_S:
-        return UNITS_S[found["unit"].lower()]
+    if (found := TIME_NAME.fullmatch(name)) and (found["unit"] or "").lower() in COLUMN_UNITS_S:
+        return COLUMN_UNITS_S[found["unit"].lower()]
     dated = DATE_NAME.search(name) or any(number % 1 for number in numbers)
     return DAY_S if dated and all(int(number) in SPREADSHEET_DAYS for number in numbers) else 1
 
