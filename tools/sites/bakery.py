@@ -121,7 +121,7 @@ def blast(w: Bakery) -> None:
         "probes": {"core": np.round(core + w.noise("core", 0.08), 1), "air": np.round(air + w.noise("blast", 0.2), 1)},
     }
     w.send(w.every("blast", 30), "bakery/bakehouse/blast_chiller", payload, gone=~on)
-    w.excused.append(("blast", w.epoch(at(0, 11)), w.epoch(at(3, 11)), "its first night and first closed day"))
+    w.excuse("blast", at(0, 11), at(3, 11), "its first night and first closed day")
 
 
 def freezer(w: Bakery) -> None:

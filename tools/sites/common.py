@@ -241,6 +241,10 @@ class World:
         lasts = self.fault(name)
         return np.where(lasts, values[lasts.argmax()], values)
 
+    def excuse(self, group: str, start: int, end: int, why: str) -> None:
+        """Between these steps a healthy device does what nothing before could have foretold."""
+        self.excused.append((group, self.epoch(start), self.epoch(end), why))
+
     # Senders
 
     def epoch(self, step: int) -> float:

@@ -93,7 +93,7 @@ def oven(w: Factory) -> None:
         "heat_pct": whole(100 * lag(heating, 150)),
     }
     w.send_bare(w.every("oven", 60), "works/oven", fields, w.connect("works/oven/status", off=~on))
-    w.excused.append(("oven", w.epoch(at(0, 15)), w.epoch(at(1, 8)), "the first time that it is switched off"))
+    w.excuse("oven", at(0, 15), at(1, 8), "the first time that it is switched off")
 
 
 def chiller(w: Factory) -> None:

@@ -113,8 +113,7 @@ def glasshouse(w: Nursery) -> None:
         "vent_pct": whole(vents * 50) * 2,
     }
     w.send(w.every("glasshouse", 120), "nursery/climate/glasshouse", payload)
-    span = w.epoch(at(w.hardening_day)), w.epoch(at(w.hardening_day + 2))
-    w.excused.append(("glasshouse", *span, "the setpoints are lowered"))
+    w.excuse("glasshouse", at(w.hardening_day), at(w.hardening_day + 2), "the setpoints are lowered")
 
 
 def boiler(w: Nursery) -> None:
