@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 
-@pytest.fixture(params=["farm", "factory", "nursery", "bakery"])
+@pytest.fixture(params=["farm", "factory", "nursery", "bakery", "baths", "brewery"])
 def site(request, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "tools/sites")
     return import_module(request.param)
@@ -20,7 +20,7 @@ def test_each_group_sends_the_same_alone_and_no_other_group_uses_its_name(site):
         assert alone == [message for message in together if group in (message[1] + message[2]).lower()]
 
 
-@pytest.mark.parametrize("site", ["nursery", "bakery"], indirect=True)
+@pytest.mark.parametrize("site", ["nursery", "bakery", "baths"], indirect=True)
 def test_a_fault_keeps_its_time_of_day_when_the_clocks_change(site):
     world = getattr(site, site.__name__.title())(seed=1, days=56)
     world.plan_faults(site.KINDS)
