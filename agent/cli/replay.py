@@ -15,7 +15,7 @@ from agent import store
 from agent.cli.options import count
 from agent.cli.progress import progress
 from agent.cli.replay_result import notes_on, show_overview, show_result
-from agent.cli.table_options import add_table_options, table_options
+from agent.cli.table_options import add_table_options, refuse_table_options, table_options
 from agent.cli.terminal import say
 from agent.config import Config, Stream
 from agent.decode.values import DecimalMark
@@ -163,6 +163,7 @@ def _table(args: argparse.Namespace, config: Config | None) -> TableSource:
 
 
 def _capture(args: argparse.Namespace, config: Config | None) -> CaptureSource:
+    refuse_table_options(args)
     if args.timezone and config and args.save_state and args.timezone != config.timezone:
         raise UsageError(f"the daemon's models go by the config's timezone, {config.timezone}; leave out --timezone")
     timezone = args.timezone or (config.timezone if config else "UTC")

@@ -4,7 +4,15 @@ import argparse
 
 from agent.cli.options import duration
 from agent.decode.values import DecimalMark
+from agent.errors import UsageError
 from agent.replay.table import Options
+
+# The options that mean nothing for a capture, and what to do instead.
+_TABLE_ONLY = {
+    "--missing": "give the signal a `valid` range in a config",
+    "--period": "give the stream a `period` in a config",
+    "--encoding": "leave it out, since a capture holds the payloads as they were sent",
+} | dict.fromkeys(("--time", "--name", "--wide", "--sheet", "--date-order", "--device"), "leave it out")
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +39,7 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--missing", metavar="VALUE", action="append", default=[], help="a value that means none, such as -200"
     )
-    group.add_argument("--encoding", default="utf-8-sig", help="such as cp1252 or utf-16 (default: UTF-8)")
+    group.add_argument("--encoding", help="such as cp1252 or utf-16 (default: UTF-8)")
     group.add_argument(
         "--period", type=_period, help="time between rows, such as 5m, for a long file or a file without times"
     )
@@ -48,9 +56,15 @@ def table_options(args: argparse.Namespace, timezone: str = "UTC", decimal: Deci
         timezone=args.timezone or timezone,
         decimal=args.decimal_mark or decimal,
         missing=tuple(args.missing),
-        encoding=args.encoding,
+        encoding=args.encoding or Options.encoding,
         period_s=args.period,
     )
+
+
+def refuse_table_options(args: argparse.Namespace) -> None:
+    for option, instead in _TABLE_ONLY.items():
+        if getattr(args, option.removeprefix("--").replace("-", "_")):
+            raise UsageError(f"{option} is for tables, and {args.file} is a capture; {instead}")
 
 
 def _period(text: str) -> float:
