@@ -189,7 +189,7 @@ def _sender(member: Member) -> str:
 def _cells(member: Member, nested: bool) -> tuple[str, ...]:
     stats = member.stats
     name = f"  {member.field or '(payload)'}" if nested else f"{_sender(member)}  {member.field}"
-    last = "none" if stats.ended else inventory.shown(stats.value)
+    last = "none" if stats.ended else inventory.shown(stats.value, stats.says_on_off)
     return name, inventory.kind(stats), inventory.cadence(stats), inventory.spread(stats), last
 
 

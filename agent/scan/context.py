@@ -3,7 +3,20 @@
 from agent.decode.fields import snake_case
 from agent.scan.devices import Device, Member
 from agent.scan.electrics import electric, other_words, powers
-from agent.scan.vocabulary import SETPOINT, SWITCH, TEMPERATURE, YIELD, any_word
+from agent.scan.vocabulary import (
+    AMENITY,
+    MACHINES,
+    RAIN,
+    ROOM,
+    SETPOINT,
+    SETTING,
+    SWITCH,
+    TEMPERATURE,
+    YIELD,
+    any_word,
+    own_words,
+    quantity_in,
+)
 
 MAINS_V = (90, 135), (195, 265)  # other supplies overlap with PV strings and drives, so their names must say so
 LOWEST_MAINS_V = MAINS_V[0][0]
@@ -15,6 +28,8 @@ _DIRECT = any_word("dc|pv|solar|string|panel|mppt|batt?|battery|bms|cell|pack|so
 _GENERATOR = any_word("generator|genset|alternator")
 _GENERATED = any_word(_GENERATOR.pattern, "out|output|motor")
 _INVERTER = any_word("inverter", YIELD.pattern)
+_ACTUATOR = any_word(MACHINES, "valve|solenoid")
+_THERMOSTAT_RELAY = "running_state"  # Zigbee's, which says `heat` or `idle`
 _PLUG = any_word("(?:smart)?plug|socket|outlet")
 _INSIDE = any_word("internal|device|chip|esp|esp32|mcu|pcb|board|heat_?sink|inverter|plug|relay")
 _TEMPERATURE_WORDS = any_word(TEMPERATURE.pattern, "c|f|celsius")
@@ -26,19 +41,48 @@ _HUMIDITY = any_word("hum|humidity")
 
 
 def context_of(device: Device) -> set[Member]:
-    """The controls, and also the mains, the weather and internal temperatures if something else is left to watch."""
+    """Controls and rain. Also the mains, other weather and internal temperatures, if something is left to watch."""
     kept = device.kept
-    controls = {member for member in kept if _is_control(member)}
+    is_amenity, is_measured = _is_amenity(device), any(map(_is_measurement, kept))
+    always = {member for member in kept if is_rain(member) or _is_control(member, is_amenity, is_measured)}
     numbers = [member for member in kept if member.stats.is_numeric]
     mains = _mains(device, numbers)
-    context = {*controls, *mains, *_own_temperatures(device, numbers, bool(mains)), *_weather(numbers)}
-    return context if len(context) < len(kept) else controls
+    context = {*always, *mains, *_own_temperatures(device, numbers, bool(mains)), *_weather(numbers)}
+    return context if len(context) < len(kept) else always
 
 
-def _is_control(member: Member) -> bool:
+def is_rain(member: Member) -> bool:
+    return bool(RAIN.fullmatch(quantity_in(member.snake_name)))
+
+
+def _is_control(member: Member, is_amenity: bool, is_measured: bool) -> bool:
+    """Whether it only explains other signals. A machine's state is watched, and so is a relay that stands alone."""
+    name, is_settable = member.snake_name, member.purpose == "control"
+    if SETPOINT.search(name):
+        return True
+    if member.stats.is_numeric:
+        return is_settable
+    if not SWITCH.search(name) and not (is_settable and _ACTUATOR.search(name)):
+        return is_settable
+    if is_measured and (isinstance(member.stats.value, bool) or name == _THERMOSTAT_RELAY):
+        return True  # a fault shows in what is measured, whereas a thermostat's relay also follows the weather
+    return is_amenity or bool(SETTING.search(name) or AMENITY.search(name))
+
+
+def _is_measurement(member: Member) -> bool:
+    """Whether it can show what a relay does. The relay's own temperature cannot."""
     name = member.snake_name
-    is_switch = not member.stats.is_numeric and SWITCH.search(name)
-    return bool(member.purpose == "control" or SETPOINT.search(name) or is_switch)
+    is_internal = TEMPERATURE.search(name) and (_INSIDE.search(name) or SWITCH.search(name))
+    return member.stats.is_numeric and not (is_internal or member.purpose == "control" or SETPOINT.search(name))
+
+
+def _is_amenity(device: Device) -> bool:
+    """Whether it is a lamp or the like. A relay that is named only after a room is that room's light switch."""
+    title = snake_case(device.title)
+    if AMENITY.search(title) or any(member.snake_name == "brightness" for member in device.members):
+        return True
+    is_room = ROOM.search("_".join(filter(str.isalpha, own_words(title))))
+    return bool(is_room) and not _ACTUATOR.search(_all_names(device))
 
 
 def _all_names(device: Device) -> str:

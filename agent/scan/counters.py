@@ -15,7 +15,10 @@ def is_counter(name: str, stats: FieldStats) -> bool:
         return False
     if vocabulary.ENERGY.search(quantity) or vocabulary.COUNTER.search(quantity):
         return True
-    if vocabulary.MAYBE_COUNTER.search(name):
+    is_amount, is_daily = vocabulary.MAYBE_COUNTER.search(name), vocabulary.DAILY.search(name)
+    if is_amount and is_daily:
+        return True
+    if is_amount or is_daily:
         return stats.rises >= RISES_OF_A_LIKELY_COUNTER
     return not vocabulary.GAUGE.search(name) and stats.rises >= RISES_OF_A_COUNTER
 

@@ -73,6 +73,7 @@ def devices_in(sources: list[Source], announced: Announcements) -> list[Device]:
     quantities = Counter((source.topic, source.tags[0]) for source in sources if len(source.tags) > 1)
     with_quantities = {topic for (topic, _), count in quantities.items() if count > 1}
     devices: dict[tuple[str, str, Tags], Device] = {}
+    families: dict[Source, Family] = {}  # one device's topics may be of several
     for source in sources:
         family, prefix, *_ = route(source.topic)
         family = marked.get(source.topic, family) if source.family else family
@@ -98,10 +99,15 @@ def devices_in(sources: list[Source], announced: Announcements) -> list[Device]:
             is_whole = (is_single and name == "value") or (own and values == [name])
             signal = ".".join(filter(None, (stem, "" if is_whole else path.removeprefix(family.wrapper))))
             member = Member(signal or prefix.rpartition("/")[2] or "value", source, source.topic, name, stats, own)
-            told = announced.signals.get((source.topic, name), Announced())
-            member.unit = printable(_unit(member, family, told.unit)) if stats.is_numeric else ""
-            member.purpose = told.purpose
             devices[key].members.append(member)
+            families[source] = family
+    for device in devices.values():
+        siblings = {member.snake_name for member in device.members}
+        for member in device.members:
+            told = announced.signals.get((member.topic, member.field), Announced())
+            member.purpose = told.purpose
+            if member.stats.is_numeric:
+                member.unit = printable(_unit(member, families[member.source], told.unit, siblings))
     return list(devices.values())
 
 
@@ -154,12 +160,12 @@ def _remainder(topic: str, device: str, family: Family) -> str:
     return ".".join(level for level in levels if device and level and level not in FILLER_LEVELS)
 
 
-def _unit(member: Member, family: Family, announced: str) -> str:
+def _unit(member: Member, family: Family, announced: str, siblings: set[str]) -> str:
     name = member.snake_name
     quantity = quantity_in(name)
     usual = {} if quantity == "voltage" and member.stats.high > 1000 else lookup(family.units)  # that is in mV
     scale = member.source.fields.get("TempUnit") if quantity == "temperature" else None
-    stated = member.stats.unit or announced or split_ending(name)[1]
+    stated = member.stats.unit or announced or split_ending(name, siblings)[1]
     return stated or (f"°{scale.value}" if scale else usual.get(quantity, "%" if quantity == "humidity" else ""))
 
 

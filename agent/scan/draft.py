@@ -31,6 +31,7 @@ HEADER = """\
 #   where     picks one sender among those that share a topic
 #   topics    every field of these is a signal, unless `ignore` has it
 """
+COMMANDS = "# allow_commands: true  # obey accept, shelve, reset and the like, from anyone whom the broker lets publish"
 BY_WILL = "Known only by its last will, so its signals are found as they come. A longer scan gives a better entry."
 
 
@@ -41,6 +42,8 @@ def draft(settings: Config, plan: Plan) -> str:
     lines.append(f"timezone: {_yaml(settings.timezone)}  # this machine's; daily patterns follow its clock changes")
     written = "id", "broker", "timezone", "streams"
     lines += [f"{key}: {_yaml(value)}" for key, value in _changed(settings).items() if key not in written]
+    if not settings.allow_commands:
+        lines.append(COMMANDS)
     lines += ["", "streams:"]
     lines += [line for name, planned in plan.streams.items() for line in (*entry(name, planned), "")]
     lines += [line for text in unheard(plan) for line in _comment(text, "")]
@@ -77,7 +80,8 @@ def _reasons(members: list[Member]) -> str:
     for member in members:
         if member.left_out:
             names[member.left_out].append(member.name)
-    reasons = [f"{', '.join(each[:6])}{', ...' if each[6:] else ''} ({reason})" for reason, each in names.items()]
+    distinct = {reason: list(dict.fromkeys(each)) for reason, each in names.items()}
+    reasons = [f"{', '.join(each[:6])}{', ...' if each[6:] else ''} ({reason})" for reason, each in distinct.items()]
     return f"Left out: {'; '.join(reasons[:10])}" if reasons else ""
 
 

@@ -66,9 +66,11 @@ def kind(stats: FieldStats) -> str:
     return "numeric" if stats.is_numeric else "categorical"
 
 
-def shown(value: Value) -> str:
+def shown(value: Value, says_on_off: bool = False) -> str:
     if isinstance(value, float):
-        return f"{value:.6g}"
+        return f"{value:.0f}" if 1e5 <= abs(value) < 10**TEXT_SHOWN else f"{value:.6g}"
+    if says_on_off and isinstance(value, bool):
+        return "on" if value else "off"
     text = str(value).lower() if isinstance(value, bool) else str(value)
     return text if len(text) <= TEXT_SHOWN else f"{text[: TEXT_SHOWN - 1]}…"
 
@@ -82,4 +84,5 @@ def cadence(stats: FieldStats) -> str:
 def spread(stats: FieldStats) -> str:
     if stats.is_numeric:
         return shown(stats.low) if stats.low == stats.high else f"{shown(stats.low)} to {shown(stats.high)}"
-    return ", ".join(map(shown, stats.labels[:LABELS_SHOWN])) + (", ..." if stats.labels[LABELS_SHOWN:] else "")
+    labels = (shown(label, stats.says_on_off) for label in stats.labels[:LABELS_SHOWN])
+    return ", ".join(labels) + (", ..." if stats.labels[LABELS_SHOWN:] else "")

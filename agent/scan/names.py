@@ -5,10 +5,14 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from agent.scan.devices import Device
-from agent.scan.vocabulary import FILLER_LEVELS, GADGET, MAKE, PART_LEVELS, quantity_in
+from agent.scan.vocabulary import FILLER_LEVELS, GADGET, MAKE, PART_LEVELS, QUANTITY, own_words, quantity_in
 
 MAX_NAME_CHARS = 48
-_SAYS_LITTLE = re.compile(r"\d+|in|out|rx|tx|values|points|tags|readings")
+# Words that say what kind of message or which part it is, and not of what.
+_GENERIC = re.compile(
+    r"(?:in|out|rx|tx|values|points|tags|readings|measurements?|metrics|stats|status|state|data|env|environment"
+    rf"|air|line|zone|ch|channel|circuit|unit|device|controller|plc|input|output|{QUANTITY.pattern}|{GADGET.pattern}|)\d*"
+)
 _ADDRESS = re.compile(r"(?:.*[-_ ])?(?:0x)?[\da-f]{6,}|(?:node_?id_?)?\d+", re.I | re.DOTALL)
 
 
@@ -20,8 +24,7 @@ def use_announced_name(device: Device, announced: Mapping[str, str]) -> None:
     for member in device.members:
         reported = member.stats.labels if member.name == "name" and len(member.stats.labels) == 1 else ()
         name = announced.get(member.topic) or "".join(map(str, reported))
-        is_own = not all(map(GADGET.fullmatch, re.findall(r"[^\W_]+", name.lower())))  # not the default, "Tasmota"
-        if is_own and not _ADDRESS.fullmatch(name):
+        if own_words(name.lower()) and not _ADDRESS.fullmatch(name):  # the default, "Tasmota", has none
             device.title = name.replace("/", " ")
             return
 
@@ -48,18 +51,26 @@ def title_of(devices: list[Device], where: Mapping[str, str]) -> list[str]:
 
 
 def stream_names(titles: list[list[str]]) -> list[str]:
-    """The last level of each title, with as many more as tell it from the others."""
-    depths = [1] * len(titles)
+    """The end of each title, with as many more levels as tell it from the others."""
+    depths = [_telling_depth(levels) for levels in titles]
     for _ in range(3):
         alike = defaultdict(list)
         for index, levels in enumerate(titles):
             alike[tuple(levels[-depths[index] :])].append(index)
-        for name, indexes in alike.items():
+        for indexes in alike.values():
             is_shared = len({tuple(titles[index]) for index in indexes}) > 1
             for index in indexes:
-                depths[index] += is_shared or bool(_SAYS_LITTLE.fullmatch("".join(name)))
+                depths[index] += is_shared
     names = ["-".join(levels[-depth:])[-MAX_NAME_CHARS:] for levels, depth in zip(titles, depths, strict=True)]
     return unique([name.strip("-_") or "stream" for name in names])
+
+
+def _telling_depth(levels: list[str]) -> int:
+    """How many of the last levels it takes to say which thing it is: `glasshouse/climate`, but only `boiler`."""
+    for depth, level in enumerate(reversed(levels), 1):
+        if not all(map(_GENERIC.fullmatch, own_words(level))):
+            return depth
+    return 2 if levels and levels[-1].isdecimal() else 1
 
 
 def unique(names: list[str]) -> list[str]:

@@ -83,7 +83,7 @@ def _by_place(group: list[Device], equipment_of: dict[Device, Equipment]) -> dic
 
 def _equipment(device: Device) -> Equipment:
     levels = [
-        "_".join(word for word in re.findall(r"[^\W_]+", snake_case(level)) if not vocabulary.GADGET.fullmatch(word))
+        "_".join(vocabulary.own_words(level))
         for level in device.title.split("/")
         if level not in vocabulary.PART_LEVELS and not vocabulary.COLLECTION.fullmatch(snake_case(level))
     ]

@@ -1,6 +1,6 @@
 """How often a stream's several topics are joined into a row."""
 
-from statistics import median
+from statistics import median_low
 
 from agent.config import Seconds
 from agent.scan.devices import Device, Member
@@ -17,11 +17,14 @@ JITTER = 0.1
 def period_for(device: Device, members: list[Member], watched: list[Member]) -> Seconds | None:
     if len({member.source for member in members}) == 1:
         return None
-    intervals = [interval for member in watched or members if (interval := member.stats.cadence.interval_s)]
+    # A state is sent when it changes, so its interval says nothing of how short a run may be.
+    numbers = [member for member in watched or members if member.stats.is_numeric]
+    intervals = [interval for member in numbers or watched or members if (interval := member.stats.cadence.interval_s)]
     has_plug = any(part.family.has_plugs and powers(part.kept) for part in device.parts or (device,))
-    if has_plug or device.parts or members[0].where:
-        fastest_s = min([*intervals, LONGEST_PLUG_PERIOD_S] if has_plug else intervals, default=UNKNOWN_PERIOD_S)
+    switches = has_plug or not numbers
+    if switches or device.parts or members[0].where:
+        fastest_s = min([*intervals, LONGEST_PLUG_PERIOD_S] if switches else intervals, default=UNKNOWN_PERIOD_S)
         return Seconds(max((p for p in PERIODS_S if p <= (1 + JITTER) * fastest_s), default=PERIODS_S[0]))
     # Otherwise at the pace of the typical signal, so that most of each row is new.
-    typical_s = median(intervals) if intervals else UNKNOWN_PERIOD_S
+    typical_s = median_low(intervals) if intervals else UNKNOWN_PERIOD_S
     return Seconds(next((p for p in PERIODS_S if p >= (1 - JITTER) * typical_s), PERIODS_S[-1]))

@@ -36,14 +36,15 @@ def plan(survey: Survey, unheard: Unheard | None = None) -> Plan:
     filter_radios(devices, survey.listened_s)
     doubts = survey.decoder.senders.doubts()
     for device in devices:
-        if key := doubts.get(device.members[0].topic):
+        key = doubts.get(device.members[0].topic)
+        if key and not any(member.field == key and member.stats.has_fractions for member in device.members):
             device.advice = f"`{key}` varies. If it names several senders, add `fleet: {{fields: [{key}]}}`."
         if device.title in by_will:
             device.leave_out("a last will")
         use_announced_name(device, survey.announced.names)
         leave_out_unwanted(device, survey.wall_s)
     signals = {member: signal for device in devices for member, signal in signals_for(device).items()}
-    _leave_out_controls(devices, signals)
+    _leave_out_mere_context(devices, signals)
     awaited = {d.title: listen_s(m.topic) for d in devices for m in d.kept if not m.stats.count}
     awaited |= {title: listen_s(stream.topics[0]) for title, stream in by_will.items()}
     devices = join_pairs(devices, {member for member, signal in signals.items() if signal.role == "watched"})
@@ -80,14 +81,14 @@ def _within_limits(planned: list[Planned]) -> list[Planned]:
     return chosen
 
 
-def _leave_out_controls(devices: list[Device], signals: dict[Member, Signal]) -> None:
-    """Leaves out devices that have only controls, such as lamps, unless the scan found nothing else to watch."""
+def _leave_out_mere_context(devices: list[Device], signals: dict[Member, Signal]) -> None:
+    """Leaves out devices that have only context, such as lamps, unless the scan found nothing else to watch."""
     is_anything_watched = any(signal.role == "watched" for signal in signals.values())
     for device in devices:
         if all(signals[member].role == "context" for member in device.kept):
             for member in device.kept:
                 if is_anything_watched:
-                    member.left_out = "a control, with no measurement beside it"
+                    member.left_out = "set by people or the weather, with nothing to watch beside it"
                 else:
                     signals[member] = replace(signals[member], role="watched")
 

@@ -13,7 +13,7 @@ _PHASE = re.compile(r"\d+|[abcl]|phase|channel|ac|dc")
 _RATE = vocabulary.any_word("rate|flow|flowrate")
 _AMOUNT = "total|totalizer|counter|volume|consumption|m3|litres|liters|mm"
 _READING = "value|reading|raw"
-_METER_WORDS = vocabulary.any_word(_RATE.pattern, _AMOUNT, _READING, "meter|per|l|h|min|lpm")
+_METER_WORDS = vocabulary.any_word(_RATE.pattern, _AMOUNT, _READING, "today|daily|meter|per|l|h|min|[gl]p[mh]|m3h")
 _COUNTED = vocabulary.any_word(_AMOUNT)
 _UNNAMED = vocabulary.any_word(_READING)
 
@@ -26,8 +26,9 @@ def leave_out_redundant(device: Device) -> None:
 
 def _leave_out_copies(members: list[Member]) -> None:
     """One reading in two units, or on two topics."""
-    firsts: dict[tuple[str, bool], Member] = {}
-    endings = {member: vocabulary.split_ending(member.snake_name) for member in members}
+    firsts: dict[tuple[str, re.Pattern[str] | None, bool], Member] = {}
+    siblings = {member.snake_name for member in members}
+    endings = {member: vocabulary.split_ending(member.snake_name, siblings) for member in members}
 
     def preference(member: Member) -> tuple[int, int, int]:
         unit = endings[member][1]
@@ -35,7 +36,7 @@ def _leave_out_copies(members: list[Member]) -> None:
 
     for member in sorted(members, key=preference):
         stem, unit = endings[member]
-        first = firsts.setdefault((stem, member.stats.is_numeric), member)
+        first = firsts.setdefault((stem, vocabulary.dimension_of(stem, unit), member.stats.is_numeric), member)
         if unit in ("°C", "°F") and member.source is first.source:
             is_copy = _is_fahrenheit_of(member.stats, first.stats)  # or else they are probes C and F
         else:

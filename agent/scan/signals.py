@@ -6,13 +6,13 @@ from collections import Counter
 from itertools import chain
 
 from agent.config import Seconds, Signal
-from agent.decode.fields import is_bookkeeping
+from agent.decode.fields import is_bookkeeping, leaf_name
 from agent.decode.keys import QUALITY_FIELDS
 from agent.decode.senders import is_value
 from agent.decode.stamps import epoch
 from agent.scan import vocabulary
 from agent.scan.battery import leave_out_batteries
-from agent.scan.context import context_of
+from agent.scan.context import context_of, is_rain
 from agent.scan.counters import is_counter
 from agent.scan.devices import Device, Member
 from agent.scan.redundant import leave_out_redundant
@@ -42,6 +42,8 @@ def _why_left_out(member: Member, device: Device, wall_s: float) -> str:
         return "bookkeeping"
     if not stats.is_numeric and (len(stats.labels) > MAX_LABELS or epoch(stats.value, zoneless=True)):
         return "free text"
+    if type(stats.value) is str and len(stats.labels) == 1 and vocabulary.NAMEPLATE.fullmatch(leaf_name(name)):
+        return "a description"
     is_recent = abs((epoch(stats.value) or math.inf) - wall_s) < STAMP_AGE_S
     is_amount = vocabulary.ENERGY.search(name) or vocabulary.COUNTER.search(name)
     return "a time stamp" if is_recent and not is_amount else ""
@@ -75,11 +77,19 @@ def _signal(member: Member, is_context: bool, family: str) -> Signal:
     name, stats = member.snake_name, member.stats
     is_total = member.purpose == "total" or is_counter(name, stats)
     return member.signal(
-        labels=vocabulary.ZIGBEE_STATES.get(name, {}) if family == "Zigbee2MQTT" and type(stats.value) is bool else {},
+        labels=_labels(member, is_context, family),
         valid=_valid(name, stats) if stats.is_numeric else None,
         role="context" if is_context else "watched",
-        rate=RATE if stats.is_numeric and not is_context and is_total else None,
+        rate=RATE if stats.is_numeric and is_total and (not is_context or is_rain(member)) else None,
     )
+
+
+def _labels(member: Member, is_context: bool, family: str) -> dict[str, str]:
+    """Words for `true` and `false` in an alarm's text."""
+    if member.stats.says_on_off and not is_context:
+        return {"true": "on", "false": "off"}
+    is_zigbee_flag = family == "Zigbee2MQTT" and type(member.stats.value) is bool
+    return vocabulary.ZIGBEE_STATES.get(member.snake_name, {}) if is_zigbee_flag else {}
 
 
 def _valid(name: str, stats: FieldStats) -> tuple[float, float] | None:

@@ -75,6 +75,8 @@ class FieldStats:
     rises: int = 0
     falls: int = 0
     resets: int = 0  # falls by more than half, as a counter's when it starts again
+    has_fractions: bool = False
+    says_on_off: bool = False  # its booleans are sent as these words
     sentinel: float | None = None
     labels: tuple[Value, ...] = ()  # the distinct values of text, to one more than a category may have
 
@@ -82,11 +84,13 @@ class FieldStats:
     def is_numeric(self) -> bool:
         return 2 * self.numbers >= self.count if self.count else type(self.value) is float
 
-    def add(self, value: Value) -> None:
+    def add(self, value: Value, sent: str) -> None:
         self.value = value
         self.count += 1
+        self.says_on_off |= type(value) is bool and sent.strip().lower() in ("on", "off")
         if type(value) is float:
             self.numbers += 1
+            self.has_fractions |= not value.is_integer()
             self.low, self.high = min(self.low, value), max(self.high, value)
             if value in SENTINELS and not abs(value - self.previous) < SENTINEL_JUMP:
                 self.sentinel = value
@@ -222,6 +226,7 @@ class Survey:
         if sample.readings == {"": None}:
             for each in source.fields.values():
                 each.ended = True
+        sent = sample.sent or ({"": message.payload.decode(errors="replace")} if "" in sample.readings else {})
         for name, value in sample.readings.items():
             stats = source.fields.get(name)
             if stats is None and sample.places and (place := sample.places.get(name)) in source.fields:
@@ -232,7 +237,7 @@ class Survey:
                 stats.ended = value is None
                 if value is not None:
                     stats.cadence.add(message)
-                    stats.add(value)
+                    stats.add(value, sent.get(name, ""))
 
     def _new_field(self, source: Source, name: str, sample: Sample) -> FieldStats | None:
         if self.signal_count >= MAX_SIGNALS or (not source.fields and len(self.sources) >= MAX_SOURCES):

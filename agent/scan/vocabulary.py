@@ -1,6 +1,9 @@
 """What people and devices call things. The patterns are for names as `decode.fields.snake_case` spells them."""
 
 import re
+from collections.abc import Container
+
+from agent.decode.fields import snake_case
 
 
 def any_word(*words: str) -> re.Pattern[str]:
@@ -28,9 +31,23 @@ COUNTER = any_word(
 )
 YIELD = any_word("yield_?(?:day|today|total)", "(?:daily|today|total)_yield")  # an inverter's energy
 MAYBE_COUNTER = any_word("count|consumption|meter|volume|hours|runtime|rain|m3|litres|liters")
+DAILY = any_word("today|daily")
+# Not `rain_tank_level` or `rain_pump`.
+RAIN = re.compile(
+    r"(?:(?:hour|dai|week|month|year)ly|today|total|event)?_?(?:rain(?:fall)?|precip(?:itation)?)"
+    r"(?:_?(?:rate|today|total|counter|mm|in|\d*h))*"
+)
 # People and schedules set these, so a change is no fault, but it explains the other signals' changes.
 SETPOINT = any_word(_SETPOINTS, "brightness|color_temp|dimmer")
-SWITCH = any_word("state|power|output|relay|switch|light|mode|preset|input|enabled?")
+SETTING = any_word("mode|preset|input|enabled?")
+SWITCH = any_word("state|power|output|relay|switch|light", SETTING.pattern)
+# What people switch as they please.
+AMENITY = any_word(
+    "(?<!grow_)(?:light|lamp)s?|lighting|bulb|leds?|dimmer|brightness|ceiling|tv|television|speaker|stereo|charger"
+    "|cover|blinds?|curtains?|lock|scene|input_boolean"
+)
+# Fields whose text, if it never changes, says what or where the device is.
+NAMEPLATE = re.compile(r"media|medium|meter|manufacturer|vendor|brand|product|type|kind|location|room|site|label")
 BATTERY = re.compile(
     r"(?:.*\.)?(?:battery(?:[_.](?:ok|(?:is_)?low|level|state|percent|percentage|pct|v|mv|m_v))?|batt?|v_?batt?)"
 )
@@ -59,13 +76,15 @@ GADGET = re.compile(
 )
 # What a plug may drive on behalf of the thing that it is named after.
 MACHINES = "pump|compressor|motor|fan|blower|heater|chiller"
-# A name that ends in one of these is a place. A cold room is equipment.
+# A name that ends in one of these is a room, or some other place. A cold room is equipment.
+ROOM = re.compile(
+    r"(?:(?<!cold)(?<!cold_)(?<!cool)(?<!cool_)room|zimmer|(?<![a-z])(?:kitchen|living|lounge|dining|bath|toilet|wc"
+    r"|office|study|hall|hallway|corridor|landing|stairs|upstairs|downstairs|attic|loft|cellar|basement|garage"
+    r"|utility|laundry|pantry|closet|porch|balcony|patio|terrace|studio|gym|lobby|reception|conservatory))$"
+)
 PLACE = re.compile(
-    r"(?:(?<!cold)(?<!cold_)(?<!cool)(?<!cool_)room|zimmer|(?<![a-z])(?:kitchen|living|lounge|dining|bed|bath|toilet|wc"
-    r"|office|study|nursery|hall|hallway|corridor|landing|stairs|upstairs|downstairs|attic|loft|cellar|basement|garage"
-    r"|utility|laundry|pantry|closet|porch|balcony|patio|terrace|garden|yard|shed|barn|workshop|shop|studio|gym|lab"
-    r"|warehouse|store|lobby|reception|conservatory|floor|zone|area|building|house|home|flat|apartment|site|plant"
-    r"|indoors?|outdoors?|inside|outside))$"
+    rf"{ROOM.pattern}|(?<![a-z])(?:bed|nursery|garden|yard|shed|barn|workshop|shop|lab|warehouse|store|floor|zone|area"
+    r"|building|house|home|flat|apartment|site|plant|indoors?|outdoors?|inside|outside)$"
 )
 VAGUE = re.compile(
     r"(?:(?:main|test|demo|new|old|my|spare|device|unit|machine|system|water|air|heat|gas|light|door|window|wall|desk"
@@ -75,12 +94,34 @@ VAGUE = re.compile(
 FILLER_LEVELS = {"state", "value", "status", "sensor", "binary_sensor", "text_sensor", "SENSOR", "STATE"}
 FILLER_LEVELS |= {"events", "event", "rpc", "up"}
 
-# The unit that a name's ending gives. Of two signals that differ only in this, the one listed first is kept.
-UNIT_ENDINGS = lookup(
-    "c:°C celsius:°C f:°F fahrenheit:°F h_pa:hPa hpa:hPa k_pa:kPa kpa:kPa bar:bar psi:psi in_hg:inHg m_s:m/s km_h:km/h"
-    " mi_h:mi/h mm:mm k_wh:kWh kwh:kWh wh:Wh k_w:kW kw:kW ppm:ppm rpm:rpm hz:Hz pct:% percent:%"
-)
-_UNIT_ENDING = re.compile(rf"(.*?)[_.]({'|'.join(UNIT_ENDINGS)})(\.\d+|)", re.DOTALL)
+# By what is measured, the unit that a name's ending gives. Of twins in two units, the one listed first is kept.
+_ENDINGS = {
+    TEMPERATURE: "c:°C celsius:°C degc:°C f:°F fahrenheit:°F degf:°F",
+    any_word("pressure"): "h_pa:hPa hpa:hPa mbar:mbar k_pa:kPa kpa:kPa pa:Pa bar:bar psi:psi in_hg:inHg",
+    any_word("wind|speed"): "m_s:m/s km_h:km/h mi_h:mi/h",
+    any_word("flow"): "lpm:L/min l_min:L/min lph:L/h l_h:L/h m3h:m³/h m3_h:m³/h gpm:gpm",
+    any_word("volume"): "m3:m³ litres:L liters:L",
+    any_word("distance|depth|rain"): "mm:mm cm:cm",
+    any_word("weight"): "kg:kg",
+    ENERGY: "k_wh:kWh kwh:kWh wh:Wh",
+    any_word("power"): "k_w:kW kw:kW w:W",
+    any_word("voltage"): "v:V volts:V",
+    any_word("current"): "a:A amps:A",
+    any_word("illuminance"): "lux:lx",
+    any_word("co2"): "ppm:ppm",
+    any_word("freq|frequency"): "rpm:rpm hz:Hz",
+    any_word("humidity|level"): "pct:% percent:%",
+}
+UNIT_ENDINGS = lookup(" ".join(_ENDINGS.values()))
+_DIMENSIONS = {unit: dimension for dimension, endings in _ENDINGS.items() for unit in lookup(endings).values()}
+_UNIT_ENDING = re.compile(rf"(.*?)([_.])({'|'.join(UNIT_ENDINGS)})(\.\d+|)", re.DOTALL)
+_LETTERED = any_word("a?power|voltage|current|energy|phase|channel")
+_OTHER_LETTERS = lookup("a:bc c:ab f:ab v:uw w:uv")
+
+
+def own_words(title: str) -> list[str]:
+    """The words that say what is measured or switched: `shelly1pm-well_pump` has `well` and `pump`."""
+    return [word for word in re.findall(r"[^\W_]+", snake_case(title)) if not GADGET.fullmatch(word)]
 
 
 def quantity_in(name: str) -> str:
@@ -88,9 +129,22 @@ def quantity_in(name: str) -> str:
     return re.sub(r"\.\d+$", "", name).rpartition(".")[2]
 
 
-def split_ending(name: str) -> tuple[str, str]:
-    """A name without its unit, and that unit. A lone C or F is one only after a temperature: `current_c` is a phase."""
+def split_ending(name: str, siblings: Container[str]) -> tuple[str, str]:
+    """A name without its unit, and that unit. `siblings` are the names of the device's signals."""
     match = _UNIT_ENDING.fullmatch(name)
-    if not match or (len(match[2]) == 1 and not TEMPERATURE.search(name)):
+    if not match:
         return name, ""
-    return match[1] + match[3], UNIT_ENDINGS[match[2]]
+    stem, mark, ending, index = match.groups()
+    unit = UNIT_ENDINGS[ending]
+    # A lone letter may also name a phase or a probe, as in `current_c`, or `tank_c` beside `tank_b`.
+    if others := _OTHER_LETTERS.get(ending):
+        dimension = _DIMENSIONS[unit]
+        fits = dimension.search(stem) or (dimension is TEMPERATURE and not _LETTERED.search(stem))
+        if not fits or any(stem + mark + letter + index in siblings for letter in others):
+            return name, ""
+    return stem + index, unit
+
+
+def dimension_of(name: str, unit: str) -> re.Pattern[str] | None:
+    """The words for what a signal measures, by the unit that its name ends in, or else by the name itself."""
+    return _DIMENSIONS.get(unit) or next((words for words in _ENDINGS if words.search(name)), None)

@@ -19,6 +19,7 @@ from tests.replay.plant import FAULT, START_S, read_csv, readings, write_csv
 from tools.harness.processes import RULEWATCH, eventually
 
 PUMP = {"pump": {"topics": ["plant/pump"], "warmup": 800}}
+PHASES = [b"off", b"off", b"retard", b"prove", b"off"]
 
 
 @pytest.fixture
@@ -137,6 +138,27 @@ def test_a_captures_timezone_must_be_one_and_may_not_mislead_the_daemon(replay, 
     assert "not a time zone" in replay(source, "--timezone", "Mars/Olympus", code=2).err
     saving = "-c", write_config(tmp_path, PUMP), "--save-state"
     assert "config's timezone" in replay(source, *saving, "--timezone", "Asia/Tokyo", code=2).err
+
+
+@pytest.mark.parametrize("option", ["--missing=-200", "--period=5m", "--encoding=cp1252", "--date-order=dmy", "--wide"])
+def test_an_option_for_tables_is_refused_for_a_capture(replay, tmp_path, option):
+    source = write_capture(tmp_path / "pump.jsonl", pump_messages(readings(30)))
+    assert f"{option.partition('=')[0]} is for tables" in replay(source, option, code=2).err
+
+
+def test_a_drafted_daily_counter_keeps_its_rate_across_midnight(replay, tmp_path):
+    rows = ({"today_litres": 10 * (n % 144)} for n in range(400))
+    replay(write_capture(tmp_path / "pump.jsonl", pump_messages(rows, step_s=600)), "--rows", "rows.csv")
+    rates = [row["observed_today_litres"] for row in read_csv(tmp_path / "rows.csv")]
+    assert rates.count("60") > 390 and set(rates) <= {"60", ""}
+
+
+def test_a_drafted_state_that_was_heard_only_as_off_takes_its_other_words_later(replay, tmp_path):
+    messages = [Message("prover/phase", word, False, Now(START_S + n, START_S + n)) for n, word in enumerate(PHASES)]
+    assert main(["scan", "--from", str(write_capture(tmp_path / "a.jsonl", messages[:2])), "-o", "draft.yaml"]) == 0
+    assert "# off; every" in (tmp_path / "draft.yaml").read_text()
+    replay(write_capture(tmp_path / "b.jsonl", messages), "-c", "draft.yaml", "--rows", "rows.csv")
+    assert [row["observed_phase"].encode() for row in read_csv(tmp_path / "rows.csv")] == PHASES
 
 
 @pytest.mark.parametrize("has_config", [False, True])

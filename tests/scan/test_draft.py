@@ -85,3 +85,10 @@ def test_the_draft_loads_as_planned_whatever_the_names_hold(tmp_path, seed):
 def test_long_names_do_not_make_the_draft_larger_than_a_config_may_be(tmp_path):
     heard = [message(f"{'t' * 400}{n}", {f"{'f' * 200}{n}_{k}": 1 for k in range(10)}) for n in range(200)]
     loads_as_planned(heard, Config(id="pi1", streams={}), tmp_path / "draft.yaml")
+
+
+def test_commands_are_off_until_their_line_is_uncommented(tmp_path):
+    path, text = tmp_path / "draft.yaml", draft(Config(id="pi1", streams={}), plan(surveyed([message("a/b", "1")])))
+    for written, is_allowed in (text, False), (text.replace("# allow_commands", "allow_commands"), True):
+        path.write_text(written)
+        assert load(path).allow_commands is is_allowed

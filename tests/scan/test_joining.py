@@ -198,3 +198,26 @@ def test_a_signal_keeps_its_whole_name_where_that_repeats_the_devices():
 @pytest.mark.parametrize("others", [[], ["watermeter/leak"]])
 def test_a_stream_is_named_after_its_device_and_not_a_part_of_it(others):
     assert list(streams_of(bare("watermeter/main/rate", *others))) == ["watermeter"]
+
+
+@pytest.mark.parametrize(
+    ("topic", "name"),
+    [
+        ("nursery/glasshouse/climate", "glasshouse-climate"),
+        ("nursery/irrigation/line1", "irrigation-line1"),
+        ("works/kiln/zone_2/temperature", "kiln-zone_2-temperature"),
+        ("nursery/climate/glasshouse", "glasshouse"),
+        ("works/pump1", "pump1"),
+        ("zigbee2mqtt/climate", "climate"),
+        ("zigbee2mqtt/7", "zigbee2mqtt-7"),
+    ],
+)
+def test_a_name_reaches_back_to_the_level_that_says_which_thing_it_is(topic, name):
+    assert list(streams_of([message(topic, {"x": 1, "y": 2})])) == [name]
+
+
+@pytest.mark.parametrize(("other", "payload", "period_s"), [("temperature", "55", 120), ("valve", "ON", 60)])
+def test_a_state_that_is_seldom_sent_does_not_lengthen_the_period(other, payload, period_s):
+    heard = [message(f"cylinder/{other}", payload, 120 * n) for n in range(5)]
+    heard += [message("cylinder/element", "ON", 1500 * n) for n in range(5)]
+    assert streams_of(heard)["cylinder"].period == period_s

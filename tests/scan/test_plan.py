@@ -122,6 +122,9 @@ def test_topics_are_joined_only_within_one_device(devices):
         ("energy", [5], True),
         ("rain_mm", [5, 5, 6], True),
         ("water_total", [50, 51, 0, 1, 2], True),
+        ("today_litres", [1266], True),
+        ("parts_today", [7, 8, 9, 10], True),
+        ("price_today", [7, 7], False),
         ("c7", range(40), True),
         ("c7", range(10), False),
         ("temperature", range(40), False),
@@ -171,3 +174,9 @@ def test_a_report_of_several_messages_in_a_row_does_not_shorten_the_period():
     times = [30 * report + 0.04 * echo for report in range(6) for echo in range(3)]
     messages = [message(f"tank/{name}", "20")._replace(at=Now(t, t)) for t in times for name in ("level", "flow")]
     assert streams_of(messages)["tank"].period == 30
+
+
+@pytest.mark.parametrize(("rooms", "is_doubted"), [((-20, -19.4, -19), False), ((101, 102), True)])
+def test_a_field_with_fractions_is_not_suggested_as_a_fleets_key(rooms, is_doubted):
+    (device,) = plan_of(message("freezer", {"room": room, "coil": -25}, n) for n, room in enumerate(rooms)).devices
+    assert ("fleet" in device.advice) is is_doubted

@@ -54,7 +54,13 @@ def test_a_signal_that_restates_no_other_is_kept(payload):
 
 @pytest.mark.parametrize(
     ("rate", "counter"),
-    [("rate", "value"), ("flow", "total"), ("flow_rate", "flow_total"), ("rain_rate_mm_h", "rain_mm")],
+    [
+        ("rate", "value"),
+        ("flow", "total"),
+        ("flow_rate", "flow_total"),
+        ("rain_rate_mm_h", "rain_mm"),
+        ("flow_lpm", "today_litres"),
+    ],
 )
 def test_a_meters_own_rate_stands_for_its_counter(rate, counter):
     signals = drafted("a/b", *[{rate: 0, counter: 211}] * 3)
@@ -157,3 +163,81 @@ def test_a_z_wave_node_is_one_stream_without_its_settings_and_stamps(power, othe
     levels = power, *others, "lastActive", "status"
     streams = streams_of(message(f"zwave/Kitchen/Kettle/{level}", {"time": START_S, "value": 5}) for level in levels)
     assert {name: list(each.signals) for name, each in streams.items()} == {"Kettle": ["meter.power"]}
+
+
+def roles(topic, payload):
+    streams = streams_of([message(topic, payload), message("other", "1")])
+    return {name: each.role for key in streams.keys() - {"other"} for name, each in streams[key].signals.items()}
+
+
+@pytest.mark.parametrize(
+    ("topic", "payload", "name"),
+    [
+        ("stat/misting/POWER", "ON", "POWER"),
+        ("stat/grow_lights/POWER", "ON", "POWER"),
+        ("shellies/aerator/relay/0", "off", "relay.0"),
+        ("zigbee2mqtt/garden_valve", {"state": "OFF"}, "state"),
+        ("cellar/switch/sump_pump/state", "OFF", "switch.sump_pump"),
+        ("irrigation/zone1/state", "open", "state"),
+        ("drip/status/switch:0", {"output": True, "temperature": {"tC": 40}}, "switch:0.output"),
+        ("shop/press", {"power": 900, "state": "jammed"}, "state"),
+    ],
+)
+def test_what_a_relay_a_valve_or_a_machine_reports_is_watched(topic, payload, name):
+    assert roles(topic, payload)[name] == "watched"
+
+
+@pytest.mark.parametrize(
+    ("topic", "payload"),
+    [
+        ("stat/desk_lamp/POWER", "ON"),
+        ("stat/ceiling_fan/POWER", "ON"),
+        ("shellies/shelly1-kitchen/relay/0", "on"),
+        ("zigbee2mqtt/bedroom_switch_2", {"state": "ON"}),
+        ("zigbee2mqtt/0x00158d0001a2b3c4", {"state": "ON", "brightness": 200}),
+        ("node/light/strip/state", {"state": "ON"}),
+        ("cmnd/misting/POWER", "ON"),
+        ("farm/pump", {"mode": "auto", "enabled": True, "setpoint": 3}),
+        ("farm/gauge", {"rain_mm": 412.5}),
+    ],
+)
+def test_lamps_commands_settings_and_rain_make_no_stream_by_themselves(topic, payload):
+    assert not roles(topic, payload)
+
+
+@pytest.mark.parametrize(("name", "rate"), [("rain_mm", 3600), ("rain_today", 3600), ("rainRate", None)])
+def test_rain_is_context_and_its_counter_still_a_rate(name, rate):
+    signal = drafted("a/b", {name: 4, "temperature": 9})[name]
+    assert (signal.role, signal.rate) == ("context", rate)
+
+
+@pytest.mark.parametrize(("name", "state"), [("relay", "on"), ("running_state", "heat")])
+def test_a_relay_beside_what_it_controls_is_context(name, state):
+    assert context("farm/brooder", {"temperature": 30, name: state}) == {name}
+
+
+def test_equipment_for_rain_water_is_no_weather():
+    assert not context("a/b", {"rain_tank_level": 40, "rain_pump": 1, "drain_mm": 3})
+
+
+@pytest.mark.parametrize(
+    "units",
+    [
+        {"flow_c": "°C", "flow_lpm": "L/min", "current_a": "A", "duct_pa": "Pa", "volume_m3": "m³"},
+        {"pump": "", "pump_bar": "bar", "pump_kw": "kW", "pump_hz": "Hz"},
+        {"current_a": "", "current_b": "", "current_c": "", "tank_b": "", "tank_c": ""},
+        {"line_a": "", "voltage_c": "", "vibration_v": ""},
+    ],
+)
+def test_a_names_ending_gives_its_unit_and_only_units_of_one_dimension_make_twins(units):
+    assert {name: each.unit for name, each in drafted("a/b", dict.fromkeys(units, 5)).items()} == units
+
+
+def test_one_reading_in_two_units_is_kept_once():
+    payload = {"duct_pa": 500, "duct_mbar": 5, "pressure": 2, "pressure_psi": 29}
+    assert set(drafted("a/b", payload)) == {"duct_mbar", "pressure"}
+
+
+def test_text_that_describes_the_device_is_left_out_but_a_steady_state_is_not():
+    payloads = [{"media": "cold water", "fault": "none", "product": each} for each in ("rye", "rye", "spelt")]
+    assert set(drafted("a/b", *payloads)) == {"fault", "product"}
