@@ -21,6 +21,7 @@ VERSIONS = {
     "stuck": 1,
     "duration": 1,
     "cycle": 1,
+    "load": 1,
     "timetable": 1,
     "deviation": 1,
     "pattern": 1,

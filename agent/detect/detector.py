@@ -12,9 +12,11 @@ from agent.detect.channels import Channels
 from agent.detect.clock import Clock
 from agent.detect.diary import Diary
 from agent.detect.incidents import Incidents, Report
+from agent.detect.minutes import BLOCK
 from agent.detect.monitors.cycle import Cycle
 from agent.detect.monitors.deviation import Deviation
-from agent.detect.monitors.duration import BLOCK, Duration
+from agent.detect.monitors.duration import Duration
+from agent.detect.monitors.load import Load
 from agent.detect.monitors.monitor import Event, Monitor, RowMonitor, Setup, Steps
 from agent.detect.monitors.pattern import Pattern
 from agent.detect.monitors.stuck import Stuck
@@ -27,12 +29,13 @@ from agent.models.columns import Column, Flags, Floats, Ints
 from agent.models.state import State
 
 # The plainest evidence comes first. A signal that one monitor has found at fault raises nothing in a later one.
-MONITORS = Stuck, Duration, Cycle, Timetable, Deviation, Pattern
+MONITORS = Stuck, Duration, Cycle, Load, Timetable, Deviation, Pattern
 LARGEST = 1e30  # beyond it a reading is a fault code, and its square would overflow
 LONGEST_STEP_S = 3 * tuning.HOUR_S  # that a stream's age grows by between two samples
 LOOK_AHEAD = 4096  # samples, so that the work of finding the end of a block does not grow with the batch
 WARMUP_S = tuning.TIMED_DAYS * tuning.DAY_S
-BASES = {"deviation": "tsk", "pattern": "fgri", "cycle": "time", "timetable": "time"}  # sections that a monitor needs
+# The section that each monitor needs.
+BASES = {"deviation": "tsk", "pattern": "fgri", "cycle": "time", "load": "time", "timetable": "time"}
 
 
 class Batch:
@@ -83,11 +86,12 @@ class Detector:
 
     def _lay_out_switches(self) -> None:
         setup = Setup(self.columns, Channels(self.columns, self.switches.flags), self.settings, self.clock)
-        self.activity, self.cycle, self.timetable = Activity(setup.channels), Cycle(setup), Timetable(setup)
+        self.activity, self.cycle, self.load = Activity(setup.channels), Cycle(setup), Load(setup)
+        self.timetable = Timetable(setup, self.switches)
 
     @property
     def monitors(self) -> tuple[Monitor, ...]:
-        return self.stuck, self.duration, self.cycle, self.timetable, self.deviation, self.pattern
+        return self.stuck, self.duration, self.cycle, self.load, self.timetable, self.deviation, self.pattern
 
     @property
     def findings(self) -> dict[Kind, Finding]:
@@ -175,15 +179,17 @@ class Detector:
                 steps = Steps(edges, edges, minutes, readings, np.zeros(minutes.shape, bool))
             batch.run(self.duration, steps, start + samples, span)
             if len(self.activity.channels):
-                edges, samples, shares, starts = self.activity.quarters(trace, self.switches)
-                for monitor in self.cycle, self.timetable:
-                    steps = Steps(edges, edges, shares, starts, batch.doubted[start + samples]) if len(edges) else None
+                edges, samples, shares, starts, levels = self.activity.quarters(trace, self.switches)
+                for monitor, series in (self.cycle, shares), (self.load, levels), (self.timetable, shares):
+                    steps = Steps(edges, edges, series, starts, batch.doubted[start + samples]) if len(edges) else None
                     is_blind = monitor is self.timetable and batch.times[start] <= self.clock.doubted_until_s
                     batch.run(monitor, None if is_blind else steps, start + samples, span)
             if trace.passes(BLOCK * MINUTE_S) and not self.duration.frozen:
                 is_sound = ~batch.doubted[span.stop - 1]
                 self.diary.note(self.timeline.time_s, self.duration.minutes.values, self.cycle, is_sound)
-                self.switches.calibrate(self.duration.minutes.values.astype(float), is_sound)
+                self.switches.calibrate(
+                    self.duration.minutes.values[-tuning.SWITCHING_MINUTES :].astype(float), is_sound
+                )
                 self._follow_switches()
             start = span.stop
 
@@ -199,12 +205,14 @@ class Detector:
 
     def _follow_switches(self) -> None:
         if self.activity.channels.counts != self.activity.channels.wanted(self.switches.flags):
-            self._inherit_switches(self.activity, self.cycle, self.timetable, range(len(self.columns)))
+            self._inherit_switches(self, range(len(self.columns)))
 
-    def _inherit_switches(self, activity: Activity, cycle: Cycle, timetable: Timetable, sources: Sources) -> None:
+    def _inherit_switches(self, old: "Detector", sources: Sources) -> None:
+        activity, cycle, load, timetable = old.activity, old.cycle, old.load, old.timetable
         self._lay_out_switches()
         self.activity.inherit(activity, self.activity.channels.sources(activity.channels, sources))
         self.cycle.inherit(cycle, sources)
+        self.load.inherit(load, sources)
         self.timetable.inherit(timetable, sources)
 
     def _changes(self, batch: Batch, rows: Ints) -> list[Change]:
@@ -285,7 +293,7 @@ class Detector:
         new = Detector(columns, settings, self.clock.timezone)
         for part in "timeline", "switches", "diary", "stuck", "duration", "deviation", "pattern":
             getattr(new, part).inherit(getattr(self, part), sources)
-        new._inherit_switches(self.activity, self.cycle, self.timetable, sources)
+        new._inherit_switches(self, sources)
         new.rows, new.age_s, new.last_s, new.has_warmed_up = self.rows, self.age_s, self.last_s, self.has_warmed_up
         new.incidents = self.incidents
         new._keep_incidents({self.columns[was].name: j for j, was in enumerate(sources) if was is not None})

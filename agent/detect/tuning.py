@@ -73,6 +73,10 @@ NOISE = 0.004  # of the running level: less is no running, though a washing mach
 STANDBY = 0.25  # of the running level; a signal that rests higher is no switch, but a temperature or a speed
 BETWEEN = 0.3  # a switch spends less than this between rest and running, for each minute at the rarer of the two
 ON_LEVEL, OFF_LEVEL = 0.35, 0.2  # from rest to running; a pump that runs dry still draws half its power
+IDLE_SHARE = 0.1  # of the time, at least: what rests so much and runs at any level modulates, as an inverter does
+STAYS_MODULATING = 3  # times more cleanly before it counts as a switch: a clear day's sun rises steeply too
+LOWEST_RUN = 0.08  # of its highest level, in place of the level of running: an overcast day still counts
+SWITCHING_MINUTES = 1080  # that are looked at for a switch: more than a night's rest, or a day's run
 SWITCHING_BLOCKS = 12  # three days of not switching cleanly end a signal's standing as a switch
 
 # Duration
@@ -99,6 +103,11 @@ SPACING_BLOCKS = 8  # two days, over which the gaps between readings are average
 EVEN_PACE = 1.5  # the longest gap over the mean one, up to which a signal is sampled, and unknown in between
 LONGEST_HEARTBEAT = 125  # minutes; a signal with longer pauses reports only its changes
 TIGHT_SPANS, TIGHT_MINUTES = 3.0, 360  # a check that needs more of the usual range, or longer, watches only weakly
+RANGE_MARGIN = 0.9  # of all that a temperature has spanned: the widest margin; at 0.8 a warm spell raised an alarm
+COARSE_STEPS = 1.5, 0.1  # a margin exceeds so many of the sensor's steps, unless they are this share of the reading,
+RELATIVE = 0.05  # and this share of the reading, up to its usual range: a sensor drifts by as much
+REST_TIMES = 3  # times its longest stop: what runs at any level may rest so long
+LONGEST_LEVEL, BASE_LOAD = 720, 2.0  # minutes; longer windows are for what falls each day to so many times its rest
 
 # Cycle
 
@@ -120,11 +129,25 @@ SHARE_DELAY = 3.0  # times longer before a share is adopted: it takes a day to m
 GROSS_CYCLE = 4.0  # times the usual starts or share: gross, however wide the limit
 RECENT_QUARTERS = 16  # over which a recovery must show
 
+# Load
+
+LOAD_ERAS = 10  # with running, before its level is taken as known
+LOAD_MARGIN, LOAD_LOST = 3.0, 0.2  # spreads, and of its lowest level at least: a compressor draws less on a cold day
+LOAD_OFF_DELAY, LOAD_IDLE_S = (1, 1, 0.0), 3 * DAY_S  # quarter hours of running; and a rest longer than a weekend
+LOAD_PASSING = 12  # quarter hours of running: a low that is over so soon was another mode, or a valve on its way
+LEAST_RUN_S = 20.0  # in a quarter hour; less is only a start or a stop
+
 # Timetable
 
 AGREEMENT = 0.6  # how much of its running the time of day must explain; timers reach 0.8, thermostats and people 0.3
+HOURLY_AGREEMENT = 0.6  # the same for the hours with any running: an oven's element cycles, but only while it bakes
+MODULATED_AGREEMENT = 0.75  # the sun reaches it, and heating that follows the weather does not
+REGULAR = 0.8  # from here on it is a timer, and any missed hour counts; else it must lose
+LOST_SHARE = 0.5  # this share of a stretch in which it is due, or miss a punctual start:
+SOLID, QUIET_BEFORE = 0.7, 12  # so much of an hour's running, after so many quarter hours in which it never runs
 TIMETABLE_DAYS = 7  # so that a weekend has been seen
 LIKE_DAYS, MANY_DAYS = 4, 12  # the fewest that a rule stands on; and among so many, one exception is a holiday
+LAPSES = 0.15  # of the days, and one at least: a rule with more alarms than this was no timetable
 TIMED_SHARE = 0.7  # what runs for more of the time than this keeps no timetable, but rests now and then
 DUE_MARGIN = 1.0  # spreads by which the least running must lie above none
 SHORTEST_DUE = 0.5  # quarter hours of running; a shorter habit is a kettle

@@ -8,7 +8,7 @@ from agent.sections import VERSIONS
 from tests.engine.rig import Rig
 
 SCHEMA = Path(__file__).with_name("sections.json")
-MONITORS = "stuck", "duration", "cycle", "timetable", "deviation", "pattern"
+MONITORS = "stuck", "duration", "cycle", "load", "timetable", "deviation", "pattern"
 
 
 def layout(state):

@@ -11,7 +11,7 @@ from agent.detect.activity import QUARTER_S
 from agent.detect.arrays import TINY, average, median
 from agent.detect.habits import words
 from agent.detect.habits.past import FEWEST_DAYS, MONTH, WEEK, Past, daily_spells
-from agent.detect.monitors.timetable import DAY
+from agent.detect.schedule import DAY
 from agent.detect.tuning import HOUR_S, MINUTE_S
 from agent.detect.wording import clock_time, series
 from agent.events import Json

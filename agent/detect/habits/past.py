@@ -11,7 +11,7 @@ from agent.detect.activity import QUARTER_S
 from agent.detect.arrays import quantiles
 from agent.detect.detector import Detector
 from agent.detect.diary import DAYS, SAMPLE_S, STATES
-from agent.detect.monitors.timetable import DAY
+from agent.detect.schedule import DAY
 from agent.detect.tuning import DAY_S, MINUTE_S
 from agent.events import Json
 from agent.models.columns import Flags, Floats, Ints
@@ -49,7 +49,7 @@ class Past:
         self._detector, self._diary, self.signal, self.local_s = detector, detector.diary, signal, local_s
         self.column = detector.columns[signal]
         self.row_s = detector.age_s / max(detector.rows, 1)
-        self.is_switch = bool(detector.switches.flags[signal])
+        self.is_switch = bool(detector.switches.flags[signal] and not detector.switches.modulates[signal])
         self.threshold = float(detector.switches.on[signal])
         self.adopted_s: float = detector.incidents.adopted.get(self.column.name, ("", -inf))[1]
         self.accepted_s = float(self._diary.accepted_s[signal])

@@ -10,9 +10,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from agent.detect import tuning, wording
-from agent.detect.arrays import TINY, Columnar, Sources, quantiles, tally
+from agent.detect.arrays import TINY, Sources, tally
 from agent.detect.episode import Episode, Lesson, Policy
-from agent.detect.limits import History, Record, record_of, youth
+from agent.detect.levels import BEYOND, INRUSH, LONG, WINDOWS, Survey, near_zero
+from agent.detect.limits import History, record_of
+from agent.detect.minutes import BLOCK, KEPT, Minutes
 from agent.detect.monitors.monitor import Evidence, Setup, Steps, Terms, TimeMonitor
 from agent.detect.sentences import duration as sentences
 from agent.detect.tuning import DAY_S, MINUTE_S
@@ -20,44 +22,6 @@ from agent.detect.verdicts import Finding
 from agent.models.columns import Flags, Floats
 from agent.models.state import State, schema
 from agent.text import duration
-
-WINDOWS = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 40, 50, 64, 80, 100, 128, 160, 200, 256, 360, 512, 720])
-BEYOND = np.append(WINDOWS, 1024.0)  # by the number of windows that a run has filled: minutes that it did not reach
-INRUSH = 1  # the window that a motor's inrush does not fill
-LONG = WINDOWS > tuning.LONGEST_REST
-BLOCK = 360  # minutes
-KEPT = BLOCK + int(WINDOWS[-1])
-
-
-class Minutes(Columnar):
-    """Each signal's latest minutes, and how far apart its readings come."""
-
-    saved = schema("values", "quiet", "longest", "heard", "spacing")
-
-    def __init__(self, width: int) -> None:
-        self.values = np.full((KEPT, width), np.nan, np.float32)  # the latest last
-        self.quiet = np.zeros(width, np.intp)
-        self.longest, self.heard = np.zeros(
-            (2, width)
-        )  # in this block: the longest gap, and the minutes with a reading
-        self.spacing = np.full((2, width), np.nan)  # the same block's longest gap and its mean one, usually
-
-    def extend(self, values: Floats, news: Floats) -> None:
-        self.values[: -len(values)] = self.values[len(values) :]
-        self.values[-len(values) :] = values
-        heard = news > 0
-        quiet = np.vstack((self.quiet, tally(~heard & (values == values), heard, self.quiet)))
-        np.maximum(self.longest, ((quiet[:-1] + 1) * heard).max(axis=0), out=self.longest)
-        self.quiet, self.heard = quiet[-1], self.heard + heard.sum(axis=0)
-
-    def end_block(self) -> None:
-        known = (self.values[-BLOCK:] == self.values[-BLOCK:]).sum(axis=0)
-        spacing = np.array((self.longest, known / np.maximum(self.heard, 1)))
-        settled = np.where(
-            self.spacing == self.spacing, self.spacing + (spacing - self.spacing) / tuning.SPACING_BLOCKS, spacing
-        )
-        np.copyto(self.spacing, settled, where=known > 0)
-        self.longest[:] = self.heard[:] = 0
 
 
 class Duration(TimeMonitor):
@@ -75,92 +39,17 @@ class Duration(TimeMonitor):
 
     def refresh(self) -> None:
         """Each check is a level, and the minutes for which a channel may stay above it."""
-        history, channels = self.history, self.channels
         self.levels, self.allowed = np.full((2, *self.runs.shape), np.inf)
-        self.usual = np.zeros(self.runs.shape)
-        self.in_use = np.full(len(channels), np.inf)  # above it, young equipment that has mostly idled is at work
-        days = history.age * MINUTE_S / DAY_S
-        if (days >= tuning.TIMED_DAYS).any():
-            self.margins[:, history.allowed_eras <= 0] = np.nan
-            record = record_of(history.maxima)
-            high, low = record.second[INRUSH], -record.second[INRUSH, channels.opposite]
-            idles = ~channels.is_state & (channels.sign > 0) & (low >= -high) & (days <= tuning.TOP_DAYS)
-            self.in_use[idles] = tuning.FIRST_USE * high[idles]
+        self.usual, self.in_use = np.zeros(self.runs.shape), np.full(len(self.channels), np.inf)
+        if (self.history.age * MINUTE_S >= tuning.TIMED_DAYS * DAY_S).any():
+            self.margins[:, self.history.allowed_eras <= 0] = np.nan
+            survey = self._survey()
+            self.usual, self.in_use = survey.record.usual, survey.first_use()
+            self.levels, self.allowed = survey.checks(self.margins)
+        self.armed = self.channels.any((self.levels < np.inf).any(axis=0))
 
-            span, active, moved = self._spans()
-            # Equipment that is seldom used is only as old as its uses. A temperature lives all the time.
-            is_used = channels.is_state | (np.minimum(np.abs(high), np.abs(low)) <= tuning.STANDBY * (high - low))
-            young = youth(np.where(is_used & (active > 0), np.minimum(days, active), days))
-            levels = self._levels(record, span, young, days)
-            older = record_of(history.before(tuning.CREEP_S / MINUTE_S))
-            is_known = (older.eras >= tuning.CREEP_ERAS) & (WINDOWS[:, None] >= tuning.LONGEST_REST)
-            is_known &= ~(history.allowed > older.top)  # a new level has outdated the older eras
-            if is_known.any():
-                wider = young * tuning.CREEP_MARGINS[0]
-                np.fmin(levels, self._levels(older, span, wider, days), out=levels, where=is_known)
-            ready = self._ready(record, moved, days) & (levels == levels)
-            self.usual = record.usual
-            self.levels, self.allowed = np.where(ready, levels, np.inf), self._times(levels, young)
-        self.armed = channels.any((self.levels < np.inf).any(axis=0))
-
-    def _ready(self, record: Record, moved: Floats, days: Floats) -> Flags:
-        """The checks that time and variety have armed. A long rest is never judged."""
-        channels = self.channels
-        varied = (moved >= tuning.FEWEST_ERAS) | (channels.is_state & (days >= tuning.FLAT_DAYS))
-        seen = (record.eras >= tuning.FEWEST_ERAS) & (self.history.age >= tuning.WINDOWS_SEEN * WINDOWS[:, None])
-        low, high = record.second[WINDOWS.searchsorted(tuning.STOP_WINDOW)], record.usual[INRUSH, channels.opposite]
-        stops = (channels.sign < 0) & (np.abs(low) <= tuning.STANDBY * np.abs(high))
-        rests = np.where(channels.is_state, record.usual[WINDOWS.searchsorted(tuning.REST_WINDOW)] > 0, stops)
-        return np.asarray(varied & (days >= tuning.TIMED_DAYS) & seen & ~(rests & LONG[:, None]))
-
-    def _spans(self) -> tuple[Floats, Floats, Floats]:
-        """Each channel's usual range when it is active, the number of such eras, and of those in which it moved."""
-        highs = self.history.maxima[:, INRUSH].astype(float)
-        spans = np.where(self.channels.is_state, highs, highs + highs[:, self.channels.opposite])
-        active = (spans >= tuning.ACTIVE * record_of(spans).second) & (spans > 0)
-        return quantiles(np.where(active, spans, np.nan), 0.75)[0], active.sum(axis=0), (spans > 0).sum(axis=0)
-
-    def _levels(self, record: Record, span: Floats, young: Floats, days: Floats) -> Floats:
-        channels, keen = self.channels, self.settings.sensitivity
-        near_zero = self._near_zero(record)
-        at_rest = (channels.sign > 0) & (np.abs(record.usual) <= near_zero)
-        at_rest &= record.usual[INRUSH, channels.opposite] <= near_zero
-        longest, mean = self.minutes.spacing[:, channels.signal]
-        readings = np.maximum(WINDOWS[:, None] / np.where(longest <= tuning.EVEN_PACE * mean, mean, 1), 1)
-        wider = young * (1 + tuning.BREVITY / np.sqrt(readings)) / keen
-        floor = np.where(at_rest, tuning.REST_MARGIN, tuning.LEVEL_MARGIN) * span
-        levels = record.limit(tuning.DURATION_MARGIN * wider, floor * np.where(at_rest, 1 / keen, wider))
-        # A few deep dips widen the spread, yet a still deeper one that lasts far outside the bulk of the eras is news.
-        beyond, bulks = (each * young / keen for each in tuning.HEAVY_TAIL)
-        far = np.maximum(record.second + beyond * (record.second - record.usual), record.usual + bulks * record.bulk)
-        np.minimum(levels, far, out=levels, where=LONG[:, None] & ~at_rest & (days >= tuning.TAIL_DAYS))
-        # A new level moves the record. It is no sign that the signal wanders, and must not widen the margin too.
-        levels = np.fmin(levels, np.fmax(record.second, self.history.allowed) + self.margins)
-        counts = (WINDOWS[:, None] <= tuning.TOP_WINDOW) | (days <= tuning.TOP_DAYS)
-        passed = np.where(channels.is_state, record.second, levels)[WINDOWS.searchsorted(WINDOWS * tuning.SHORTER)]
-        seen = np.fmax(self.history.allowed, np.where(counts, record.top, np.minimum(record.top, passed)))
-        levels = np.fmax(levels, seen + floor)
-        step = 10 ** np.floor(np.log10(np.fmax(levels - record.usual, TINY) / 10))  # so that a level is a round number
-        in_state = np.where(np.fmax(record.second, seen) > 0, np.inf, 0.5)
-        return np.where(channels.is_state, in_state, np.ceil(levels / step) * step)
-
-    def _near_zero(self, record: Record) -> Floats:
-        highs = np.abs(record.usual[INRUSH])
-        return np.asarray(tuning.AT_REST * np.fmax(highs, highs[self.channels.opposite]))
-
-    def _times(self, levels: Floats, young: Floats) -> Floats:
-        """The more the eras' longest runs above a level differ, the longer a run must be."""
-        maxima = self.history.maxima
-        longest = BEYOND[(maxima[:, :, None] > levels).sum(axis=1)] + 0 * maxima[:, :1]
-        least, most = tuning.TIME_MARGINS
-        second = record_of(longest).second
-        factor = np.fmax(
-            np.minimum(least * second / quantiles(longest, 0.75)[0], most) * second / WINDOWS[:, None], least
-        )
-        minutes = (1 + (factor * young - 1) / self.settings.sensitivity) * WINDOWS[:, None] + tuning.TIME_SLACK
-        # One reading may be a glitch, and the message that would have ended it may have been lost.
-        spacing = self.minutes.spacing.sum(axis=0)[self.channels.signal]
-        return np.asarray(np.ceil(np.fmax(minutes, np.where(spacing <= tuning.LONGEST_HEARTBEAT, spacing + 1, 1))))
+    def _survey(self) -> Survey:
+        return Survey(self.history, self.channels, self.minutes, self.settings.sensitivity)
 
     def measure(self, steps: Steps) -> Evidence:
         x = self.channels.read(steps.values.astype(np.float32).astype(float))
@@ -259,8 +148,8 @@ class Duration(TimeMonitor):
         channel, latest = own.start + place, self._latest(WINDOWS[window])[:, own.start + place]
         level, usual = self.levels[window, channel], record.usual[window, channel]
         # Running in place of rest, or the reverse, is never a mere change of level.
-        near_zero = self._near_zero(record)[channel]
-        switched = self.channels.is_state[channel] or min(abs(usual), abs(latest[-1])) <= near_zero
+        zero = near_zero(record, self.channels)[channel]
+        switched = self.channels.is_state[channel] or min(abs(usual), abs(latest[-1])) <= zero
         lowest = record.usual[INRUSH, own.stop - 1]  # for a number; it rests at zero if this is near it
         # Nor is going further than the rare, deep dips that made the limit so wide.
         is_extreme = record.second[window, channel] - usual > tuning.HEAVY_TAIL[1] / 2 * record.bulk[window, channel]
@@ -272,7 +161,7 @@ class Duration(TimeMonitor):
             "worst": np.nanmax(self._latest(min(self.runs[window, channel], KEPT))[:, channel]),
             "least": tuning.GROSS * (switched or (is_extreme and WINDOWS[window] >= tuning.LONGEST_REST)),
             "longest": BEYOND[(record.top[:, channel] > level).sum()],
-            "is_switch": switched and abs(lowest) <= near_zero,
+            "is_switch": switched and abs(lowest) <= zero,
         }
         check = {key: float(value) for key, value in check.items()}
         since, learned_s = time - MINUTE_S * int(self.runs[window, channel]), self.history.age[channel] * MINUTE_S
@@ -287,8 +176,9 @@ class Duration(TimeMonitor):
         seen = np.fmax(self.history.present, self._held())
         self.history.remember(seen, own)
         is_near_miss = episode.seen_s - episode.since < tuning.NEAR_MISS * (episode.raised_s - episode.since)
-        is_fault = lesson == "nothing" and not (is_near_miss and episode.check["least"])
-        if is_fault or (episode.is_muted and lesson != "normal"):  # what was accepted has been allowed for already
+        if lesson == "nothing" and is_near_miss and episode.check["least"] and not self.frozen:
+            lesson = "habit"
+        if lesson == "nothing" or (episode.is_muted and lesson != "normal"):  # what was accepted is allowed already
             self.history.discard(own)
             self.minutes.values[:, signal] = np.nan
         elif lesson == "habit":
@@ -332,7 +222,8 @@ class Duration(TimeMonitor):
             if (left_s := tuning.TIMED_DAYS * DAY_S - self.history.age[own.start] * MINUTE_S) > 0:
                 return Terms(f"Arms in about {duration(left_s)}, once a day has come round twice.")
             return Terms("Not armed, because it has hardly ever left one level for more than a minute or two.")
-        record, spans = record_of(self.history.maxima), self._spans()[0]
+        survey = self._survey()
+        record, spans = survey.record, survey.span
         bounds = [
             sentences.Bounds(self.levels[:, c], self.allowed[:, c], record.usual[:, c], record.top[0, c], spans[c])
             for c in range(own.start, own.stop)

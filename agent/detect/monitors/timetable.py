@@ -8,21 +8,19 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from agent.detect import tuning, wording
-from agent.detect.activity import QUARTER_S
-from agent.detect.arrays import TINY, first, median, tally
+from agent.detect.activity import QUARTER_S, Switches
+from agent.detect.arrays import first, tally
 from agent.detect.clock import is_weekend, local_s
 from agent.detect.episode import Episode, Lesson, Policy
-from agent.detect.limits import record_of
 from agent.detect.monitors.monitor import Evidence, Setup, Steps, Terms, TimeMonitor
+from agent.detect.schedule import CORE, DAY, SLACK, WEEKS, Days, Schedule
 from agent.detect.tuning import DAY_S
 from agent.detect.verdicts import Finding
 from agent.models.columns import Flags, Floats, Ints
 from agent.models.state import schema
 from agent.text import duration
 
-DAY, DAYS = 96, 29  # quarter hours; today and four weeks
-SLACK = round(tuning.CLOCK_SLACK_S / QUARTER_S) - 1
-CORE = 4  # quarter hours in which a run is due; with the slack on both sides, it has been missed
+DAYS = 7 * WEEKS + 1  # with today
 MISSED = 0  # as an episode's way; the other is running out of hours
 STRAY_WINDOW = 24
 
@@ -32,8 +30,9 @@ class Timetable(TimeMonitor):
     saved = schema("shares", "faulty", "dates", "today")
     shared = ("dates",)
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, switches: Switches) -> None:
         super().__init__(setup)
+        self.modulates = switches.modulates[self.channels.signal]
         self.shares = np.full((DAYS, DAY, len(self.channels)), np.nan, np.float16)  # a ring of days, in local time
         self.faulty = np.zeros((DAYS, len(self.channels)), bool)
         self.dates, self.today = np.full(DAYS, -1), 0
@@ -45,51 +44,24 @@ class Timetable(TimeMonitor):
         return shares.astype(float), self.faulty[places]
 
     def refresh(self) -> None:
-        """Today's rules, by the quarter at which each is judged: the running that is `due`, and when it `never` is."""
-        self.due = np.zeros((DAY, len(self.channels)), np.float32)
-        self.never = np.zeros_like(self.due)  # what a quarter hour of running counts there, where 1 is the limit
+        self.rules = Schedule(*np.zeros((3, DAY, len(self.channels)), np.float32))
         is_timed = np.zeros(len(self.channels), bool)
         dates = np.arange(self.today - DAYS + 1, self.today)
         if len(self.channels) and np.isin(self.dates, dates).sum() >= tuning.TIMETABLE_DAYS:
             shares, faulty = self._days(dates)
-            weekend = is_weekend(dates * DAY_S)
-            alike = weekend == is_weekend(self.today * DAY_S)
-            is_timed = self._is_timed(np.where(faulty[:, None], np.nan, shares), weekend)
-            if len(timed := np.flatnonzero(is_timed)):
-                self._induce(timed, shares[..., timed], faulty[:, None, timed], alike, dates % 7 == self.today % 7)
+            days = Days(self.today, shares, faulty)
+            # The state that a signal is mostly in is its rest.
+            agreement = days.agreement(np.where(self.channels.is_state, 0.5, tuning.TIMED_SHARE))
+            is_timed = agreement >= np.where(self.modulates, tuning.MODULATED_AGREEMENT, tuning.AGREEMENT)
+            is_timed |= (days.agreement(tuning.TIMED_SHARE, True) >= tuning.HOURLY_AGREEMENT) & ~self.modulates
+            seen = (days.sound == days.sound).any(axis=1).sum(axis=0)
+            is_timed &= (seen >= tuning.TIMETABLE_DAYS * (1 + self.modulates)) & (self.channels.sign > 0)
+            if is_timed.any():
+                days = Days(self.today, shares[..., is_timed], faulty[:, is_timed])
+                rules = days.schedule(agreement[is_timed], self.modulates[is_timed], self.settings.sensitivity)
+                for whole, part in zip(self.rules, rules, strict=True):
+                    whole[:, is_timed] = part
         self.armed = self.channels.any(is_timed)
-
-    def _is_timed(self, shares: Floats, weekend: Flags) -> Flags:
-        """Whether the time of day explains most of the running, beyond always or never running."""
-        profile = np.stack((median(shares[~weekend]), median(shares[weekend])))[weekend * 1]
-        known, running = (shares == shares).sum(axis=(0, 1)), np.nansum(shares, axis=(0, 1))
-        explained = 1 - np.nansum(np.abs(shares - profile), axis=(0, 1)) / (np.minimum(running, known - running) + TINY)
-        enough = (shares == shares).any(axis=1).sum(axis=0) >= tuning.TIMETABLE_DAYS
-        most = np.where(self.channels.is_state, 0.5, tuning.TIMED_SHARE)  # the state that it is mostly in is its rest
-        runs = (self.channels.sign > 0) & (running > 0) & (running <= most * known)
-        return np.asarray((explained >= tuning.AGREEMENT) & enough & runs)
-
-    def _induce(self, timed: Ints, shares: Floats, faulty: Flags, alike: Flags, same_weekday: Flags) -> None:
-        def sums(before: int, after: int) -> Floats:
-            series = np.pad(shares.reshape(-1, len(timed)), ((before, max(after, 0)), (0, 0)), constant_values=np.nan)
-            windows = sliding_window_view(series, before + after + 1, axis=0)[: DAY * len(shares)]
-            return np.asarray(windows.sum(axis=-1).reshape(shares.shape))
-
-        core = np.where(faulty, np.nan, sums(SLACK + CORE - 1, -SLACK))
-        for days in alike, same_weekday:
-            record = record_of(-core[days])  # the least running is the largest shortfall
-            least = -np.where(record.eras >= tuning.MANY_DAYS, record.second, record.top)
-            sure = (record.limit(tuning.DUE_MARGIN / self.settings.sensitivity, 0) < 0) & (least >= tuning.SHORTEST_DUE)
-            enough = record.eras >= tuning.LIKE_DAYS - (days is same_weekday)
-            self.due[:, timed] = np.where(sure & enough, -record.usual, self.due[:, timed])
-        near = sums(SLACK + 1, SLACK + 1)[alike]
-        seen = ((near > 0) * np.where(faulty[alike], 0.5, 1)).sum(axis=0)  # a day in alarm counts half
-        never = (seen < 1) & ((near == near).sum(axis=0) >= tuning.LIKE_DAYS)
-        daily = np.nansum(shares, axis=(0, 1)) / (shares == shares).sum(axis=(0, 1)) * DAY
-        tolerated = np.clip(tuning.STRAY_SHARE * daily, tuning.SHORTEST_DUE, tuning.LONGEST_STRAY)
-        is_dead = ~((sums(tuning.DEAD_OF_NIGHT, tuning.DEAD_OF_NIGHT) > 0) & ~faulty).any(axis=0)
-        tolerated = np.where(is_dead, np.minimum(tolerated, tuning.NIGHT_STRAY), tolerated)
-        self.never[:, timed] = never * self.settings.sensitivity / tolerated
 
     def shift(self, quarters: int) -> None:
         """All that has happened now reads so many quarter hours earlier."""
@@ -117,15 +89,17 @@ class Timetable(TimeMonitor):
     def measure(self, steps: Steps) -> Evidence:
         if not self.armed.any() and not self.episodes.open:
             return Evidence(np.zeros(steps.doubted.shape), lambda _: np.zeros(len(steps.times)))
-        start, count, back = self._start, len(steps.times), STRAY_WINDOW - 1
-        before = self._days(np.array([self.today - 1, self.today]))[0].reshape(2 * DAY, -1)[
-            DAY + start - back : DAY + start
-        ]
+        count, end, back = len(steps.times), self._start + len(steps.times), STRAY_WINDOW - 1
+        before = self._days(np.array([self.today - 1, self.today]))[0].reshape(2 * DAY, -1)[: DAY + self._start]
         shares = np.concatenate((before, steps.values.astype(np.float16)))
-        ran = sliding_window_view(shares, CORE + 2 * SLACK, axis=0).sum(axis=-1)[-count:]
-        stray = np.nan_to_num(shares) * self.never[np.arange(start - back, start + count) % DAY]
+        ran = sliding_window_view(shares, CORE + 2 * SLACK, axis=0)[-end:].sum(axis=-1)
+        weights = self.rules.missing[:end] * (ran == 0)
+        total = weights.cumsum(axis=0, dtype=float)
+        self._overdue = total - np.maximum.accumulate(total * (ran > 0))  # today, in the present rest
+        missed = ((weights > 0) & (self._overdue >= 1))[-count:]
+        shares = shares[-count - back :]
+        stray = np.nan_to_num(shares) * self.rules.straying[np.arange(end - len(shares), end) % DAY]
         strayed = sliding_window_view(stray, STRAY_WINDOW, axis=0).sum(axis=-1) * (stray[back:] > 0)
-        missed = (self.due[start : start + count] > 0) & (ran == 0)
         self._ratios = np.stack((missed * tuning.GROSS, strayed), axis=1)
 
         def size(signal: int) -> Floats:
@@ -155,12 +129,13 @@ class Timetable(TimeMonitor):
         channel = own.start + place
         self.faulty[self.today % DAYS, own] = True
         if way == MISSED:
-            begin, end, back = quarter + 1 - SLACK - CORE, quarter + 1 - SLACK, SLACK + CORE
+            back = SLACK + CORE + first(self._overdue[quarter::-1, channel] == 0) - 1
+            begin, end = quarter + 1 - back, quarter + 1 - SLACK
         else:
-            never = np.roll(self.never[:, channel] > 0, -quarter)
+            never = np.roll(self.rules.straying[:, channel] > 0, -quarter)
             begin, end = quarter - first(~never[::-1]), quarter + first(~never)
-            back = int(np.ceil(ratios[way, place] / self.never[quarter, channel]))
-        check = {"place": place, "begin": begin, "end": end, "due": float(self.due[quarter, channel])}
+            back = int(np.ceil(ratios[way, place] / self.rules.straying[quarter, channel]))
+        check = {"place": place, "begin": begin, "end": end, "due": float(self.rules.due[quarter, channel])}
         learned_s = float((self.dates >= 0).sum() - 1) * DAY_S
         return Episode(time - back * QUARTER_S, time, learned_s, way, check, tuning.GROSS)
 
@@ -169,14 +144,16 @@ class Timetable(TimeMonitor):
         name, state = column.name, wording.running(column, check["place"])
         begin, end = (wording.clock_time(check[key] * QUARTER_S) for key in ("begin", "end"))
         hours = "all day" if check["end"] - check["begin"] >= DAY else f"between {begin} and {end}"
-        days = "at weekends" if is_weekend(local_s(episode.raised_s - 1, self.clock.timezone)) else "on weekdays"
+        is_closed = hours == "all day"
+        days = "on this day of the week" if is_closed else "on weekdays"
+        days = "at weekends" if is_weekend(local_s(episode.raised_s - 1, self.clock.timezone)) else days
         rule = f"IF the time is {hours} on a day like this THEN {name} is"
         if episode.way == MISSED:
             late = duration(time - episode.since)
             text = f"{name} is {late} overdue: it has not been {state}, as it always is {hours} on a day like this."
             rule += f" {state} for about {duration(check['due'] * QUARTER_S)}"
             return Finding(name, [name], f"not {state}", state, rule, text, present=f"not {state}")
-        when = days if hours == "all day" else f"{hours} {days}"
+        when = days if is_closed else f"{hours} {days}"
         lasted, learned = duration(time - episode.since), wording.span(episode.learned_s)
         text = f"{name} has been {state} out of hours for {lasted}; in {learned} it never was {when}."
         return Finding(name, [name], state, f"not {state}", f"{rule} not {state}", text, present=state)
@@ -196,10 +173,11 @@ class Timetable(TimeMonitor):
         column, own, told = self.columns[signal], self.channels.of(signal), []
         for place, channel in enumerate(range(own.start, own.stop - column.categorical)):
             state = wording.running(column, place)
-            if hours := _hours(self.due[:, channel] > 0, 1 - SLACK - CORE, -SLACK):
+            if hours := _hours(self.rules.due[:, channel] > 0, 1 - SLACK - CORE, -SLACK):
                 told.append(f"it is not {state} {hours}")
-            if hours := _hours(self.never[:, channel] > 0, 0, 0):
-                told.append(f"it is {state} for {duration(QUARTER_S / self.never[:, channel].max())} or more {hours}")
+            if hours := _hours(self.rules.straying[:, channel] > 0, 0, 0):
+                tolerated = duration(QUARTER_S / self.rules.straying[:, channel].max())
+                told.append(f"it is {state} for {tolerated} or more {hours}")
         if not told:
             return Terms("Has no rule for today, as too few days like it have been seen.")
         opening = "Alarms"

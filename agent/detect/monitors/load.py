@@ -1,0 +1,127 @@
+"""`duration` while running: equipment starts and stops as ever, but runs at a lower level than it ever does.
+
+A lost lamp circuit or a choked filter lies between rest and running, where no limit on the signal itself can see it.
+"""
+
+import numpy as np
+
+from agent.detect import tuning, wording
+from agent.detect.activity import QUARTER_S
+from agent.detect.arrays import TINY, tally
+from agent.detect.episode import Episode, Lesson, Policy
+from agent.detect.limits import History, record_of, youth
+from agent.detect.monitors.cycle import BLOCK
+from agent.detect.monitors.monitor import Evidence, Setup, Steps, Terms, TimeMonitor
+from agent.detect.tuning import DAY_S
+from agent.detect.verdicts import Finding
+from agent.models.columns import Floats
+from agent.models.state import schema
+
+RUNS = 3  # quarter hours with running; the end of one run and the start of the next may both be ramps
+
+
+class Load(TimeMonitor):
+    """Its steps hold each quarter's mean level while running, or NaN. Inside, levels are negated, so worse is more."""
+
+    name, kind = "load", "duration"
+    step_s, block, policy = QUARTER_S, BLOCK, Policy(*tuning.LOAD_OFF_DELAY, "major")
+    saved = schema("history", "latest", "times", "idle")
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        width = len(self.channels)
+        self.history = History((), width, BLOCK)
+        self.latest, self.times = np.full((2, RUNS, width), np.nan)  # of the last quarters with running
+        self.idle = np.zeros(width, np.intp)  # quarters since
+        self.refresh()
+
+    def refresh(self) -> None:
+        history = self.history
+        self.usual, self.limits = np.zeros(len(self.channels)), np.full(len(self.channels), np.inf)
+        if (ready := np.add.reduce(history.maxima == history.maxima) >= tuning.LOAD_ERAS).any():
+            wider = youth(history.age * QUARTER_S / DAY_S) / self.settings.sensitivity
+            record, older = record_of(history.maxima), record_of(history.before(tuning.CREEP_S / QUARTER_S))
+            limits, earlier = (
+                each.limit(tuning.LOAD_MARGIN * wider, -tuning.LOAD_LOST * wider * each.second)
+                for each in (record, older)
+            )
+            np.fmin(limits, earlier, out=limits, where=older.eras >= tuning.LOAD_ERAS)
+            limits = np.fmax(limits, history.allowed * (1 - tuning.LOAD_LOST / 2))
+            self.usual, self.limits = record.usual, np.where(ready & (limits < 0), limits, np.inf)
+        self.armed = self.channels.any(self.limits < np.inf)
+
+    def measure(self, steps: Steps) -> Evidence:
+        self._levels = levels = np.where(steps.doubted[:, self.channels.signal], np.nan, -steps.values)
+        runs, series = levels == levels, np.concatenate((self.latest, levels))
+        # Each channel's quarters with running, moved to the front in their order.
+        self._order = np.argsort(np.concatenate((np.zeros(self.latest.shape, bool), ~runs)), axis=0, kind="stable")
+        self._packed, self._counts = np.take_along_axis(series, self._order, 0), runs.cumsum(axis=0)
+        lasting = np.minimum.reduce([self._packed[back : back + len(levels) + 1] for back in range(RUNS)])
+        self._held = np.where(runs, np.take_along_axis(lasting, self._counts, 0), np.nan)
+        self._idle = tally(~runs, runs, self.idle)
+        score = np.fmax((self._held - self.usual) / (self.limits - self.usual + TINY), 0)
+        return Evidence(self.channels.largest(score), self._size)
+
+    def _size(self, signal: int) -> Floats:
+        """A rest shows neither the fault nor its repair, unless it is for good."""
+        check, channel = self.episodes.open[signal].check, self.channels.of(signal).start
+        size = np.maximum((self._levels[:, channel] - check["usual"]) / (check["limit"] - check["usual"]), 0)
+        return np.where(self._idle[:, channel] * QUARTER_S > tuning.LOAD_IDLE_S, 0, size)
+
+    def take(self, steps: Steps) -> None:
+        count = len(steps.times)
+        kept = self._counts[count - 1] + np.arange(RUNS)[:, None]
+        times = np.concatenate((self.times, np.repeat(steps.times[:, None], len(self.channels), axis=1)))
+        self.times = np.take_along_axis(times, np.take_along_axis(self._order, kept, 0), 0)
+        self.latest, self.idle = np.take_along_axis(self._packed, kept, 0), self._idle[count - 1].copy()
+        for signal, episode in self.episodes.open.items():
+            levels = self._levels[:count, self.channels.of(signal).start]
+            episode.check["worst"] = float(np.fmax.reduce(levels, initial=episode.check["worst"]))
+        if not self.frozen:
+            self.history.note(np.fmax.reduce(self._held[:count]), np.full(len(self.channels), count))
+
+    def learn(self, time: float) -> None:
+        if time // QUARTER_S % BLOCK or self.frozen:
+            return
+        if self.history.close(~self.episodes.flags[self.channels.signal], tuning.LONGEST_ERA_S / QUARTER_S):
+            self.refresh()
+
+    def episode(self, signal: int, time: float) -> Episode:
+        channel = self.channels.of(signal).start
+        value, usual, limit = (float(each[channel]) for each in (self.latest.min(axis=0), self.usual, self.limits))
+        check = {"value": value, "usual": usual, "limit": limit, "worst": float(self.latest[:, channel].max())}
+        since, learned_s = float(self.times[0, channel] - QUARTER_S), float(self.history.age[channel] * QUARTER_S)
+        return Episode(since, time, learned_s, 0, check, (value - usual) / (limit - usual))
+
+    def describe(self, signal: int, episode: Episode, time: float) -> Finding:
+        column, check = self.columns[signal], episode.check
+        present = -float(self.latest[-1, self.channels.of(signal).start])
+        value, usual, limit, worst = (-check[key] for key in ("value", "usual", "limit", "worst"))
+        reads, typical, bound = wording.amounts([present if present < limit else value, usual, limit], column)
+        text = (
+            f"{column.name} has been running low{wording.lasted(time - episode.since)}, at {reads} where {typical} is"
+            f" usual; in {wording.span(episode.learned_s)} it seldom ran under {bound}."
+        )
+        rule = f"IF {column.name} is running THEN it is about {typical} or more"
+        value, usual, limit, present, worst = (float(f"{x:.6g}") for x in (value, usual, limit, present, worst))
+        return Finding(column.name, [column.name], value, usual, rule, text, limit=limit, present=present, worst=worst)
+
+    def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
+        own = self.channels.signal == signal
+        self.history.remember(self.history.present, own)
+        if lesson in ("habit", "normal") or (episode.steps <= tuning.LOAD_PASSING and not self.frozen):
+            self.history.allow(self.history.present, own)
+        elif lesson == "nothing":
+            self.history.discard(own)
+        self.refresh()
+
+    def pardon(self, signal: int) -> None:
+        self.history.pardon(self.channels.signal == signal)
+        self.refresh()
+
+    def terms(self, signal: int) -> Terms | None:
+        if not self.armed[signal]:
+            return None
+        channel = self.channels.of(signal).start
+        bound, typical = wording.amounts([-self.limits[channel], -self.usual[channel]], self.columns[signal])
+        return Terms(f"Alarms if it keeps running at under {bound} (usually {typical} or more).", is_tight=True)
