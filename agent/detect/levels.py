@@ -31,7 +31,8 @@ class Survey:
         self.history, self.channels, self.minutes, self.sensitivity = history, channels, minutes, sensitivity
         self.record, self.days = record_of(history.maxima), history.age * MINUTE_S / DAY_S
         self.high, self.low = self.record.second[INRUSH], -self.record.second[INRUSH, channels.opposite]
-        rest = np.minimum(np.abs(self.high), np.abs(self.low))
+        rest = np.abs(self.record.usual[INRUSH])
+        rest = np.minimum(rest, rest[channels.opposite])
         # Equipment that is seldom used is only as old as its uses. A temperature lives all the time.
         self.is_used = channels.is_state | (rest <= tuning.STANDBY * (self.high - self.low))
         highs = history.maxima[:, INRUSH].astype(float)

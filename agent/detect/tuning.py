@@ -21,6 +21,7 @@ GROSS = 2.0  # times the limit
 SIZE_STEPS, LARGEST_SIZE = 200, 8.0  # over which an episode's size is averaged, and the most that one step counts
 BRIEF_S, BRIEF_SHARE = 40 * MINUTE_S, 0.02  # a defrost is shorter; and of the life so far, for a fast young stream
 HABIT_DAYS_OF = 3, 4  # an episode that has come on three days of four is a routine, and stops alarming
+HABIT_WEEKS, WEEKLY_SLACK = 3, 0.3  # so is one that comes weekly, if its ends move by less than this of its length
 RELAPSE_TIMES, RELAPSE_S = 3, 12 * HOUR_S  # a fault that is back within so many of its lengths comes and goes
 LULL_MARGIN, LULL_S = 1.5, 4 * HOUR_S  # times its longest lull, and at most: the calm that ends such a fault
 # Off-delays, in the monitor's steps: the shortest, the longest, and between them this share of the episode so far.
@@ -208,6 +209,7 @@ COARSE = 1.2, 0.05  # steps of the sensor, or of its value if it has never moved
 SMALLEST_JUMP = 1.5  # standard deviations: a signal may be smooth for weeks, and then a window is opened
 # Standard deviations by window, from which a tight relation is broken: at the least, and whatever its record.
 BROKEN = (1.3, 0.9, 0.6), (1.3, 1.3, 0.72)
+SELDOM = 0.35  # of its top, in place of a standard deviation that long rests have shrunk, as a vent's
 RECURRING = 1.2  # times the record, between those: each cold start leaves much the same residual
 BROKEN_TIMES, SUDDEN_TIMES = 3.5, 2.0  # it must also be so many times its usual era, or its record in the short window
 SLIGHT = 0.4  # standard deviations: a smaller offset counts half, however tight a mature relation is

@@ -163,6 +163,7 @@ def _episodes(width: int, still_open: list[list[Any]]) -> Json:
     return dict.fromkeys(("lasted_s", "seen_s", "way"), np.zeros(width)) | {
         "calm": np.full(width, inf),
         "was_brief": np.zeros(width, bool),
+        "weeks": np.zeros(width, np.intp),
         "days": np.full((3, width), -inf),
         "open": still_open,
     }

@@ -39,7 +39,8 @@ def thresholds(history: History, profile: Profile, vouched: Flags, mature: Flags
     # readings in like situations can still acquit it.
     least = tuning.BROKEN_TIMES * record.usual[:, LEVEL]
     least[SHORT] = tuning.SUDDEN_TIMES * record.second[SHORT, LEVEL]  # transients do fill a few rows
-    lowest, highest = (np.outer(each, scale) for each in tuning.BROKEN)
+    running = tuning.SELDOM * profile.high * (np.abs(profile.low) <= tuning.AT_REST * profile.high)
+    lowest, highest = (np.outer(each, np.maximum(scale, running)) for each in tuning.BROKEN)
     broken = np.maximum(np.clip(tuning.RECURRING * record.second[:, LEVEL], lowest, highest), least)
     is_tight = mature & ~vouched & profile.is_explained(tuning.RELATED)
     np.minimum(limits[:, LEVEL], broken, out=limits[:, LEVEL], where=is_tight)
