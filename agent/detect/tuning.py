@@ -93,6 +93,7 @@ FIRST_USE = 5.0  # times all that a young signal has read: it was on standby, an
 SHORTER = 0.25  # any other may have been a fault, and counts as far as it would have passed in this share of the time
 HEAVY_TAIL = 0.4, 6.0  # of the record's distance, and times the bulk: beyond both, a long excursion is always news,
 TAIL_DAYS = 28.0  # once the tail has had time to show
+FAR_SWINGS = 4.0  # times its usual range and wander: so far off is gross, though a weekly purge widens the limit
 SUSPECT = 0.1  # of the time allowed: a run this long is not learned until it has ended
 TIME_MARGINS = 1.35, 1.8  # times the window: where the longest runs are all alike, and where they vary widely
 LATER_WINDOW = 100  # minutes: a slower check up to this can show a fault to be gross; beyond, a new setpoint would be

@@ -193,12 +193,14 @@ class Cycle(TimeMonitor):
                 told.append(f"it is {state} more than {share[-1]:.0%} of a day (usually {usual:.0%})")
         return Terms(f"Alarms if {'; or if '.join(told[:MOST_TOLD])}.", is_tight=True) if told else None
 
+    def weigh(self, signal: int, episode: Episode, lesson: Lesson) -> Lesson:
+        """Less running that ends by itself is mild weather, however little it was."""
+        is_running = self.channels.is_running(self.usual[SHARE])[self.channels.of(signal)][episode.way]
+        return "one era" if lesson == "nothing" and not is_running else lesson
+
     def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
         own = self.channels.signal == signal
         self.history.remember(self.history.present, own)
-        is_running = self.channels.is_running(self.usual[SHARE])[own][episode.way]
-        if lesson == "nothing" and not is_running and not self.frozen:
-            lesson = "one era"  # less running that ends by itself is mild weather, however little it was
         if lesson == "nothing":
             self.history.discard(own)
         elif lesson != "one era":

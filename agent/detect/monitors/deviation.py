@@ -342,12 +342,14 @@ class Deviation(RowMonitor):
             text = "Not armed, because no other signal in its stream explains it."
         return self.warming(signal) or Terms(text)
 
+    def weigh(self, signal: int, episode: Episode, lesson: Lesson) -> Lesson:
+        """Breakdowns are no routine, however often they come."""
+        has_stood_still = abs(episode.check.get("worst", np.inf)) < episode.check["rest"]
+        return "nothing" if lesson == "habit" and has_stood_still and not episode.is_brief else lesson
+
     def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
         own, buffer = self.only(signal), self.model.buffer
         self.history.remember(self.history.present, own)
-        has_stood_still = abs(episode.check.get("worst", np.inf)) < episode.check["rest"]
-        if lesson == "habit" and has_stood_still and not episode.is_brief:
-            lesson = "nothing"  # breakdowns are no routine, however often they come
         if lesson == "nothing":
             self.history.present[..., signal] = np.nan
         elif lesson == "one era" and not episode.is_brief:

@@ -153,13 +153,16 @@ class Duration(TimeMonitor):
         lowest = record.usual[INRUSH, own.stop - 1]  # for a number; it rests at zero if this is near it
         # Nor is going further than the rare, deep dips that made the limit so wide.
         is_extreme = record.second[window, channel] - usual > tuning.HEAVY_TAIL[1] / 2 * record.bulk[window, channel]
+        is_extreme &= WINDOWS[window] >= tuning.LONGEST_REST
+        swing = record.usual[INRUSH, own].sum() + record.bulk[WINDOWS.searchsorted(tuning.LONGEST_LEVEL), channel]
+        is_extreme |= latest.min() - usual > tuning.FAR_SWINGS * swing
         check = {
             "window": WINDOWS[window],
             "level": level,
             "usual": usual,
             "value": latest[-1],
             "worst": np.nanmax(self._latest(min(self.runs[window, channel], KEPT))[:, channel]),
-            "least": tuning.GROSS * (switched or (is_extreme and WINDOWS[window] >= tuning.LONGEST_REST)),
+            "least": tuning.GROSS * (switched or is_extreme),
             "longest": BEYOND[(record.top[:, channel] > level).sum()],
             "is_switch": switched and abs(lowest) <= zero,
         }
@@ -171,17 +174,21 @@ class Duration(TimeMonitor):
         latest = self._latest(1)[0, self.channels.of(signal).start + episode.way]
         return sentences.too_long(self.columns[signal], episode, float(latest), time)
 
+    def weigh(self, signal: int, episode: Episode, lesson: Lesson) -> Lesson:
+        """A run that ends just after its alarm was no fault, but one of the longer runs."""
+        is_near_miss = episode.seen_s - episode.since < tuning.NEAR_MISS * (episode.raised_s - episode.since)
+        return "habit" if lesson == "nothing" and is_near_miss and episode.check["least"] else lesson
+
     def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
         own: Flags = self.channels.signal == signal
         seen = np.fmax(self.history.present, self._held())
         self.history.remember(seen, own)
-        is_near_miss = episode.seen_s - episode.since < tuning.NEAR_MISS * (episode.raised_s - episode.since)
-        if lesson == "nothing" and is_near_miss and episode.check["least"] and not self.frozen:
-            lesson = "habit"
         if lesson == "nothing" or (episode.is_muted and lesson != "normal"):  # what was accepted is allowed already
             self.history.discard(own)
             self.minutes.values[:, signal] = np.nan
         elif lesson == "habit":
+            if self.episodes.weeks[signal] >= tuning.HABIT_WEEKS:
+                self._keep_margins(own)
             self.history.allow(seen, own)
         elif lesson == "normal":  # where it stands now, it may stay for any time
             if not self._has_drifted(signal, episode):

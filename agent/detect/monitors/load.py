@@ -106,10 +106,13 @@ class Load(TimeMonitor):
         value, usual, limit, present, worst = (float(f"{x:.6g}") for x in (value, usual, limit, present, worst))
         return Finding(column.name, [column.name], value, usual, rule, text, limit=limit, present=present, worst=worst)
 
+    def weigh(self, signal: int, episode: Episode, lesson: Lesson) -> Lesson:
+        return "habit" if episode.steps <= tuning.LOAD_PASSING else lesson
+
     def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
         own = self.channels.signal == signal
         self.history.remember(self.history.present, own)
-        if lesson in ("habit", "normal") or (episode.steps <= tuning.LOAD_PASSING and not self.frozen):
+        if lesson in ("habit", "normal"):
             self.history.allow(self.history.present, own)
         elif lesson == "nothing":
             self.history.discard(own)

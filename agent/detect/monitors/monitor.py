@@ -113,6 +113,10 @@ class Monitor(Columnar, ABC):
     def terms(self, signal: int) -> Terms | None:
         """What it would take, or why nothing would. None if this monitor is not for such a signal."""
 
+    def weigh(self, signal: int, episode: Episode, lesson: Lesson) -> Lesson:
+        """What an episode that has ended by itself teaches, where this monitor knows better than `lesson`."""
+        return lesson
+
     def judge(self, steps: Steps) -> tuple[Floats, list[Event]]:
         """Each step's largest score, which is NaN while nothing is armed, and what happened."""
         scores, start = np.full(len(steps.times), np.nan), 0
@@ -149,7 +153,7 @@ class Monitor(Columnar, ABC):
                 self.conclude(signal, events[-1].episode, "normal")
             elif move == "recovered":
                 episode, lesson = self.episodes.recover(signal)
-                self.conclude(signal, episode, "nothing" if self.frozen else lesson)
+                self.conclude(signal, episode, "nothing" if self.frozen else self.weigh(signal, episode, lesson))
                 events.append(Event(step, signal, move, episode))
         return events
 

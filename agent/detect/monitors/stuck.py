@@ -196,13 +196,14 @@ class Stuck(RowMonitor):
             text += f", other than {wording.amount(value, column, abs(value) / 1e5)}"
         return Terms(f"{text}, unless it is at rest.")
 
-    def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
-        self.history.remember(np.asarray(episode.check.get("repeats", np.nan)), self.only(signal))
-        # A frozen sensor comes back with a jump. One that soon takes its smallest step was only turning slowly.
+    def weigh(self, signal: int, episode: Episode, lesson: Lesson) -> Lesson:
+        """A frozen sensor comes back with a jump. One that soon takes its smallest step was only turning slowly."""
         is_soon = episode.seen_s - episode.since < tuning.TURNING * (episode.raised_s - episode.since)
         is_gentle = abs(self.last[signal] - episode.check["value"]) < tuning.ONE_STEP * self.resolution[1, signal]
-        if lesson == "nothing" and is_soon and is_gentle and not self.frozen:
-            lesson = "habit"
+        return "habit" if lesson == "nothing" and is_soon and is_gentle else lesson
+
+    def conclude(self, signal: int, episode: Episode, lesson: Lesson) -> None:
+        self.history.remember(np.asarray(episode.check.get("repeats", np.nan)), self.only(signal))
         if lesson == "nothing":
             self.history.discard(self.only(signal))
             self.counts[2, signal] *= self.mode[signal] != episode.check["value"]
