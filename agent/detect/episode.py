@@ -126,7 +126,7 @@ class Episode:
 class Episodes(Columnar):
     """One monitor's episodes, at most one for each signal, and what is remembered of each signal's last ones."""
 
-    saved = schema("calm", "lasted_s", "seen_s", "way", "was_brief", "days", "weeks")
+    saved = schema("calm", "lasted_s", "seen_s", "way", "was_brief", "days", "rounds", "period_s")
 
     def __init__(self, width: int, policy: Policy) -> None:
         self.policy = policy
@@ -136,7 +136,7 @@ class Episodes(Columnar):
         self.lasted_s, self.seen_s, self.way = np.zeros((3, width))
         self.was_brief = np.zeros(width, bool)
         self.days = np.full((tuning.HABIT_DAYS_OF[0], width), -inf)  # on which the latest like ones began
-        self.weeks = np.zeros(width, np.intp)  # in a row, in which one has come at the same time
+        self.rounds, self.period_s = np.zeros(width, np.intp), np.zeros(width)  # like ones in a row, and how far apart
 
     def follow(
         self, times: Floats, score: Floats, size: Callable[[int], Floats], may_adopt: bool
@@ -186,22 +186,26 @@ class Episodes(Columnar):
     def recover(self, signal: int) -> tuple[Episode, Lesson]:
         episode, days = self.close(signal), self.days[:, signal]
         if episode.way != self.way[signal]:
-            days[:], self.way[signal], self.was_brief[signal], self.weeks[signal] = -inf, episode.way, False, 0
+            days[:], self.way[signal], self.was_brief[signal], self.rounds[signal] = -inf, episode.way, False, 0
         if (day := episode.raised_s // tuning.DAY_S) != days[0]:
             days[:] = day, *days[:-1]
         is_habit = (episode.is_brief and self.was_brief[signal]) or day - days[-1] < tuning.HABIT_DAYS_OF[1]
-        self.weeks[signal] = 1 + self.weeks[signal] * self._is_weekly(signal, episode)
-        is_habit |= self.weeks[signal] >= tuning.HABIT_WEEKS
+        self._count_rounds(signal, episode)
+        is_habit |= self.rounds[signal] >= tuning.HABIT_ROUNDS
         self.calm[signal], self.was_brief[signal] = episode.calm, episode.is_brief
         self.seen_s[signal], self.lasted_s[signal] = episode.seen_s, episode.seen_s - episode.since
         return episode, "habit" if is_habit else "nothing" if episode.is_gross and not episode.is_brief else "one era"
 
-    def _is_weekly(self, signal: int, episode: Episode) -> bool:
-        """Whether it began and ended a week after the last one, as a backwash or a hot-water purge does."""
+    def _count_rounds(self, signal: int, episode: Episode) -> None:
+        """A routine, such as a weekly purge or a fortnight's brew, keeps its length and comes at even intervals."""
         lasted_s, seen_s = float(self.lasted_s[signal]), float(self.seen_s[signal])
-        shifts_s = episode.since - (seen_s - lasted_s), episode.seen_s - seen_s
-        slack_s = tuning.CLOCK_SLACK_S + tuning.WEEKLY_SLACK * lasted_s
-        return all(abs(shift_s - tuning.WEEK_S) <= slack_s for shift_s in shifts_s)
+        period_s, slack_s = episode.since - (seen_s - lasted_s), tuning.CLOCK_SLACK_S + tuning.ROUND_SLACK * lasted_s
+        is_like = (
+            self.rounds[signal] > 0 and period_s > tuning.DAY_S and abs(episode.seen_s - seen_s - period_s) <= slack_s
+        )
+        is_even = abs(period_s - self.period_s[signal]) <= slack_s
+        self.rounds[signal] = (self.rounds[signal] + 1 if is_even else 2) if is_like else 1
+        self.period_s[signal] = period_s
 
     def state(self) -> State:
         return super().state() | {"open": [[signal, asdict(episode)] for signal, episode in self.open.items()]}

@@ -21,7 +21,7 @@ GROSS = 2.0  # times the limit
 SIZE_STEPS, LARGEST_SIZE = 200, 8.0  # over which an episode's size is averaged, and the most that one step counts
 BRIEF_S, BRIEF_SHARE = 40 * MINUTE_S, 0.02  # a defrost is shorter; and of the life so far, for a fast young stream
 HABIT_DAYS_OF = 3, 4  # an episode that has come on three days of four is a routine, and stops alarming
-HABIT_WEEKS, WEEKLY_SLACK = 3, 0.3  # so is one that comes weekly, if its ends move by less than this of its length
+HABIT_ROUNDS, ROUND_SLACK = 3, 0.3  # so is one at even intervals, whose ends move by less than this of its length
 RELAPSE_TIMES, RELAPSE_S = 3, 12 * HOUR_S  # a fault that is back within so many of its lengths comes and goes
 LULL_MARGIN, LULL_S = 1.5, 4 * HOUR_S  # times its longest lull, and at most: the calm that ends such a fault
 # Off-delays, in the monitor's steps: the shortest, the longest, and between them this share of the episode so far.

@@ -38,7 +38,7 @@ RAIN = re.compile(
     r"(?:_?(?:rate|today|total|counter|mm|in|\d*h))*"
 )
 # People and schedules set these, so a change is no fault, but it explains the other signals' changes.
-SETPOINT = any_word(_SETPOINTS, "brightness|color_temp|dimmer")
+SETPOINT = any_word(_SETPOINTS, "brightness|color_temp|dimmer", "(?<=_)set$")
 SETTING = any_word("mode|preset|input|enabled?")
 SWITCH = any_word("state|power|output|relay|switch|light", SETTING.pattern)
 # What people switch as they please.

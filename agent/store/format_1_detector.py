@@ -163,7 +163,8 @@ def _episodes(width: int, still_open: list[list[Any]]) -> Json:
     return dict.fromkeys(("lasted_s", "seen_s", "way"), np.zeros(width)) | {
         "calm": np.full(width, inf),
         "was_brief": np.zeros(width, bool),
-        "weeks": np.zeros(width, np.intp),
+        "rounds": np.zeros(width, np.intp),
+        "period_s": np.zeros(width),
         "days": np.full((3, width), -inf),
         "open": still_open,
     }

@@ -1,8 +1,11 @@
 """Equipment beyond thermostats and timers: what follows the sun, keeps a shop's hours, or has a weekly routine."""
 
+import msgpack
 import numpy as np
 import pytest
 
+from agent import config
+from agent.detect import Detector
 from agent.models.columns import Column
 from tests.detect.equipment import DAY, HOUR, MINUTE, Fault, Watch, during, uses, wander, watch
 
@@ -54,7 +57,7 @@ def test_a_closed_day_is_learned_and_watched(fault, words):
 
 
 def test_a_run_that_is_skipped_again_and_again_stops_being_due():
-    days = [24, 30, 36, 39, 44, 46]
+    days = [24, 29, 37, 39, 44, 46]
     alarms = watch(shop, 48, [Fault("off", day * DAY, DAY) for day in days], pace_s=5 * MINUTE)
     assert [alarm.raised_s // DAY for alarm in alarms] == days[:4]
 
@@ -134,14 +137,19 @@ def test_a_weekly_purge_does_not_make_scalding_water_a_mild_change():
     assert (alarm.cleared_s > fault.end_s, alarm.reason) == (True, "recovered")
 
 
-def test_a_weekly_routine_alarms_three_times_and_hides_nothing_worse():
+@pytest.mark.parametrize(
+    ("days", "alarmed"),
+    [((12, 19, 26, 33, 40, 47), 3), ((10, 20, 30, 40), 3), ((12, 17, 28, 35, 44), 5)],
+    ids=["weekly", "a batch", "uneven"],
+)
+def test_a_routine_alarms_three_times_and_hides_nothing_worse(days, alarmed):
     def pool(rng, t, faults):
         degrees = 28 + 0.1 * wander(rng, t, HOUR) + during(faults, "warm", t)
         return [Column("pool", "°C")], [degrees.round(2)]
 
-    warm_days = [Fault("warm", day * DAY, 20 * HOUR, 3) for day in range(12, 50, 7)]
+    warm_days = [Fault("warm", day * DAY, 20 * HOUR, 3) for day in days]
     alarms = watch(pool, 53, [*warm_days, Fault("warm", 51 * DAY, 20 * HOUR, 6)], pace_s=5 * MINUTE)
-    assert [alarm.raised_s // DAY for alarm in alarms] == [12, 19, 26, 51]
+    assert [alarm.raised_s // DAY for alarm in alarms] == [*days[:alarmed], 51]
     assert alarms[-1].raised_s < 51 * DAY + HOUR
 
 
@@ -154,3 +162,23 @@ def test_a_weekly_stop_does_not_hide_half_the_flow():
     fault = Fault("blocked", 31 * DAY + 9 * HOUR, 8 * HOUR, 0.5)
     *_, alarm = watch(circulation, 33, [fault], pace_s=2 * MINUTE)
     assert fault.start_s < alarm.raised_s < fault.start_s + 2 * HOUR
+
+
+def test_neither_batching_nor_restarts_change_these_alarms():
+    def site(rng, t, faults):
+        parts = [plant(rng, t, faults) for plant in (shop, solar)]
+        return [columns[0] for columns, _ in parts], [series[0] for _, series in parts]
+
+    faults = [Fault("dim", 22 * DAY + 10 * HOUR, DAY, 0.5), Fault("tripped", 25 * DAY, DAY)]
+    whole, life = (Watch(site, 27, faults, pace_s=290) for _ in range(2))
+    assert [alarm.findings[0].signal for alarm in whole.until()] == ["lights", "solar"]
+    rng = np.random.default_rng(0)
+    for time_s in 20 * DAY + np.cumsum(rng.choice([290, 900, 3 * HOUR], 120)):
+        life.until(time_s)
+        if rng.random() < 0.3:
+            states = msgpack.unpackb(msgpack.packb(life.detector.states()))
+            life.detector = Detector(life.columns, config.Stream(), "UTC")
+            life.detector.restore(states)
+    assert [(a.raised_s, a.cleared_s, a.text) for a in life.until()] == [
+        (a.raised_s, a.cleared_s, a.text) for a in whole.alarms
+    ]

@@ -241,3 +241,7 @@ def test_one_reading_in_two_units_is_kept_once():
 def test_text_that_describes_the_device_is_left_out_but_a_steady_state_is_not():
     payloads = [{"media": "cold water", "fault": "none", "product": each} for each in ("rye", "rye", "spelt")]
     assert set(drafted("a/b", *payloads)) == {"fault", "product"}
+
+
+def test_a_name_that_ends_in_set_is_a_setpoint():
+    assert context("brewery/tank", {"beerTemp": 18.2, "beerSet": 18.0, "offset": 0.4}) == {"beerSet"}

@@ -187,7 +187,7 @@ class Duration(TimeMonitor):
             self.history.discard(own)
             self.minutes.values[:, signal] = np.nan
         elif lesson == "habit":
-            if self.episodes.weeks[signal] >= tuning.HABIT_WEEKS:
+            if self.episodes.rounds[signal] >= tuning.HABIT_ROUNDS:  # a routine is exact, so it widens no margin
                 self._keep_margins(own)
             self.history.allow(seen, own)
         elif lesson == "normal":  # where it stands now, it may stay for any time
