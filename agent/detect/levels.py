@@ -71,8 +71,8 @@ class Survey:
         stops = (channels.sign < 0) & (np.abs(low) <= tuning.STANDBY * np.abs(high))
         rests = np.where(channels.is_state, record.usual[WINDOWS.searchsorted(tuning.REST_WINDOW)] > 0, stops)
         # A whole day is judged only for a base load: a meter that comes down each night, however busy the day is.
-        has_base = np.abs(record.usual[-1]) <= tuning.BASE_LOAD * near_zero(record, channels)
-        has_base &= ~channels.is_state & (channels.sign > 0) & (days >= tuning.TAIL_DAYS)
+        has_base = np.abs(record.usual[-1]) <= tuning.BASE_LOAD * np.abs(record.usual[INRUSH])
+        has_base &= ~channels.is_state & (channels.sign > 0) & (days >= tuning.BASE_DAYS)
         judged = ~(rests & LONG[:, None]) & (has_base | (WINDOWS[:, None] <= tuning.LONGEST_LEVEL))
         return np.asarray(varied & (days >= tuning.TIMED_DAYS) & seen & judged)
 
@@ -92,6 +92,7 @@ class Survey:
         readings = np.maximum(WINDOWS[:, None] / np.where(longest <= tuning.EVEN_PACE * mean, mean, 1), 1)
         wider = young * (1 + tuning.BREVITY / np.sqrt(readings)) / keen
         floor = np.where(at_rest, tuning.REST_MARGIN, tuning.LEVEL_MARGIN) * self.span
+        floor[-1] = np.clip(tuning.BASE_RISE * np.abs(record.usual[-1]), tuning.REST_MARGIN * self.span, floor[-1])
         levels = record.limit(tuning.DURATION_MARGIN * wider, floor * np.where(at_rest, 1 / keen, wider))
         levels = np.where(self.is_used, levels, self._within_reason(levels, record, young))
         # A few deep dips widen the spread, yet a still deeper one that lasts far outside the bulk of the eras is news.

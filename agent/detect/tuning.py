@@ -109,7 +109,9 @@ RANGE_MARGIN = 0.9  # of all that a temperature has spanned: the widest margin; 
 COARSE_STEPS = 1.5, 0.1  # a margin exceeds so many of the sensor's steps, unless they are this share of the reading,
 RELATIVE = 0.05  # and this share of the reading, up to its usual range: a sensor drifts by as much
 REST_TIMES = 3  # times its longest stop: what runs at any level may rest so long
-LONGEST_LEVEL, BASE_LOAD = 720, 2.0  # minutes; longer windows are for what falls each day to so many times its rest
+LONGEST_LEVEL = 720  # minutes; longer windows are only for a base load:
+BASE_LOAD, BASE_DAYS = 0.25, 21.0  # what falls each day to this share of its peak, once three weekends have been seen
+BASE_RISE = 1.0  # of itself: the least margin of a base load, however high the day's peaks are
 
 # Cycle
 
@@ -134,7 +136,11 @@ RECENT_QUARTERS = 16  # over which a recovery must show
 # Load
 
 LOAD_ERAS = 10  # with running, before its level is taken as known
-LOAD_MARGIN, LOAD_LOST = 3.0, 0.2  # spreads, and of its lowest level at least: a compressor draws less on a cold day
+LOAD_MARGIN, LOAD_CHANGE = 3.0, 0.2  # spreads, and of its record level at least: a compressor draws less on a cold day
+STEADY_LOAD = 1.4  # times its usual lowest level: what has run higher than this has several modes
+HIGH_LOAD_SIZE = (
+    1.9  # at most, so it stays mild: it may be a new setting, and a gross rise passes the signal's own limit
+)
 LOAD_OFF_DELAY, LOAD_IDLE_S = (1, 1, 0.0), 3 * DAY_S  # quarter hours of running; and a rest longer than a weekend
 LOAD_PASSING = 12  # quarter hours of running: a low that is over so soon was another mode, or a valve on its way
 LEAST_RUN_S = 20.0  # in a quarter hour; less is only a start or a stop

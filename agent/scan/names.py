@@ -14,6 +14,7 @@ _GENERIC = re.compile(
     rf"|air|line|zone|ch|channel|circuit|unit|device|controller|plc|input|output|{QUANTITY.pattern}|{GADGET.pattern}|)\d*"
 )
 _ADDRESS = re.compile(r"(?:.*[-_ ])?(?:0x)?[\da-f]{6,}|(?:node_?id_?)?\d+", re.I | re.DOTALL)
+_HARDWARE_ID = re.compile(r"[\da-f]{12,}", re.I)  # a MAC address or a DevEUI
 
 
 def use_announced_name(device: Device, announced: Mapping[str, str]) -> None:
@@ -68,9 +69,14 @@ def stream_names(titles: list[list[str]]) -> list[str]:
 def _telling_depth(levels: list[str]) -> int:
     """How many of the last levels it takes to say which thing it is: `glasshouse/climate`, but only `boiler`."""
     for depth, level in enumerate(reversed(levels), 1):
-        if not all(map(_GENERIC.fullmatch, own_words(level))):
-            return depth
+        if _is_telling(level):
+            is_address = depth < len(levels) and _HARDWARE_ID.fullmatch(level)
+            return depth + bool(is_address and _is_telling(levels[-depth - 1]))  # outfall/24e124126d217474
     return 2 if levels and levels[-1].isdecimal() else 1
+
+
+def _is_telling(level: str) -> bool:
+    return not all(map(_GENERIC.fullmatch, own_words(level)))
 
 
 def unique(names: list[str]) -> list[str]:

@@ -182,3 +182,33 @@ def test_neither_batching_nor_restarts_change_these_alarms():
     assert [(a.raised_s, a.cleared_s, a.text) for a in life.until()] == [
         (a.raised_s, a.cleared_s, a.text) for a in whole.alarms
     ]
+
+
+def test_a_steady_level_of_running_that_creeps_up_is_told_and_then_adopted():
+    def blower(rng, t, faults):
+        mbar = 400 + 6 * wander(rng, t, 3 * HOUR) + 2 * wander(rng, t, MINUTE) + np.interp(t / DAY, (30, 36), (0, 130))
+        return [Column("pressure", "mbar")], [(mbar * (t % (6 * HOUR) > 40 * MINUTE)).round()]
+
+    (alarm,) = watch(blower, 40, pace_s=2 * MINUTE)
+    assert 30 * DAY < alarm.raised_s < 36 * DAY
+    assert ("has been running high for " in alarm.text, alarm.reason) == (True, "adopted")
+
+
+def test_a_hotter_programme_of_a_machine_with_several_is_no_fault():
+    def dishwasher(rng, t, faults):
+        heats = t % np.where(t // DAY == 25, 5 * MINUTE, 15 * MINUTE) < 2 * MINUTE
+        watts = between(t, 20, 23) * (70 + 3 * wander(rng, t, MINUTE) + 2000 * heats * between(t, 20, 21.5))
+        return [Column("power", "W")], [watts.round()]
+
+    assert not watch(dishwasher, 27)
+
+
+def test_a_night_flow_that_trebles_is_caught_though_the_peaks_are_far_higher():
+    def district(rng, t, faults):
+        demand = np.interp(t % DAY / HOUR, (0, 5, 7, 10, 17, 19, 23, 24), (2.5, 2.5, 20, 9, 9, 17, 2.5, 2.5))
+        flow = demand * (1 + 0.05 * wander(rng, t, HOUR)) + 5 * during(faults, "burst", t)
+        return [Column("flow", "m³/h")], [flow.round(2)]
+
+    fault = Fault("burst", 24 * DAY, 3 * DAY)
+    (alarm,) = watch(district, 28, [fault], pace_s=15 * MINUTE)
+    assert fault.start_s < alarm.raised_s < fault.start_s + 1.5 * DAY

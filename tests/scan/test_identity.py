@@ -98,3 +98,11 @@ def test_senders_under_a_key_of_any_name_are_a_fleet(key, names):
     heard = [message("t", {key: names[n % 3], "flow": 40 * (n % 3) + n % 7 / 10}, n) for n in range(30)]
     (stream,) = streams_of(heard).values()
     assert (stream.fleet.fields, list(stream.signals)) == ((key,), ["flow"])
+
+
+@pytest.mark.parametrize(
+    ("topic", "name"),
+    [("lora/outfall/24e124126d217474", "outfall-24e124126d217474"), ("sensors/a4c138f00d21", "a4c138f00d21")],
+)
+def test_a_hardware_id_keeps_the_name_above_it(topic, name):
+    assert set(streams_of([message(topic, {"turbidity": 2.5, "temperature": 9})])) == {name}

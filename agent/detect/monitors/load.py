@@ -1,6 +1,7 @@
-"""`duration` while running: equipment starts and stops as ever, but runs at a lower level than it ever does.
+"""`duration` while running: equipment starts and stops as ever, but runs lower or higher than it ever does.
 
-A lost lamp circuit or a choked filter lies between rest and running, where no limit on the signal itself can see it.
+A lost lamp circuit or a choked filter moves only the level of running. Beside the swing between rest and running, that
+is too little for a limit on the signal itself.
 """
 
 import numpy as np
@@ -18,10 +19,15 @@ from agent.models.columns import Floats
 from agent.models.state import schema
 
 RUNS = 3  # quarter hours with running; the end of one run and the start of the next may both be ramps
+LARGEST = np.inf, tuning.HIGH_LOAD_SIZE
+WORDS = ("low", "under", "more"), ("high", "over", "less")
 
 
 class Load(TimeMonitor):
-    """Its steps hold each quarter's mean level while running, or NaN. Inside, levels are negated, so worse is more."""
+    """Its steps hold each quarter's mean level while running, or NaN.
+
+    A number's first channel judges the negated level and its second the level itself, so more is worse in both.
+    """
 
     name, kind = "load", "duration"
     step_s, block, policy = QUARTER_S, BLOCK, Policy(*tuning.LOAD_OFF_DELAY, "major")
@@ -42,16 +48,20 @@ class Load(TimeMonitor):
             wider = youth(history.age * QUARTER_S / DAY_S) / self.settings.sensitivity
             record, older = record_of(history.maxima), record_of(history.before(tuning.CREEP_S / QUARTER_S))
             limits, earlier = (
-                each.limit(tuning.LOAD_MARGIN * wider, -tuning.LOAD_LOST * wider * each.second)
+                each.limit(tuning.LOAD_MARGIN * wider, tuning.LOAD_CHANGE * wider * np.abs(each.second))
                 for each in (record, older)
             )
             np.fmin(limits, earlier, out=limits, where=older.eras >= tuning.LOAD_ERAS)
-            limits = np.fmax(limits, history.allowed * (1 - tuning.LOAD_LOST / 2))
-            self.usual, self.limits = record.usual, np.where(ready & (limits < 0), limits, np.inf)
+            limits = np.fmax(limits, history.allowed + np.abs(history.allowed) * tuning.LOAD_CHANGE / 2)
+            # A higher level is judged only where there is just one: a dishwasher's heater is no fault of its pump.
+            is_steady = record.second <= -tuning.STEADY_LOAD * record.usual[self.channels.opposite]
+            ready &= np.where(self.channels.sign > 0, limits < 0, is_steady)
+            self.usual, self.limits = record.usual, np.where(ready, limits, np.inf)
         self.armed = self.channels.any(self.limits < np.inf)
 
     def measure(self, steps: Steps) -> Evidence:
-        self._levels = levels = np.where(steps.doubted[:, self.channels.signal], np.nan, -steps.values)
+        levels = -self.channels.sign * np.fmax(steps.values, steps.values[:, self.channels.opposite])
+        self._levels = levels = np.where(steps.doubted[:, self.channels.signal], np.nan, levels)
         runs, series = levels == levels, np.concatenate((self.latest, levels))
         # Each channel's quarters with running, moved to the front in their order.
         self._order = np.argsort(np.concatenate((np.zeros(self.latest.shape, bool), ~runs)), axis=0, kind="stable")
@@ -64,8 +74,10 @@ class Load(TimeMonitor):
 
     def _size(self, signal: int) -> Floats:
         """A rest shows neither the fault nor its repair, unless it is for good."""
-        check, channel = self.episodes.open[signal].check, self.channels.of(signal).start
+        episode = self.episodes.open[signal]
+        check, channel = episode.check, self.channels.of(signal).start + episode.way
         size = np.maximum((self._levels[:, channel] - check["usual"]) / (check["limit"] - check["usual"]), 0)
+        size = np.minimum(size, LARGEST[episode.way])
         return np.where(self._idle[:, channel] * QUARTER_S > tuning.LOAD_IDLE_S, 0, size)
 
     def take(self, steps: Steps) -> None:
@@ -75,7 +87,7 @@ class Load(TimeMonitor):
         self.times = np.take_along_axis(times, np.take_along_axis(self._order, kept, 0), 0)
         self.latest, self.idle = np.take_along_axis(self._packed, kept, 0), self._idle[count - 1].copy()
         for signal, episode in self.episodes.open.items():
-            levels = self._levels[:count, self.channels.of(signal).start]
+            levels = self._levels[:count, self.channels.of(signal).start + episode.way]
             episode.check["worst"] = float(np.fmax.reduce(levels, initial=episode.check["worst"]))
         if not self.frozen:
             self.history.note(np.fmax.reduce(self._held[:count]), np.full(len(self.channels), count))
@@ -87,22 +99,27 @@ class Load(TimeMonitor):
             self.refresh()
 
     def episode(self, signal: int, time: float) -> Episode:
-        channel = self.channels.of(signal).start
-        value, usual, limit = (float(each[channel]) for each in (self.latest.min(axis=0), self.usual, self.limits))
+        own, held = self.channels.of(signal), self.latest.min(axis=0)
+        way = int((held - self.limits)[own].argmax())
+        channel = own.start + way
+        value, usual, limit = (float(each[channel]) for each in (held, self.usual, self.limits))
         check = {"value": value, "usual": usual, "limit": limit, "worst": float(self.latest[:, channel].max())}
         since, learned_s = float(self.times[0, channel] - QUARTER_S), float(self.history.age[channel] * QUARTER_S)
-        return Episode(since, time, learned_s, 0, check, (value - usual) / (limit - usual))
+        return Episode(since, time, learned_s, way, check, min((value - usual) / (limit - usual), LARGEST[way]))
 
     def describe(self, signal: int, episode: Episode, time: float) -> Finding:
-        column, check = self.columns[signal], episode.check
-        present = -float(self.latest[-1, self.channels.of(signal).start])
-        value, usual, limit, worst = (-check[key] for key in ("value", "usual", "limit", "worst"))
-        reads, typical, bound = wording.amounts([present if present < limit else value, usual, limit], column)
-        text = (
-            f"{column.name} has been running low{wording.lasted(time - episode.since)}, at {reads} where {typical} is"
-            f" usual; in {wording.span(episode.learned_s)} it seldom ran under {bound}."
+        column, check, sign = self.columns[signal], episode.check, 2 * episode.way - 1
+        present = sign * float(self.latest[-1, self.channels.of(signal).start + episode.way])
+        value, usual, limit, worst = (sign * check[key] for key in ("value", "usual", "limit", "worst"))
+        reads, typical, bound = wording.amounts(
+            [present if sign * (present - limit) > 0 else value, usual, limit], column
         )
-        rule = f"IF {column.name} is running THEN it is about {typical} or more"
+        how, beyond, within = WORDS[episode.way]
+        text = (
+            f"{column.name} has been running {how}{wording.lasted(time - episode.since)}, at {reads} where {typical} is"
+            f" usual; in {wording.span(episode.learned_s)} it seldom ran {beyond} {bound}."
+        )
+        rule = f"IF {column.name} is running THEN it is about {typical} or {within}"
         value, usual, limit, present, worst = (float(f"{x:.6g}") for x in (value, usual, limit, present, worst))
         return Finding(column.name, [column.name], value, usual, rule, text, limit=limit, present=present, worst=worst)
 
@@ -125,6 +142,9 @@ class Load(TimeMonitor):
     def terms(self, signal: int) -> Terms | None:
         if not self.armed[signal]:
             return None
-        channel = self.channels.of(signal).start
-        bound, typical = wording.amounts([-self.limits[channel], -self.usual[channel]], self.columns[signal])
-        return Terms(f"Alarms if it keeps running at under {bound} (usually {typical} or more).", is_tight=True)
+        own, told = self.channels.of(signal), []
+        for way, (limit, usual) in enumerate(zip(self.limits[own].tolist(), self.usual[own].tolist(), strict=True)):
+            if limit < np.inf:
+                bound, typical = wording.amounts([abs(limit), abs(usual)], self.columns[signal])
+                told.append(f"{WORDS[way][1]} {bound} (usually {typical} or {WORDS[way][2]})")
+        return Terms(f"Alarms if it keeps running {' or '.join(told)}.", is_tight=True)
