@@ -1,15 +1,17 @@
 """Array habits that the detector's parts share."""
 
-import math
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agent.models.columns import Flags, Floats, Ints
 from agent.models.state import Stateful
 
 TINY = 1e-30
+# In place of a call's working arrays once it has ended. In a fleet, they would add up to megabytes.
+NOTHING: NDArray[Any] = np.zeros(0)
 Sources = Sequence[int | None]  # for each signal or channel, its index before a change, or None if it is new
 
 
@@ -56,12 +58,12 @@ def latest(flags: Flags) -> Ints:
 
 def when_last(flags: Flags, times: Floats, before: Floats) -> Floats:
     """The time of each column's last true flag, or `before` where it has none."""
-    return np.where(flags.any(axis=0), times[::-1][flags[::-1].argmax(axis=0)], before)
+    return np.where(np.logical_or.reduce(flags), times[::-1][flags[::-1].argmax(axis=0)], before)
 
 
 def filled(values: Floats, known: Flags) -> Floats:
     """Each value that is not known replaced by the last one that is, or by the first row's."""
-    return values if known.all() else np.take_along_axis(values, latest(known), 0)
+    return values if known.all() else values[latest(known), np.arange(values.shape[1])]
 
 
 def smaller(a: Floats, b: Floats) -> Floats:
@@ -70,19 +72,19 @@ def smaller(a: Floats, b: Floats) -> Floats:
 
 
 def average(values: Floats) -> Floats:
-    """The mean of each column without its NaNs; 0 if that leaves nothing."""
-    mean: Floats = np.add.reduce(values) / max(len(values), 1)
-    if math.isnan(mean.sum()):
-        known = values == values
-        mean = np.add.reduce(values, where=known) / np.maximum(np.add.reduce(known), 1)
+    """(..., d) from (..., n, d): the mean of each column without its NaNs; 0 if that leaves nothing."""
+    known, ones = values == values, np.ones(values.shape[-2])
+    mean: Floats = ones @ np.where(known, values, 0) / np.maximum(ones @ known, 1)
     return mean
 
 
 def quantiles(values: Floats, *shares: float) -> Floats:
     """Along the first axis and without NaNs; NaN where that leaves nothing. Far quicker than `np.nanquantile`."""
-    last = np.maximum(np.add.reduce(values == values) - 1, 0)
+    ordered = np.sort(values.reshape(len(values), -1), axis=0)
+    last = np.maximum(np.add.reduce(ordered == ordered) - 1, 0)
     places = (np.multiply.outer(shares, last) + 0.5).astype(np.intp)
-    return np.take_along_axis(np.sort(values, axis=0), places, 0)
+    picked: Floats = ordered[places, np.arange(len(last))]
+    return picked.reshape(len(shares), *values.shape[1:])
 
 
 def median(values: Floats) -> Floats:

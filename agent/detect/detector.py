@@ -7,7 +7,7 @@ import numpy as np
 from agent import config
 from agent.detect import tuning
 from agent.detect.activity import QUARTER_S, Activity, Switches
-from agent.detect.arrays import Sources, first
+from agent.detect.arrays import NOTHING, Sources, first
 from agent.detect.channels import Channels
 from agent.detect.clock import Clock
 from agent.detect.diary import Diary
@@ -120,11 +120,12 @@ class Detector:
     @property
     def idle_rows(self) -> float:
         """For so many more rows, nothing that is armed now can move an alarm before the present minute ends."""
-        if self.settings.warmup or self.deviation.armed.any() or self.pattern.armed.any():
+        if self.deviation.armed.any() or self.pattern.armed.any():
             return 0
         if self.incidents.waiting or any(each.episodes.open for each in (self.stuck, self.deviation, self.pattern)):
             return 0
-        return float((self.stuck.limits - self.stuck.run).min())
+        rows = float((self.stuck.limits.alarm - self.stuck.run).min())
+        return min(rows, self.settings.warmup - self.rows - 1) if self.settings.warmup else rows
 
     @property
     def nbytes(self) -> int:
@@ -157,12 +158,14 @@ class Detector:
             batch.run(self.deviation, steps._replace(doubted=batch.doubted[rows] | self.stuck.freezing), samples, whole)
             batch.run(self.pattern, steps._replace(doubted=batch.doubted[rows].copy()), samples, whole)
             expected, band = self.deviation.expected, self.deviation.band
+            self.deviation.expected = self.deviation.band = self.stuck.freezing = NOTHING
             band[band > LARGEST] = np.nan
             self.has_warmed_up |= bool(not self.settings.warmup and self.deviation.has_been_armed)
         else:
             expected = band = steps.values
         self.rows, self.age_s, self.last_s = self.rows + len(samples), float(batch.ages[-1]), float(times[-1])
-        return Verdicts(expected, band, batch.score[rows], self._changes(batch, samples))
+        changes = self._changes(batch, samples) if batch.events or self.incidents.open or self.incidents.waiting else []
+        return Verdicts(expected, band, batch.score[rows], changes)
 
     def _count_time(self, batch: Batch, values: Floats, fresh: Flags) -> None:
         sound, start = np.where(batch.doubted, np.nan, values) if batch.doubted.any() else values, 0

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from agent.detect import tuning, wording
-from agent.detect.arrays import TINY, Sources, average, median
+from agent.detect.arrays import NOTHING, TINY, Sources, average, median
 from agent.detect.episode import IDLE, Episode, Lesson, Policy
 from agent.detect.limits import History, record_of
 from agent.detect.monitors.monitor import Event, Evidence, RowMonitor, Setup, Steps, Terms
@@ -13,7 +13,7 @@ from agent.detect.residual.buffer import BLOCK, PAST
 from agent.detect.residual.isolation import isolate
 from agent.detect.residual.novelty import has_left_its_range, is_undetermined, was_seen
 from agent.detect.residual.predictor import Predictor
-from agent.detect.residual.residuals import Residuals
+from agent.detect.residual.residuals import Comparison, Residuals
 from agent.detect.residual.statistics import (
     CHANGE,
     CONTEXT,
@@ -81,7 +81,8 @@ class Deviation(RowMonitor):
     def judge(self, steps: Steps) -> tuple[Floats, list[Event]]:
         (self.expected, self.band), self._first_row = np.empty((2, *steps.values.shape)), self.rows
         verdicts = super().judge(steps)
-        self._statistics = self._ratios = self._breaches = np.zeros(0)  # in a fleet, these would add up to megabytes
+        self._statistics = self._ratios = self._breaches = self._within_s = NOTHING
+        self._compared = Comparison(NOTHING, NOTHING, NOTHING)
         return verdicts
 
     def measure(self, steps: Steps) -> Evidence:

@@ -10,10 +10,10 @@ import msgspec
 import numpy as np
 
 from agent.detect import clock, tuning, wording
-from agent.detect.arrays import Sources, tally, when_last
+from agent.detect.arrays import NOTHING, Sources, tally, when_last
 from agent.detect.episode import Episode, Lesson, Policy
 from agent.detect.limits import History, record_of
-from agent.detect.monitors.monitor import Evidence, RowMonitor, Setup, Steps, Terms
+from agent.detect.monitors.monitor import Event, Evidence, RowMonitor, Setup, Steps, Terms
 from agent.detect.verdicts import Finding
 from agent.models import fgri
 from agent.models.columns import Floats
@@ -98,15 +98,22 @@ class Pattern(RowMonitor):
     def room(self, times: Floats) -> int:
         return min(super().room(times), BLOCK - self.rows % BLOCK)
 
+    def judge(self, steps: Steps) -> tuple[Floats, list[Event]]:
+        verdicts = super().judge(steps)
+        self._x, self._levels, self._checked = NOTHING, None, (NOTHING, NOTHING)
+        return verdicts
+
     def measure(self, steps: Steps) -> Evidence:
         self._x = x = steps.values
         if self._has_clock:
             self._x = x = np.hstack((x, self.clock.read_plain(steps.times, steps.ages)))
+        score, self._levels = np.zeros(steps.values.shape), None
+        if not len(self.rules):
+            return Evidence(score, self._size)
         if steps.doubted.any():
             x = x.copy()
             x[:, : len(self.columns)][steps.doubted] = np.nan
         applies, broken = self._checked = self.rules.check(x)
-        score, self._levels = np.zeros(steps.values.shape), None
         if broken.any() or self.level.any():
             walk = self.level + np.cumsum(broken - self.relief * (applies & ~broken), axis=0)
             self._levels = (walk - np.minimum(np.minimum.accumulate(walk), 0)).round(9)
@@ -129,13 +136,13 @@ class Pattern(RowMonitor):
             self.since = when_last(broken & (misses == 1), steps.times, self.since)
             self.level, self.misses, self.tries = levels[-1].copy(), misses[-1].copy(), tries[-1].copy()
             np.maximum.at(peaks, self.heads, levels.max(axis=0))
-        self._last, self._taken = steps.values[-1], count
+        self._last, self._taken = steps.values[-1].copy(), count
         if not self.frozen:
             self.history.note(peaks, np.full(len(peaks), count))
             self.model.learn(self._x[:count])
             # FGRI describes what is, faults too. So its rules are not taken over until it has unlearned them.
-            faulty = np.full(count, True) if self.episodes.open else steps.doubted.any(axis=1)
-            for row in (self.rows + np.flatnonzero(faulty)).tolist():
+            faulty = range(count) if self.episodes.open else dict.fromkeys(steps.doubted.nonzero()[0].tolist())
+            for row in (self.rows + step for step in faulty):
                 self.tainted_until = min(
                     max(self.tainted_until, row) + 1 + tuning.UNLEARNING, row + tuning.LONGEST_TAINT
                 )
@@ -150,6 +157,7 @@ class Pattern(RowMonitor):
             # FGRI may drop a rule before the test is sure of its failure.
             in_doubt = (self.level > 2) & (self.tries < 2 * BLOCK) & (self._limits < np.inf)
             due = self.rows <= YOUNG_ROWS or self.rows % LONG_BLOCK == 0
+            due &= any(column.categorical for column in self.columns)  # only a state can break a rule
             if due and self.rows >= self.tainted_until and not self.episodes.open and not in_doubt.any():
                 self._take_rules()
         super().learn(time)

@@ -1,9 +1,11 @@
 """`stuck`: a signal that normally moves has sent the very same value for far longer than it ever did."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from agent.detect import tuning, wording
-from agent.detect.arrays import TINY, filled, tally, when_last
+from agent.detect.arrays import NOTHING, TINY, filled, tally, when_last
 from agent.detect.episode import Episode, Lesson, Policy
 from agent.detect.limits import History, record_of
 from agent.detect.monitors.monitor import Event, Evidence, RowMonitor, Setup, Steps, Terms
@@ -14,6 +16,14 @@ from agent.text import duration
 
 BLOCK, LONG_BLOCK, YOUNG_ROWS = 64, 512, 4096
 FULL_SCALE = 99.9, 100.0  # a valve or a hygrometer rests there
+
+
+class Limits(NamedTuple):
+    """All (d,), in repeats."""
+
+    alarm: Floats
+    suspicious: Floats
+    longest: Floats  # its record
 
 
 class Stuck(RowMonitor):
@@ -38,10 +48,9 @@ class Stuck(RowMonitor):
         self.accepted = np.full(width, np.nan)  # a value at which it may stand still
         self.resolution = np.full((2, width), np.inf)  # its smallest step: so far, and as of the last block
         self.prior = np.zeros(width)  # the run before this one, if a single step lay between them
+        self._limits: Limits | None = None
         self.learned_s = 0.0  # the age as of the last block
-        self.freezing: Flags = np.zeros(
-            (0, width), bool
-        )  # for the rows of the last call: it looks like the start of a fault
+        self.freezing: Flags = NOTHING  # for the rows of the last call: it looks like the start of a fault
         self.refresh()
 
     def refresh(self) -> None:
@@ -54,23 +63,30 @@ class Stuck(RowMonitor):
             else vouched | (readings >= tuning.STUCK_READINGS) & (self._life_s >= tuning.EARLY_S)
         )
         self.armed = ready & self.watched & numeric & (moves >= tuning.FEWEST_MOVES)
-        self.limits, self.suspicious = np.full((2, len(self.columns)), np.inf)
-        self.longest = np.zeros(len(self.columns))
+        self._is_vouched, self._limits = vouched, None
+
+    @property
+    def limits(self) -> Limits:
+        """Worked out when first needed in a block, which for a noisy signal is seldom."""
+        self._limits = self._limits or self._find_limits()
+        return self._limits
+
+    def _find_limits(self) -> Limits:
         if not self.armed.any():
-            return
+            return Limits(*np.full((2, len(self.columns)), np.inf), np.zeros(len(self.columns)))
+        readings, moves = self.settled[:2]
         record, moving = record_of(self.history.maxima), (moves + 1) / (readings + 2)
-        self.longest = np.nan_to_num(record.second)
         # The more of its time a signal is flat, the less a flat stretch means; and least before it has seen a night.
         young = np.where(
-            vouched, 0, np.minimum(tuning.TIMED_DAYS * tuning.DAY_S / (self._life_s + 1), tuning.STUCK_YOUTH)
+            self._is_vouched, 0, np.minimum(tuning.TIMED_DAYS * tuning.DAY_S / (self._life_s + 1), tuning.STUCK_YOUTH)
         )
         limits = record.limit(tuning.STUCK_MARGIN, (tuning.STUCK_TIMES - 1) * record.second)
         limits *= (1 + young * (1 - moving)) / np.sqrt(moving)
         fewest = np.clip(tuning.STUCK_S * readings / (self._life_s + TINY), tuning.SLOW_REPEATS, tuning.FEWEST_REPEATS)
         limits = np.fmax(limits, np.maximum(fewest, np.log(tuning.CHANCE) / np.log1p(-moving)))
         limits = np.fmax(limits / self.settings.sensitivity, 2 * self.history.allowed)
-        self.limits = np.where(self.armed, limits, np.inf)
-        self.suspicious = np.where(self.limits <= tuning.SUSPICIOUS_LIMIT, np.maximum(self.longest + 1, 2), np.inf)
+        limits, longest = np.where(self.armed, limits, np.inf), np.fmax(record.second, 0)
+        return Limits(limits, np.where(limits <= tuning.SUSPICIOUS_LIMIT, np.maximum(longest + 1, 2), np.inf), longest)
 
     @property
     def _life_s(self) -> Floats:
@@ -86,7 +102,9 @@ class Stuck(RowMonitor):
 
     def judge(self, steps: Steps) -> tuple[Floats, list[Event]]:
         self.freezing, self._first_row = np.zeros(steps.values.shape, bool), self.rows
-        return super().judge(steps)
+        verdicts = super().judge(steps)
+        self._x = self._new = self._steps = self._moved = self._runs = self._repeats = self._prior = NOTHING
+        return verdicts
 
     def measure(self, steps: Steps) -> Evidence:
         known = np.concatenate((self.last[None], steps.values))
@@ -96,15 +114,21 @@ class Stuck(RowMonitor):
         self._x, self._new = known[1:], new[1:]
         self._steps = np.abs(known[1:] - known[:-1])
         self._moved = self._new & (self._steps != 0)
-        self._runs = tally(self._new & ~self._moved, self._moved, self.run)
-        self._repeats, self._prior = self._runs * 1.0, np.zeros(self._runs.shape)
-        if self._runs.any() or self.run.any() or self.prior.any():
-            self._repeats *= self._weights(self._x)
-            # A coarse sensor on something that is settling stays longer at each step than at the last.
-            ended = np.vstack((self.run, self._runs[:-1])) * (self._steps < tuning.ONE_STEP * self.resolution[1])
-            self._prior = filled(np.vstack((self.prior, ended)), np.vstack((self.run >= 0, self._moved)))[1:]
-        score = self._repeats / np.maximum(self.limits, tuning.SETTLES * self._prior)
-        return Evidence(score, lambda j: tuning.GROSS * (self._x[:, j] == self.episodes.open[j].check["value"]))
+        repeated = self._new ^ self._moved
+        self._has_repeats = any(map(np.count_nonzero, (repeated, self.run, self.prior)))
+        if not self._has_repeats:
+            self._repeats = np.zeros(repeated.shape)
+            return Evidence(self._repeats.copy(), self._size)
+        self._runs = tally(repeated, self._moved, self.run)
+        self._repeats = self._runs * self._weights(self._x)
+        # A coarse sensor on something that is settling stays longer at each step than at the last.
+        ended = np.vstack((self.run, self._runs[:-1])) * (self._steps < tuning.ONE_STEP * self.resolution[1])
+        self._prior = filled(np.vstack((self.prior, ended)), np.vstack((self.run >= 0, self._moved)))[1:]
+        return Evidence(self._repeats / np.maximum(self.limits.alarm, tuning.SETTLES * self._prior), self._size)
+
+    def _size(self, signal: int) -> Floats:
+        size: Floats = tuning.GROSS * (self._x[:, signal] == self.episodes.open[signal].check["value"])
+        return size
 
     def _weights(self, x: Floats) -> Floats:
         """Repeats at rest are no evidence. They are little where it may be saturated, or a two-way flow at rest."""
@@ -117,15 +141,12 @@ class Stuck(RowMonitor):
     def take(self, steps: Steps) -> None:
         count, at = len(steps.times), self.rows - self._first_row
         x, moved, repeats = self._x[:count], self._moved[:count], self._repeats[:count]
-        self.prior = self._prior[count - 1].copy()
         for signal, episode in self.episodes.open.items():
             episode.check["repeats"] = float(repeats[:, signal].max(initial=episode.check.get("repeats", 0.0)))
-        self.freezing[at : at + count] = repeats >= self.suspicious
-        self.last, self.run, self.since = (
-            x[-1].copy(),
-            self._runs[count - 1].copy(),
-            when_last(moved, steps.times, self.since),
-        )
+        if self._has_repeats:
+            self.freezing[at : at + count] = repeats >= self.limits.suspicious
+            self.run, self.prior = self._runs[count - 1].copy(), self._prior[count - 1].copy()
+        self.last, self.since = x[-1].copy(), when_last(moved, steps.times, self.since)
         if not self.frozen:
             new = self._new[:count] & ~self.episodes.flags
             sorts = new, new & moved, new & (x == self.mode), new & (x < -tuning.AT_REST * self.range[1, 1])
@@ -149,7 +170,9 @@ class Stuck(RowMonitor):
             np.copyto(self.rest, rest, where=(self.last != self.mode) | ~self.armed)
             self.settled[:], self.learned_s, self.resolution[1] = self.counts, self.age_s, self.resolution[0]
             # A run that may yet prove a fault must not lift its own limit.
-            free = ~self.episodes.flags & ((self.run * self._weights(self.last) <= self.longest) | ~self.armed)
+            free = ~self.episodes.flags
+            if self._has_repeats:
+                free &= (self.run * self._weights(self.last) <= self.limits.longest) | ~self.armed
             self.history.close(free, tuning.LONGEST_ERA_S * readings / (self._life_s + 1))
             self.refresh()
         super().learn(time)
@@ -161,7 +184,7 @@ class Stuck(RowMonitor):
                 time,
                 float(self.life_s[j]),
                 0,
-                {"value": float(self.last[j]), "longest": float(self.longest[j])},
+                {"value": float(self.last[j]), "longest": float(self.limits.longest[j])},
                 tuning.GROSS,
             )
             for j in signals
@@ -189,7 +212,7 @@ class Stuck(RowMonitor):
                 "" if self.settings.warmup else f" in {tuning.STUCK_READINGS} readings"
             )
             return self.warming(signal) or Terms(f"Arms once it has shown {needed} or more.")
-        repeats = int(self.limits[signal]) + 2
+        repeats = int(self.limits.alarm[signal]) + 2
         about = duration(repeats * self._life_s[signal] / readings)
         text = f"Alarms if it sends the same value {repeats} times in a row (about {about})"
         if (value := float(self.accepted[signal])) == value:

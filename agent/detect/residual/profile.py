@@ -9,6 +9,7 @@ from agent.models.state import schema
 
 BASELINE_ROWS = 32
 LONGEST_MEMORY = 1 << 20
+UNBOUNDED = np.array([-np.inf, np.inf])[:, None, None]
 
 
 class Profile(Columnar):
@@ -48,21 +49,18 @@ class Profile(Columnar):
         np.fmin(self.resolution, np.fmin.reduce(np.where(steps > 0, steps, np.nan)), out=self.resolution, where=use)
         np.fmin(self.low, np.fmin.reduce(values), out=self.low, where=use)
         np.fmax(self.high, np.fmax.reduce(values), out=self.high, where=use)
-        mean, error = average(values), average(np.abs(residuals))
+        mean, error, bias, squared_error = average(np.array((values, np.abs(residuals), residuals, residuals**2)))
         offsets = values - np.where(self.rows > 0, self.mean, mean)
+        variance, swing, sway = average(np.array(((values - mean) ** 2, np.abs(offsets), offsets)))
+        step, noise = average(np.array((steps, np.minimum(np.abs(residuals[1:] - residuals[:-1]), steps))))
         # A stretch of errors in a signal that is well explained may be a fault that was missed.
         settled = (self.rows > tuning.RANGE_ROWS) & self.is_explained(tuning.ROBUST)
         tame = np.where(settled, np.minimum(2 * self.error / (error + TINY), 1), 1)
         self.rows += count
         # Twice a plain mean's weight, so that a bad start fades.
         weight = np.minimum(2 * count / np.minimum(np.maximum(self.rows, 1), LONGEST_MEMORY), 1)
-        block = (
-            *(mean, average((values - mean) ** 2) + (1 - weight) * (mean - self.mean) ** 2),
-            *(average(np.abs(offsets)), np.abs(average(offsets)), average(steps)),
-            *(error * tame, np.abs(average(residuals)) * tame),
-            average(np.minimum(np.abs(residuals[1:] - residuals[:-1]), steps)),
-            average(residuals**2),
-        )
+        variance += (1 - weight) * (mean - self.mean) ** 2
+        block = mean, variance, swing, np.abs(sway), step, error * tame, np.abs(bias) * tame, noise, squared_error
         self.moments += weight * (np.array(block) - self.moments)
         gaps = np.isnan(values).any() & (self.usual_spread > 0)
         np.copyto(
@@ -72,19 +70,19 @@ class Profile(Columnar):
         )
         before = self.baseline[:2].copy()
         self.settle(values[-BASELINE_ROWS:], residuals[-BASELINE_ROWS:], use)
-        np.minimum(self.bounds[0], before, out=self.bounds[0], where=use & (self.rows > count))
-        np.maximum(self.bounds[1], before, out=self.bounds[1], where=use & (self.rows > count))
+        had_baseline = use & (self.rows > count)
+        np.minimum(self.bounds[0], before, out=self.bounds[0], where=had_baseline)
+        np.maximum(self.bounds[1], before, out=self.bounds[1], where=had_baseline)
 
     def settle(self, values: Floats, residuals: Floats, signals: Flags) -> None:
         """From now on the signals' changes count from these rows."""
         known = signals & (residuals == residuals).any(axis=0)
-        np.copyto(self.usual_value, average(values), where=known)
-        np.copyto(self.usual_residual, average(residuals), where=known)
+        np.copyto(self.baseline[:2], average(np.array((values, residuals))), where=known)
         np.copyto(self.bounds, self.baseline[:2], where=known)
 
     def lose_track(self, signals: Flags) -> None:
         """These signals have not been seen for a while, so wherever they are now is no change."""
-        self.bounds[0][:, signals], self.bounds[1][:, signals] = -np.inf, np.inf
+        np.copyto(self.bounds, UNBOUNDED, where=signals)
 
     def shift(self, signal: int, offset: float) -> None:
         for level in self.mean, self.low, self.high, self.usual_value, self.bounds[:, 0]:

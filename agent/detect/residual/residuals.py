@@ -72,8 +72,9 @@ class Residuals(Columnar):
         # A relation may go on beyond the range seen, or saturate there. Neither is a fault.
         expected = np.minimum(np.maximum(expected, np.fmin(self._range[0], values)), np.fmax(self._range[1], values))
         # Less is known under a rule with a large error, and much less where an input is missing.
-        gaps = np.isnan(buffer.values[wider]).any(axis=1, keepdims=True)
-        weight = np.minimum(self._spread / (spread + TINY), 1) ** np.where(gaps[1:] | gaps[:-1], 2, 0.5)
+        gaps = np.logical_or.reduce(np.isnan(buffer.values[wider]), axis=1, keepdims=True)
+        share = np.minimum(self._spread / (spread + TINY), 1)
+        weight = np.where(gaps[1:] | gaps[:-1], share * share, np.sqrt(share))
         buffer.residuals[rows] = np.where(doubted[1:] & ~suspects, np.nan, (values - expected) * weight)
         return Comparison(expected, spread, weight)
 

@@ -4,6 +4,7 @@ K rules are a (K, 2, slots) array of TERM: a body and a head, each a conjunction
 `x = v` is the range that holds v alone. Rows are kept as (signals, n) float32.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -89,8 +90,13 @@ def pack(flags: Flags) -> Array:
 
 def count(sets: Array) -> Array:
     """The rows in each bit set. A matrix product sums a short last axis several times faster than `sum`."""
-    counts: Array = np.bitwise_count(sets).astype(np.float32) @ np.ones(sets.shape[-1], np.float32)
+    counts: Array = np.bitwise_count(sets).astype(np.float32) @ _ones(sets.shape[-1])
     return counts
+
+
+@cache
+def _ones(words: int) -> Array:
+    return np.ones(words, np.float32)
 
 
 def count_pairs(first: Array, second: Array) -> Array:

@@ -4,7 +4,6 @@ Shapes use T targets, F input columns, P terms of a consequent (the constant, th
 S fuzzy sets, n rows of a call or block, and N rows of the window.
 """
 
-import copy
 from typing import Any, Self
 
 import numpy as np
@@ -23,10 +22,10 @@ class PerTarget(Stateful):
 
     def take(self, targets: Ints) -> Self:
         """A copy that holds only these targets."""
-        part = copy.copy(self)
+        part = object.__new__(type(self))
         for name in self.saved.values():
             value = getattr(self, name)
-            setattr(part, name, value.take(targets) if isinstance(value, PerTarget) else value[targets])
+            setattr(part, name, value.take(targets) if isinstance(value, PerTarget) else value.take(targets, axis=0))
         return part
 
     def put(self, targets: Ints, part: Self) -> None:
@@ -50,7 +49,8 @@ def pick(values: NDArray[Any], index: NDArray[np.integer[Any]]) -> NDArray[Any]:
 
 def diagonal(matrices: Reals) -> Reals:
     """A writable view of each matrix's diagonal."""
-    view: Reals = np.einsum("...ii->...i", matrices)
+    view = matrices.diagonal(0, -2, -1)
+    view.setflags(write=True)
     return view
 
 

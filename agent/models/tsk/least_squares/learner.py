@@ -104,14 +104,14 @@ class LeastSquares(Learner):
         self.notes.due[targets] = np.minimum(self.notes.due[targets], earliest)
 
     def _due(self) -> Ints:
-        """The targets to review now, the longest overdue first."""
+        """The targets to review now: all in their own order, or else the longest overdue first."""
         late = self.rules.seen - self.notes.due
         count = min(np.count_nonzero(late >= 0), 1 + REVIEWED_ROWS // (self.window.size + 1))
-        return np.argsort(-late, kind="stable")[:count]
+        return np.arange(count) if count == len(late) else np.argsort(-late, kind="stable")[:count]
 
     def _review(self, table: Table, place: slice, targets: Ints) -> None:
-        alone = len(self.allowed) == 1
-        rules, notes = (self.rules, self.notes) if alone else (self.rules.take(targets), self.notes.take(targets))
+        is_all = len(targets) == len(self.allowed)
+        rules, notes = (self.rules, self.notes) if is_all else (self.rules.take(targets), self.notes.take(targets))
         review = Review(
             table, place, Roles(self.categorical, self.allowed[targets], self.in_premises), rules, notes, self.settings
         )
@@ -122,6 +122,6 @@ class LeastSquares(Learner):
         longest = np.maximum(wait, rules.seen * np.minimum(rules.seen / YOUNG_ROWS, 2))
         notes.due[:] = rules.seen + np.maximum(np.minimum(wait * 2**notes.idle, longest), 1)
         notes.best[:] = np.vecdot(rules.share, rules.mse)
-        if not alone:
+        if not is_all:
             self.rules.put(targets, rules)
             self.notes.put(targets, notes)

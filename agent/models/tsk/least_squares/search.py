@@ -32,7 +32,8 @@ def sample_rows(weights: Reals, count: int) -> tuple[Ints, Floats]:
     """Draws rows (Q, count) evenly, in proportion to weights (Q, N). Also returns how often one recurs (Q,)."""
     running = weights.cumsum(axis=1, dtype=np.float64)
     marks = (running * (count / running[:, -1:]) + 0.5).astype(np.intp)
-    draws = np.diff(marks, axis=1, prepend=0)
+    draws = marks.copy()
+    draws[:, 1:] -= marks[:, :-1]
     rows = np.repeat(np.arange(draws.size), draws.ravel()).reshape(-1, count) % weights.shape[1]
     return rows, np.vecdot(draws, draws) / count
 
@@ -119,10 +120,10 @@ def _candidates(u: Reals, residual: Reals, categorical: Flags) -> tuple[Reals, R
 def _position(u: Reals, cuts: Reals, widths: Reals, categorical: Flags) -> Reals:
     """Where the rows lie in each candidate's transition. `categorical` indexes the axes before the cuts' own."""
     position = u - cuts
-    labels = (slice(None), categorical) if categorical.ndim == 1 else categorical
-    matches = np.where(position[labels] == 0, 0.5, -0.5)
     position *= 1 / np.maximum(widths, 1e-6)
-    position[labels] = matches
+    if categorical.any():
+        labels = (slice(None), categorical) if categorical.ndim == 1 else categorical
+        position[labels] = np.where(position[labels] == 0, 0.5, -0.5)
     return position
 
 
