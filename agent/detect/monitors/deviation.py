@@ -35,6 +35,8 @@ from agent.detect.verdicts import Finding
 from agent.models.columns import Flags, Floats
 from agent.models.state import schema
 
+LEISURE_ROWS = 4096  # before it is armed: by then, how its first rows were learned hardly shows
+
 
 class Deviation(RowMonitor):
     name = kind = "deviation"
@@ -179,7 +181,7 @@ class Deviation(RowMonitor):
 
     def learn(self, time: float) -> None:
         if not self.model.buffer.room:
-            count = self.model.end_block(self.frozen, tolerant=self.history.allowed[LONG, LEVEL] > 0)
+            count = self.model.end_block(self.frozen, self.history.allowed[LONG, LEVEL] > 0, self._is_leisurely())
             self.history.note(self.largest[0], count)
             self.largest[0], self.largest[1] = self.largest[1], 0
             longest = np.maximum(tuning.LONGEST_ERA_S * self.rows / (self.age_s + 1), BLOCK)
@@ -191,6 +193,10 @@ class Deviation(RowMonitor):
                 self._set_limits()
             self.refresh()
         super().learn(time)
+
+    def _is_leisurely(self) -> bool:
+        """Whether a fast stream has thousands of rows to go before it is armed. Frequent updates are wasted on it."""
+        return not self.settings.warmup and (tuning.EARLY_S / (self.age_s + 1) - 1) * self.rows > LEISURE_ROWS
 
     def _is_early(self) -> bool:
         return not self.settings.warmup and tuning.EARLY_ROWS <= self.rows < tuning.EARLY_ROWS + 2 * BLOCK

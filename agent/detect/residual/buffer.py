@@ -43,9 +43,10 @@ class Buffer(Columnar):
         gaps = np.abs(self.times[rows][1:] - self.times[rows][:-1])
         return float(gaps.sum() - gaps.max()) / (len(gaps) - 1)
 
-    def next_block(self) -> None:
-        """Short blocks at first, so that a young model keeps up."""
+    def next_block(self, is_leisurely: bool) -> None:
+        """Short blocks at first, so that a young model keeps up. At leisure, they double at once."""
         for rows in self.values, self.residuals, self.doubted, self.times:
             rows[:PAST] = rows[self.end - PAST : self.end]
         self.end, self.previous = PAST, self.length
-        self.length = BLOCK // (4 if self.rows < 256 else 2 if self.rows < 1024 else 1)
+        usual = BLOCK // (4 if self.rows < 256 else 2 if self.rows < 1024 else 1)
+        self.length = min(max(self.rows * is_leisurely, usual), BLOCK)

@@ -84,7 +84,7 @@ class Residuals(Columnar):
         self.sound[1] &= ~np.logical_or.reduce(buffer.doubted[buffer.end : buffer.end + count])
         buffer.end, buffer.rows = buffer.end + count, buffer.rows + count
 
-    def end_block(self, frozen: bool, tolerant: Flags) -> Floats:
+    def end_block(self, frozen: bool, tolerant: Flags, is_leisurely: bool) -> Floats:
         """Returns how many of the waiting rows (d,) were learned. The `tolerant` signals learn any error."""
         buffer, profile, sound = self.buffer, self.profile, self.sound[0] & self.sound[1]
         count = np.zeros(len(sound))
@@ -96,6 +96,7 @@ class Residuals(Columnar):
             robust = (profile.rows > tuning.RANGE_ROWS / 2) & profile.is_explained(tuning.ROBUST) & ~tolerant
             outliers = (np.abs(residuals) > np.maximum(tuning.OUTLIER * profile.error, profile.scale)) & robust
             outliers &= ~self.is_news[0]
+            self.predictor.bank.is_leisurely = is_leisurely
             self.predictor.learn(buffer, values, outliers)
             count += (residuals == residuals).sum(axis=0)
             profile.lose_track(sound & (count == 0))
@@ -108,7 +109,7 @@ class Residuals(Columnar):
         for pair, fresh in (self.spreads, 0), (self.sound, True), (self.is_news, False):
             pair[0], pair[1] = pair[1], fresh
         self.gap_s = max(SHORTEST_GAP_S, GAP_ROWS * buffer.period_s(buffer.latest(buffer.length)))
-        buffer.next_block()
+        buffer.next_block(is_leisurely)
         self.refresh()
         return count
 

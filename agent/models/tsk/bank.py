@@ -21,6 +21,7 @@ from agent.models.tsk.window import Window, gather
 
 LARGEST = 1e100  # anything larger counts as missing, so that squares stay finite
 CHUNK_CELLS = 1 << 16  # targets × rules × rows predicted at once, which bounds the temporaries
+LEISURELY_GROWTH = 3  # times the rows so far
 
 
 class Forecast(NamedTuple):
@@ -70,6 +71,7 @@ class Bank(Stateful):
             self.rulebase, self.window, Roles(self.categorical, self.allowed, self.in_premises), settings
         )
         self.until_update = self.learner.block_rows(0)
+        self.is_leisurely = False  # no prediction is needed soon, so blocks grow quickly to their full length
         self.restarted = 0  # the row at which a target last began from nothing
         self._refresh()
 
@@ -233,7 +235,9 @@ class Bank(Stateful):
         return bool(drifts)
 
     def _await_block(self) -> None:
-        self.until_update = self.learner.block_rows(self.window.rows - self.restarted)
+        age = self.window.rows - self.restarted
+        least = min(LEISURELY_GROWTH * age, self.settings.longest_block) if self.is_leisurely else 0
+        self.until_update = max(self.learner.block_rows(age), least)
         self.window.make_room(self.until_update)
 
 
