@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 State = dict[str, Any]
 
@@ -30,11 +31,15 @@ class Stateful:
             if isinstance(current, Stateful):
                 current.restore(stored)
             elif isinstance(current, np.ndarray):
-                if (stored["dtype"], tuple(stored["shape"])) != (current.dtype.str, current.shape):
-                    raise ValueError(f"{type(self).__name__}.{name} was saved with another shape or type")
-                current[...] = np.frombuffer(stored["data"], current.dtype).reshape(current.shape)
+                fill(current, stored, f"{type(self).__name__}.{name}")
             else:
                 setattr(self, name, stored)
+
+
+def fill(array: NDArray[Any], stored: State, name: str) -> None:
+    if (stored["dtype"], tuple(stored["shape"])) != (array.dtype.str, array.shape):
+        raise ValueError(f"{name} was saved with another shape or type")
+    array[...] = np.frombuffer(stored["data"], array.dtype).reshape(array.shape)
 
 
 def plain(value: Any) -> Any:

@@ -48,7 +48,7 @@ class Deviation(RowMonitor):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         width = len(self.columns)
-        self.predictor = Predictor(self.columns, self.settings.tsk, self.clock)
+        self.predictor = Predictor(self.columns, self.settings, self.clock)
         self.model, self.history = Residuals(self.predictor), History(SHAPE, width, BLOCK // 4)
         self.largest = np.zeros((2, *SHAPE, width))  # the statistics of the waiting block, and of the present one
         self.limits = np.full((*SHAPE, width), np.inf)

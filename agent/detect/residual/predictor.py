@@ -25,7 +25,7 @@ class Predictor(Stateful):
 
     saved = schema("bank", "span_s", "shift_s")
 
-    def __init__(self, columns: list[Column], settings: config.Tsk, local_time: clock.Clock) -> None:
+    def __init__(self, columns: list[Column], settings: config.Stream, local_time: clock.Clock) -> None:
         self.columns, self.local_time = columns, local_time
         self.shift_s = 0.0  # from the present time zone to the one that its rules were learned in
         self.numeric = np.array([not column.categorical for column in columns])
@@ -34,7 +34,9 @@ class Predictor(Stateful):
         # Premises speak only of this row, the hour and the weekend, so that a person can read them.
         plain = [True] * len(columns) + [False] * len(columns) + clock.PLAIN
         categorical = [column.categorical for column in self._inputs]
-        self.bank = tsk.Bank(categorical, allowed, bank_settings(settings, len(columns)), plain)
+        # In a fleet, memory counts many times over.
+        own = replace(bank_settings(settings.tsk, len(columns)), compact=bool(settings.fleet))
+        self.bank = tsk.Bank(categorical, allowed, own, plain)
         self.span_s = 0.0  # the time that the learned rows cover
         self._admit_clock()
 
@@ -109,7 +111,7 @@ class Predictor(Stateful):
         window = self.bank.window
         y = window.y[signal, : window.learned]
         kept = np.flatnonzero((y == y) & (window.stamps[: window.learned] < window.rows - skipped_rows))
-        return window.x[inputs][:, kept], y[kept]
+        return window.x[inputs][:, kept].astype(float), y[kept].astype(float)
 
     def rules(self) -> dict[str, list[dict[str, Any]]]:
         inputs, seen = self._inputs, self.bank.rulebase.seen

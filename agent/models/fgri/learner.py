@@ -43,4 +43,4 @@ class Learner(Stateful, ABC):
 
     @property
     def nbytes(self) -> int:
-        return self.library.records.nbytes
+        return self.library.capacity * self.library.rules.itemsize

@@ -1,4 +1,4 @@
-"""The rule set: a table of fixed capacity that mined rules enter and obsolete ones leave."""
+"""The rule set: a table of limited size that mined rules enter and obsolete ones leave."""
 
 from collections.abc import Callable
 
@@ -11,22 +11,33 @@ from agent.models.fgri.selection import BETTER, Overlap, best_first, distinct
 from agent.models.fgri.settings import Settings
 from agent.models.fgri.terms import HEAD, UNUSED, Array, Rows, blank
 from agent.models.fgri.window import RECENT_ROWS, Window, memory_of
-from agent.models.state import Stateful, schema
+from agent.models.state import State, Stateful, fill, plain, schema
 
 TRIAL_ROOM = 32
 
 
 class Library(Stateful):
-    saved = schema("records", "size", "made", "revision")
+    saved = schema("made", "revision")
 
     def __init__(self, width: int, room: int, settings: Settings) -> None:
         self.width, self.settings = width, settings
-        self.records = np.zeros(room + TRIAL_ROOM, records.record_type(settings.slots))
-        self.size = self.made = self.revision = 0
+        self.capacity, self.rules = room + TRIAL_ROOM, np.zeros(0, records.record_type(settings.slots))
+        self.made = self.revision = 0
 
     @property
-    def rules(self) -> Array:
-        return self.records[: self.size]
+    def size(self) -> int:
+        return len(self.rules)
+
+    def state(self) -> State:
+        """With the free places, so that its arrays have one shape."""
+        free = np.zeros(self.capacity - self.size, self.rules.dtype)
+        return super().state() | {"records": plain(np.concatenate([self.rules, free])), "size": self.size}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        stored = np.zeros(self.capacity, self.rules.dtype)
+        fill(stored, state["records"], "Library.records")
+        self.rules = stored[: state["size"]].copy()
 
     def shown(self) -> Array:
         """The records of the rules to show, best first."""
@@ -73,11 +84,7 @@ class Library(Stateful):
         for field in "table", "cusum", "place", "tested", "missed":
             rules[field][failed] = 0
         rules["since"][failed] = now
-        self._keep(rules[rules["phase"] != FREE])
-
-    def _keep(self, rules: Array) -> None:
-        self.size = len(rules)
-        self.records[: self.size] = rules
+        self.rules = rules[rules["phase"] != FREE]
 
     def admit(
         self, mined: Array, rows: Rows, window: Window, merit: Callable[[Array], Array], hide_repeats: bool
@@ -107,20 +114,20 @@ class Library(Stateful):
             self._add(terms[fresh], window)
 
     def _add(self, terms: Array, window: Window) -> None:
-        rules, capacity, now = self.rules, len(self.records), window.now
+        rules, capacity, now = self.rules, self.capacity, window.now
         if (short := self.size + len(terms) - capacity) > 0:
             # Rules on show and young trials stay. Of the others, the weakest go.
             young = (rules["phase"] == TRIAL) & (now - rules["since"] < max(RECENT_ROWS, window.span // 8))
             spare = ((rules["place"] == HIDDEN) & ~young).nonzero()[0]
             dormant = rules["phase"][spare, None] == DORMANT
             worth = measures.f1(np.where(dormant, rules["past"][spare], rules["table"][spare]).T)
-            self._keep(np.delete(rules, spare[best_first(-worth)[:short]]))
+            self.rules = np.delete(rules, spare[best_first(-worth)[:short]])
         terms = terms[: capacity - self.size]
-        new = np.zeros(len(terms), self.records.dtype)
+        new = np.zeros(len(terms), rules.dtype)
         new["terms"], new["id"] = terms, self.made + 1 + np.arange(len(terms))
         new["phase"], new["since"], new["applied_at"] = TRIAL, now, now
         new["memory"] = memory_of(terms["signal"], window.memory)
-        self._keep(np.concatenate([self.rules, new]))
+        self.rules = np.concatenate([self.rules, new])
         self.made += len(terms)
 
     def choose(self, places: Callable[[Array, Rows], Ints], rows: Rows) -> None:
@@ -144,8 +151,8 @@ class Library(Stateful):
             & np.append(may_head, [True, True])[signals[:, HEAD]].all(axis=1)
             & (settings.preset == source.settings.preset)
         ).nonzero()[0]
-        fits = np.sort(fits[best_first(old["place"][fits])[: len(self.records)]])
-        self.size, self.made = len(fits), source.made
+        fits = np.sort(fits[best_first(old["place"][fits])[: self.capacity]])
+        self.rules, self.made = np.zeros(len(fits), self.rules.dtype), source.made
         self.revision = source.revision + bool(np.delete(old["place"], fits).any())
         for field in set(old.dtype.names or ()) - {"terms"}:
             self.rules[field] = old[field][fits]

@@ -3,6 +3,8 @@
 mined -> TRIAL -> LIVE <-> DORMANT. A failed trial is dropped, and the dormant give way when room is short.
 """
 
+from functools import cache
+
 import numpy as np
 
 from agent.models.columns import Flags, Floats
@@ -15,6 +17,7 @@ REFUTED_NATS = 12
 MAX_MEMORY = 200  # neighbouring rows that count as one against a rule, so that slow signals' rules fall too
 
 
+@cache
 def record_type(slots: int) -> np.dtype[np.void]:
     return np.dtype(
         [

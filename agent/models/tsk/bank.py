@@ -64,7 +64,7 @@ class Bank(Stateful):
                 "allowed needs a row for each target and a column for each input, and one of each at least"
             )
         terms = 1 + min(settings.max_inputs, int(self.allowed.sum(axis=1).max()))
-        self.window = Window(inputs, targets, settings.window)
+        self.window = Window(inputs, targets, settings.window, settings.compact)
         self.rulebase = RuleBase(targets, terms, settings)
         learner = LeastSquares if settings.learner == "least-squares" else PaperLearner
         self.learner = learner(
@@ -185,9 +185,8 @@ class Bank(Stateful):
         bank._await_block()
         bank._refresh()
         waiting = slice(self.window.learned, self.window.size)
-        bank.absorb(
-            gather(self.window.x[:, waiting], input_sources).T, gather(self.window.y[:, waiting], target_sources).T
-        )
+        x, y = self.window.inputs(waiting), self.window.targets(waiting)
+        bank.absorb(gather(x, input_sources).T, gather(y, target_sources).T)
         return bank
 
     def restore(self, state: State) -> None:
@@ -215,7 +214,8 @@ class Bank(Stateful):
     def _learn_block(self, block: Evaluation | None) -> bool:
         """Returns whether a rule has drifted."""
         window, rules, settings = self.window, self.rulebase, self.settings
-        x, y = window.x[:, window.learned : window.size], window.y[:, window.learned : window.size]
+        waiting = slice(window.learned, window.size)
+        x, y = window.inputs(waiting), window.targets(waiting)
         block = block or self.evaluate(x, bool(np.isnan(x).any()))
         mse = rules.mse.copy()
         trust = rules.record(block, y, serial=settings.learner == "least-squares" and settings.drift_ratio < np.inf)

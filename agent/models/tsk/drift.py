@@ -52,7 +52,7 @@ def distrust(
     old = int(np.searchsorted(window.stamps[: window.size], window.rows - rows))
     inference = Inference(premises)
     trust = window.trust[t, :old]
-    trust *= kept[: inference.rules] @ inference.firing(inference.memberships(window.x[:, :old], True))[0]
+    trust *= kept[: inference.rules] @ inference.firing(inference.memberships(window.inputs(slice(old)), True))[0]
     trust[trust < 1e-3] = 0
 
 

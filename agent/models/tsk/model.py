@@ -92,7 +92,7 @@ class TSK(Stateful):
     def _next_block(self) -> None:
         window, rules = self.bank.window, self.bank.rulebase
         last = slice(max(0, window.size - LAGS), window.size)
-        raw = self.bank.evaluate(window.x[:, last], True).mean[0]
+        raw = self.bank.evaluate(window.inputs(last), True).mean[0]
         span = float(rules.consequents.ceiling[0, 0] - rules.consequents.floor[0, 0])
         expected = float(rules.share[0] @ rules.mse[0]) * self.bank.until_update
-        self.correction.next_block(raw, window.y[0, last], span, expected)
+        self.correction.next_block(raw, window.targets(last)[0], span, expected)

@@ -34,14 +34,14 @@ def describe(rules: RuleBase, window: Window, t: int, which: Ints, columns: list
     """The rules `which` of target t. The numbers are exact; the text rounds them, and keeps few terms."""
     own = rules.take(np.array([t]))
     step = 1 + window.learned // ROWS
-    x, trust = window.x[:, : window.learned : step], window.trust[t, : window.learned : step]
+    x, trust = window.inputs(slice(0, window.learned, step)), window.trust[t, : window.learned : step]
     seen = own.evaluate(Inference(own.premises), x, True)
     described = []
     for rule in which:
         literals = _literals(own.premises, rule, columns, x)
         then, terms, level, resolution = _consequent(own, rule, seen.terms[0], seen.firing[0, rule] * trust, columns)
         body, error = _premise_text(literals, columns, x), float(np.sqrt(own.mse[0, rule]))
-        text = f"{target.name} ≈ {_value(terms, level, resolution, error, target, window.y[t, : window.learned])}"
+        text = f"{target.name} ≈ {_value(terms, level, resolution, error, target, window.targets(slice(window.learned))[t])}"
         described.append(
             {
                 "text": f"IF {body} THEN {text}" if body else text,
@@ -55,7 +55,7 @@ def describe(rules: RuleBase, window: Window, t: int, which: Ints, columns: list
 
 
 def premise(rules: RuleBase, window: Window, t: int, rule: int, columns: list[Column]) -> str:
-    own, x = rules.premises.take(np.array([t])), window.x[:, : window.learned : 1 + window.learned // ROWS]
+    own, x = rules.premises.take(np.array([t])), window.inputs(slice(0, window.learned, 1 + window.learned // ROWS))
     return _premise_text(_literals(own, rule, columns, x), columns, x)
 
 

@@ -37,6 +37,7 @@ class Settings:
     max_literals: int | None = 8  # in one premise; None leaves it to max_rules
     max_inputs: int = 16  # in one target's consequents; with more on offer they are chosen online
     window: int = 4096  # rows kept: the newest, and an ever thinner sample of the older ones
+    compact: bool = False  # whether they are kept in single precision, for as long as that blurs no value
     reach: float = 0.15  # how far inputs and predictions may leave the range seen, in widths of that range
 
     correction: bool = True  # whether TSK adds what its recent errors foretell; a Bank never does

@@ -36,7 +36,7 @@ class Table:
         inputs = len(categorical)
         self.categorical = categorical
         self.trust = window.trust[targets, : window.size]
-        x = window.x[:, : window.size]
+        x = window.inputs(slice(window.size))
         values = np.concatenate((x, np.where(self.trust > 0, window.y[targets, : window.size], np.nan)))
         self.latest_x, self.latest_y = x[:, -SAMPLE:], values[inputs:, -SAMPLE:].copy()  # in their own units
         scales = measure(values)

@@ -44,6 +44,7 @@ class LeastSquares(Learner):
     def learn(self, block: Evaluation, x: Floats, y: Floats, trust: Floats) -> None:
         """One Newton step a rule, with the curvature of all the rows that it has covered."""
         notes, then, extent = self.notes, self.rules.consequents, block.firing.shape[1]
+        notes.reserve(extent)
         mse = np.vecdot(self.rules.share, self.rules.mse)
         np.minimum(notes.best, mse, out=notes.best)
         if len(worse := np.flatnonzero(mse > WORSE * notes.best)):
@@ -124,4 +125,5 @@ class LeastSquares(Learner):
         notes.best[:] = np.vecdot(rules.share, rules.mse)
         if not is_all:
             self.rules.put(targets, rules)
+            self.notes.reserve(notes.curvature.shape[1])
             self.notes.put(targets, notes)

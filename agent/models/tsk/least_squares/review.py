@@ -128,6 +128,7 @@ class Review:
 
     def _fit(self) -> None:
         notes, extent, sample = self.notes, self.inference.rules, self._sample()
+        notes.reserve(extent)
         if extent == 1:
             self._weights()[:], notes.curvature[:, :1] = fit_line(sample, self.noise)
             return

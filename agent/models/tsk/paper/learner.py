@@ -152,7 +152,7 @@ class PaperLearner(Learner):
         window, k = self.window, self.settings.k
         first = np.searchsorted(window.stamps[: window.size], self.counted)
         self.counted = window.rows
-        for column, values in enumerate(window.x[:, : window.size]):
+        for column, values in enumerate(window.inputs(slice(window.size))):
             if self.categorical[column]:
                 labels, times = np.unique(values[~np.isnan(values)], return_counts=True)
                 for i, label in enumerate(np.sort(labels[np.argsort(-times, kind="stable")[:k]])):
