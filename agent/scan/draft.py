@@ -10,7 +10,7 @@ import yaml
 
 from agent.config import Config, Seconds
 from agent.scan.devices import Member
-from agent.scan.listing import cadence, spread, unheard
+from agent.scan.inventory import cadence, spread, unheard
 from agent.scan.planned import Plan, Planned
 from agent.text import listing, printable
 
@@ -31,6 +31,7 @@ HEADER = """\
 #   where     picks one sender among those that share a topic
 #   topics    every field of these is a signal, unless `ignore` has it
 """
+COMMANDS = "# allow_commands: true  # obey accept, shelve, reset and the like, from anyone whom the broker lets publish"
 BY_WILL = "Known only by its last will, so its signals are found as they come. A longer scan gives a better entry."
 
 
@@ -38,9 +39,11 @@ def draft(settings: Config, plan: Plan) -> str:
     """`settings` supplies everything but the streams."""
     lines = [HEADER, f"id: {_yaml(settings.id)}"]
     lines.append(f"broker: {_yaml({'host': settings.broker.host} | _changed(settings.broker))}")
-    lines.append(f"timezone: {_yaml(settings.timezone)}  # this machine's; daily rhythms follow its clock changes")
+    lines.append(f"timezone: {_yaml(settings.timezone)}  # this machine's; daily patterns follow its clock changes")
     written = "id", "broker", "timezone", "streams"
     lines += [f"{key}: {_yaml(value)}" for key, value in _changed(settings).items() if key not in written]
+    if not settings.allow_commands:
+        lines.append(COMMANDS)
     lines += ["", "streams:"]
     lines += [line for name, planned in plan.streams.items() for line in (*entry(name, planned), "")]
     lines += [line for text in unheard(plan) for line in _comment(text, "")]
@@ -67,8 +70,8 @@ def entry(name: str, planned: Planned) -> Iterator[str]:
     if planned.stream.signals:
         yield "    signals:"
     for signal, settings in planned.stream.signals.items():
-        heard = planned.members[signal].heard if planned.members else None
-        seen = printable(f"{spread(heard)}; {cadence(heard)}") if heard and heard.count else "not yet heard"
+        stats = planned.members[signal].stats if planned.members else None
+        seen = printable(f"{spread(stats)}; {cadence(stats)}") if stats and stats.count else "not yet heard"
         yield f"      {_yaml(signal)}: {_yaml(settings)}  # {seen}"
 
 
@@ -77,7 +80,8 @@ def _reasons(members: list[Member]) -> str:
     for member in members:
         if member.left_out:
             names[member.left_out].append(member.name)
-    reasons = [f"{', '.join(each[:6])}{', ...' if each[6:] else ''} ({reason})" for reason, each in names.items()]
+    distinct = {reason: list(dict.fromkeys(each)) for reason, each in names.items()}
+    reasons = [f"{', '.join(each[:6])}{', ...' if each[6:] else ''} ({reason})" for reason, each in distinct.items()]
     return f"Left out: {'; '.join(reasons[:10])}" if reasons else ""
 
 
@@ -107,7 +111,7 @@ def _changed(section: msgspec.Struct) -> dict[str, object]:
 
 
 def _key(name: str) -> str:
-    """YAML wants to be warned of a very long one."""
+    """YAML needs a `?` before a key of over 1,024 characters."""
     text = _yaml(name)
     return text if len(text) < LONG_KEY_CHARS else f"? {text} "
 
