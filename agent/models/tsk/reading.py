@@ -35,13 +35,13 @@ def describe(rules: RuleBase, window: Window, t: int, which: Ints, columns: list
     own = rules.take(np.array([t]))
     step = 1 + window.learned // ROWS
     x, trust = window.inputs(slice(0, window.learned, step)), window.trust[t, : window.learned : step]
-    seen = own.evaluate(Inference(own.premises), x, True)
+    y, seen = window.targets(slice(window.learned))[t], own.evaluate(Inference(own.premises), x, True)
     described = []
     for rule in which:
         literals = _literals(own.premises, rule, columns, x)
         then, terms, level, resolution = _consequent(own, rule, seen.terms[0], seen.firing[0, rule] * trust, columns)
         body, error = _premise_text(literals, columns, x), float(np.sqrt(own.mse[0, rule]))
-        text = f"{target.name} ≈ {_value(terms, level, resolution, error, target, window.targets(slice(window.learned))[t])}"
+        text = f"{target.name} ≈ {_value(terms, level, resolution, error, target, y)}"
         described.append(
             {
                 "text": f"IF {body} THEN {text}" if body else text,
