@@ -72,7 +72,7 @@ class Aligner:
         wall_s = at.wall
         if self.device_time:
             clock_s = wall_s = at.wall if stamp is None else stamp
-        if self.period_s and not retained:
+        if self.period_s and not retained and (self.device_time or clock_s >= self.closes_s):
             self._close_periods(clock_s, wall_s, now_s, self.period_s)
         if wall_s - self.sampled.wall > self.next_look_s:
             self._mark_gap(Now(now_s, wall_s))
@@ -109,22 +109,22 @@ class Aligner:
                 for _, signal in wiring.signals:
                     # A reading that comes late shows how long its device may keep readings before it uploads them.
                     signal.cadence.allow_for(min(at.wall - stamp, CHECK_IN_S))
-            self._count_message(clock_s, wall_s, now_s)
+            self._count_message(clock_s, Now(now_s, wall_s) if self.device_time else at)
         return news
 
     def _part_backlog(self, signals: list[Signal], now: Now) -> None:
         period_s = self.period_s or 0.0
         if self._backlog.overfills(signals, period_s, now.mono):
             if self._backlog.take_row(period_s, now.mono):
-                self._append(now.wall, now.mono)
+                self._append(now)
             else:
                 self.tally.update(("dropped", "backlog_dropped"))
 
-    def _count_message(self, clock_s: float, wall_s: float, now_s: float) -> None:
+    def _count_message(self, clock_s: float, at: Now) -> None:
         if not self.period_s:
-            self._append(wall_s, now_s)
+            self._append(at)
         else:
-            self._sample(Now(now_s, wall_s), self._held(now_s))
+            self._sample(at, self._held(at.mono))
             if self.closes_s == inf:
                 # Half a period, so that a sensor with the same period reports mid-row and its jitter does no harm.
                 self.closes_s = clock_s + self.period_s / 2
@@ -154,31 +154,29 @@ class Aligner:
         self.next_look_s = min(min(holds, default=SHORTEST_HOLD_S), SAMPLE_S)
 
     @property
-    def due_s(self) -> float:
-        """When `advance` next has something to do."""
-        return min(inf if self.device_time else self.closes_s, self._sample_due_s)
+    def _is_holding(self) -> bool:
+        return self.sampled.mono > -inf and not all(map(isnan, self._sampled_values))
 
-    @property
-    def _sample_due_s(self) -> float:
-        holding = self.sampled.mono > -inf and not all(map(isnan, self._sampled_values))
-        return self.sampled.mono + SAMPLE_S if holding else inf
+    def advance(self, now: Now) -> float:
+        """Close the periods that have ended, and sample what is held. Returns when it next has something to do.
 
-    def advance(self, now: Now) -> None:
-        """Close the periods that have ended, and sample what is held. On device time, only a reading ends a period."""
-        if self.period_s and not self.device_time:
+        On device time, only a reading ends a period.
+        """
+        if now.mono >= self.closes_s and self.period_s and not self.device_time:
             self._close_periods(now.mono, now.wall, now.mono, self.period_s)
-        if now.mono >= self._sample_due_s:
+        if now.mono >= self.sampled.mono + SAMPLE_S and self._is_holding:
             # A device that uploads late has yet to say what happened meanwhile.
-            is_late = self.device_time and now.wall - self.sampled.wall > now.mono - self.sampled.mono + CLOCK_JUMP_S
-            if is_late:
+            if self.device_time and now.wall - self.sampled.wall > now.mono - self.sampled.mono + CLOCK_JUMP_S:
                 self.sampled = self.sampled._replace(mono=now.mono)
-                return
-            self._mark_gap(now)
-            self._sample(now, self._held(now.mono))
+            else:
+                self._mark_gap(now)
+                self._sample(now, self._held(now.mono))
+        closes_s, sample_s = inf if self.device_time else self.closes_s, self.sampled.mono + SAMPLE_S
+        return sample_s if sample_s < closes_s and self._is_holding else closes_s
 
     def finish(self, now: Now) -> None:
         if any(signal.fresh for signal in self.columns):
-            self._append(now.wall, now.mono)
+            self._append(now)
         self.closes_s = inf
 
     def _close_periods(self, clock_s: float, wall_s: float, now_s: float, period_s: float) -> None:
@@ -187,14 +185,14 @@ class Aligner:
             self.finish(Now(now_s, self.closes_s))
         while clock_s >= self.closes_s:
             ago_s = clock_s - self.closes_s
-            self._append(wall_s - ago_s, now_s if self.device_time else self.closes_s)
+            self._append(Now(now_s if self.device_time else self.closes_s, wall_s - ago_s))
             self.idle_periods += 1
             self.closes_s = self.closes_s + period_s if self.idle_periods < IDLE_PERIODS else inf
 
-    def _append(self, wall_s: float, now_s: float) -> None:
+    def _append(self, at: Now) -> None:
         values, fresh = [], []
         for signal in self.columns:
-            values.append(signal.value if signal.fresh else signal.held(now_s))
+            values.append(signal.value if signal.fresh else signal.held(at.mono))
             fresh.append(signal.fresh)
             signal.fresh = False
         for signal in self._counters:
@@ -202,8 +200,8 @@ class Aligner:
         if True in fresh or not all(map(isnan, values)):
             self._values.fromlist(values)
             self._fresh.extend(fresh)
-            self._times.append(wall_s)
-            self.sampled, self._sampled_values = Now(now_s, wall_s), values
+            self._times.append(at.wall)
+            self.sampled, self._sampled_values = at, values
 
     def _held(self, now_s: float) -> list[float]:
         return [signal.held(now_s) for signal in self.columns]

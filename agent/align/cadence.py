@@ -2,7 +2,7 @@
 
 from math import inf, nan
 
-from agent.models.state import Stateful, schema
+from agent.models.state import State, Stateful, schema
 
 SHORTEST_HOLD_S = 10.0
 CHECK_IN_S = 25 * 3600.0  # battery devices that report on events check in about once a day
@@ -39,6 +39,7 @@ class Cadence(Stateful):
         self.era_gaps = [0.0]  # each era's longest gap, the present era last
         self.era_end = [ERA_GAPS, 0.0]  # the `gaps` and the `span_s` at which the present era ends
         self.usual_s = self.recent_s = 0.0  # the median and the largest of `era_gaps`
+        self.shortest_hold_s = SHORTEST_HOLD_S  # what `hold_s` is at least, whatever the next reports show
         self.has_heartbeat = False  # it reports on change, and otherwise after `usual_s`
         self.by_exception = False  # its protocol sends only changes, and says so when the device dies
         self.ended_s, self.cause = inf, ""  # since when it has been OFFLINE, or has sent this in place of a reading
@@ -88,7 +89,8 @@ class Cadence(Stateful):
 
     def _end_era(self) -> None:
         gaps = sorted(self.era_gaps)
-        self.usual_s, self.recent_s = gaps[len(gaps) // 2], gaps[-1]
+        self.usual_s = gaps[len(gaps) // 2]
+        self._set_recent(gaps[-1])
         alike = sum(abs(gap - self.usual_s) <= HEARTBEAT_JITTER * self.usual_s for gap in gaps)
         self.has_heartbeat = alike >= max(HEARTBEAT_ERAS, len(gaps) / 2) and self.span_s >= HEARTBEAT_SPAN_S
         era_s = min(self.span_s / ERAS, LONGEST_ERA_S)
@@ -96,8 +98,15 @@ class Cadence(Stateful):
         self.era_gaps, self.era_end = [*self.era_gaps[1 - ERAS :], 0.0], [self.gaps + ERA_GAPS, self.span_s + era_s]
 
     def allow_for(self, gap_s: float) -> None:
-        self.era_gaps[-1] = max(self.era_gaps[-1], gap_s)
-        self.recent_s, self.longest_s = max(self.recent_s, gap_s), max(self.longest_s, gap_s)
+        if gap_s > self.era_gaps[-1]:
+            self.era_gaps[-1] = gap_s
+        if gap_s > self.longest_s:
+            self.longest_s = gap_s
+        if gap_s > self.recent_s:
+            self._set_recent(gap_s)
+
+    def _set_recent(self, gap_s: float) -> None:
+        self.recent_s, self.shortest_hold_s = gap_s, max(SHORTEST_HOLD_S, 2 * gap_s)
 
     def end(self, now_s: float, cause: str) -> None:
         """The device is OFFLINE, or has sent `cause` in place of a reading."""
@@ -134,11 +143,6 @@ class Cadence(Stateful):
     def is_sleeper(self) -> bool:
         return self.sleeps >= SLEEPS
 
-    @property
-    def shortest_hold_s(self) -> float:
-        """What `hold_s` is at least, whatever the next reports show."""
-        return max(SHORTEST_HOLD_S, 2 * self.recent_s)
-
     def hold_s(self) -> float:
         """How long a value stands without another report."""
         young = self.gaps < FEWEST_GAPS or (self.span_s < SHORTEST_HOLD_S and self.gaps < 2.5 * FEWEST_GAPS)
@@ -159,6 +163,10 @@ class Cadence(Stateful):
         """Of what is known by the time of day."""
         self.first_s += by_s * (self.first_s <= until_s)
         self.absences = [[each + by_s for each in span] if span[0] <= until_s else span for span in self.absences]
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._set_recent(self.recent_s)
 
     def shift(self, by_s: float) -> None:
         for name in "first_s", "heard_s", "counted_from_s", "ended_s", "woke_s":

@@ -29,7 +29,7 @@ class ClockDoubt:
 
     def follow(self, now: Now) -> float:
         """Returns how far the clock has just been set, which ends the doubt."""
-        step_s = (now.wall - now.mono - self._offset_s) * self.has_stepped(now)
+        step_s = now.wall - now.mono - self._offset_s if self.has_stepped(now) else 0.0
         if step_s or now.mono - self._began_s > LONGEST_DOUBT_S:
             self.end(now)
         self._offset_s = now.wall - now.mono

@@ -15,7 +15,8 @@ class Deadlines:
     def no_later(self, name: str, due_s: float) -> None:
         if due_s < self._due_s.get(name, inf):
             self._due_s[name] = due_s
-            self.next_s = min(self.next_s, due_s)
+            if due_s < self.next_s:
+                self.next_s = due_s
             heappush(self._heap, (due_s, name))
             if len(self._heap) > 2 * len(self._due_s) + 16:  # superseded entries
                 self._heap = [(due_s, name) for name, due_s in self._due_s.items()]

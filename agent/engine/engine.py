@@ -46,10 +46,10 @@ class Engine:
         return Filters(wanted + sensors.required, [f"{prefix}/alarms/+/+", *sensors.optional])
 
     def receive(self, messages: Sequence[Message], link: LinkName = "broker") -> None:
-        deadlines, take = self.deadlines, self.site.intake.message
-        counted = 0
-        if messages:
-            self._follow_clock(messages[0].at)
+        if not messages:
+            return
+        deadlines, take, counted = self.deadlines, self.site.intake.message, 0
+        self._follow_clock(messages[0].at)
         for message in messages:
             topic, at = message.topic, message.at
             if at.mono >= deadlines.next_s:
@@ -63,7 +63,7 @@ class Engine:
             if at.mono >= deadlines.next_s:
                 self._meet_deadlines(at)
         self.site.outgoing.tally["messages"] += counted
-        self.site.publisher.note_activity(messages[0].at.mono if messages else inf)
+        self.site.publisher.note_activity(messages[0].at.mono)
 
     def feed(self, rows: Iterable[tuple[str, Readings, Now]]) -> None:
         """Take readings that need no decoding, such as a table's. `on_rows` hears even of a row with none."""
@@ -195,32 +195,40 @@ class Engine:
 
     def _meet_deadlines(self, now: Now) -> None:
         """A message that comes with a deadline is taken first, so that it counts as heard."""
-        site, board, self.now = self.site, self.board, now
-        changed: dict[str, list[Signal]] = {}
-        reviewed: list[Stream] = []
-        in_outage = board.faulty(AGENT, "outage")
+        site, self.now = self.site, now
+        due: list[Stream] = []
         for deadline in self.deadlines.take(now.mono):
             name = deadline.partition("/")[0]
             if name == AGENT:
-                self.deadlines.no_later(AGENT, min(board.expire_shelves(now), self._review_broker(now)))
+                self.deadlines.no_later(AGENT, min(self.board.expire_shelves(now), self._review_broker(now)))
+                site.pass_on(now)
             elif site.connected and (stream := self.streams.get(name)):  # on reconnecting, all are due again
                 site.intake.touched[name] = stream
-                stream.aligner.advance(now)
-                self.deadlines.no_later(stream.rows_deadline, stream.aligner.due_s)
-                if deadline == stream.rows_deadline:
-                    continue
-                if (expires_s := site.registry.expires_s(stream)) <= now.mono:
-                    site.registry.expire(stream)
-                    continue
-                missing = len(stream.silent.missing)
-                lapsed, due_s = stream.review_silence(now, self.clock.is_present)
-                self.deadlines.no_later(name, min(due_s, expires_s))
-                returned = len(stream.silent.missing) < missing or (not missing and board.faulty(name, "silent"))
-                stirs = in_outage and name in in_outage["signals"] and stream.heard_s > now.mono - 2 * LOOK_S
-                if lapsed or returned or stirs:
-                    changed[name] = lapsed
-                if stream.limit.thresholds or stream.silent.missing or lapsed:
-                    reviewed.append(stream)
+                self.deadlines.no_later(stream.rows_deadline, stream.aligner.advance(now))
+                if deadline == name:
+                    due.append(stream)
+        if due:
+            self._review(due, now)
+
+    def _review(self, streams: list[Stream], now: Now) -> None:
+        """Whether they have expired, fallen silent or returned, or have been past a limit for long enough."""
+        site, board = self.site, self.board
+        changed: dict[str, list[Signal]] = {}
+        reviewed: list[Stream] = []
+        in_outage = board.faulty(AGENT, "outage")
+        for stream in streams:
+            if (expires_s := site.registry.expires_s(stream)) <= now.mono:
+                site.registry.expire(stream)
+                continue
+            name, missing = stream.name, len(stream.silent.missing)
+            lapsed, due_s = stream.review_silence(now, self.clock.is_present)
+            self.deadlines.no_later(name, min(due_s, expires_s))
+            returned = len(stream.silent.missing) < missing or (not missing and board.faulty(name, "silent"))
+            stirs = in_outage and name in in_outage["signals"] and stream.heard_s > now.mono - 2 * LOOK_S
+            if lapsed or returned or stirs:
+                changed[name] = lapsed
+            if stream.limit.thresholds or stream.silent.missing or lapsed:
+                reviewed.append(stream)
         if changed:
             self._judge()
             for name in outage.report(self.streams, changed, board, now):

@@ -14,8 +14,8 @@ class Stalls:
 
     def is_stall(self, gap_s: float, late_s: float) -> bool:
         """An event has come `gap_s` after the one before, and `late_s` after a deadline."""
-        plausible_s = max(SHORTEST_STALL_S, 3 * self._usual_gap_s)
         if late_s <= SHORTEST_STALL_S:
             return False
+        plausible_s = max(SHORTEST_STALL_S, 3 * self._usual_gap_s)
         self._usual_gap_s = max(min(gap_s, plausible_s), 0.98 * self._usual_gap_s)
         return gap_s > plausible_s

@@ -8,6 +8,8 @@ from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Any, TextIO
 
+import msgspec
+
 from agent.errors import UsageError
 from agent.events import Json, Message, Now
 from agent.replay.files import LATEST_S, bounded_lines, open_text
@@ -20,6 +22,7 @@ STAMPED = re.compile(
     r"(?P<tst>\d{4}-\d\d-\d\d[T ][\d:.+Z-]+|\d{10}(?:\.\d+)?) (?P<topic>[^\s,;/]*+/[^{\[]*?(?= [{\[])|[^\s,;/]*+/\S*+)"
     r" (?P<payload>.*)"
 )
+_decode_strictly = msgspec.json.Decoder().decode
 _decode = json.JSONDecoder(strict=False).decode  # `json.loads` would make a decoder for each line
 
 
@@ -57,22 +60,27 @@ def messages(file: TextIO, zone: tzinfo) -> Iterator[Message]:
                 f"{file.name}, line {number}: {cause}. A capture has one message a line, "
                 "as `mosquitto_sub -F %j` prints them"
             ) from None
-        stepped_back_s += max(latest_s - wall, 0.0)
+        if wall < latest_s:
+            stepped_back_s += latest_s - wall
         latest_s = wall
         yield Message(topic, payload, retain, Now(wall + stepped_back_s, wall))
 
 
 def _record(line: str) -> Any:
-    stamped = line[0] != "{" and STAMPED.match(line)
-    return stamped.groupdict() if stamped else _decode(line)
+    if line[0] != "{" and (stamped := STAMPED.match(line)):
+        return stamped.groupdict()
+    try:
+        return _decode_strictly(line)  # several times faster, but it refuses raw bytes
+    except ValueError:
+        return _decode(line)
 
 
 def _fields(record: Any, zone: tzinfo) -> tuple[str, bytes, bool, float]:
-    if not isinstance(record, dict) or not isinstance(record.get("topic"), str) or not record["topic"]:
+    if not isinstance(record, dict) or not isinstance(topic := record.get("topic"), str) or not topic:
         raise ValueError('it has no "topic"')
-    record["topic"].encode()  # no broker passes on a topic that is not text
+    topic.encode()  # no broker passes on a topic that is not text
     retain = record.get("retain") in (1, "1", "true")
-    return record["topic"], _payload(record), retain, _stamp(record.get("tst"), zone)
+    return topic, _payload(record), retain, _stamp(record.get("tst"), zone)
 
 
 def _payload(record: Json) -> bytes:
@@ -97,8 +105,8 @@ def _stamp(tst: Any, zone: tzinfo) -> float:
             # mosquitto 2.0 prints local time, then a stray Z, then the true offset.
             moment = datetime.fromisoformat(tst.replace("Z+", "+").replace("Z-", "-"))
             tst = moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
-        if 0 <= float(tst) < LATEST_S:
-            return float(tst)
+        if 0 <= (wall := float(tst)) < LATEST_S:
+            return wall
     except (TypeError, ValueError, OverflowError):
         pass
     raise ValueError('"tst" is neither an ISO 8601 time nor epoch seconds')

@@ -51,12 +51,14 @@ class Replay:
 
     def receive(self, message: Message) -> None:
         """A message of a capture, after every tick that the daemon would have had before it."""
-        until_s = min(message.at.mono, self.now.mono + LONGEST_WAIT_S)
-        while (due_s := max(self.engine.deadlines.next_s, self.now.mono)) < until_s:
-            self.now = Now(due_s, self.now.wall + (due_s - self.now.mono))
-            self.engine.tick(self.now)
+        deadlines, now, heard_s = self.engine.deadlines, self.now, message.at.mono
+        until_s = now.mono + LONGEST_WAIT_S
+        while (due_s := deadlines.next_s) < heard_s and due_s < until_s and now.mono < heard_s:
+            if due_s > now.mono:
+                self.now = now = Now(due_s, now.wall + (due_s - now.mono))
+            self.engine.tick(now)
             self._count_events(1)
-        self.engine.receive([message])
+        self.engine.receive((message,))
         self.now = message.at
         if self._between_rows:
             self._between_rows.look(message.topic, message.at)
