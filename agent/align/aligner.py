@@ -1,5 +1,8 @@
 """Turns a stream's readings into rows: one a message, or one a period.
 
+A row costs as much as it is wide. So where a wide stream's messages each bring few of its signals, those that come
+together share a row, as if they had a short period.
+
 Between the rows come samples, which the models never see. They tell the checks that count time what each signal
 read at each moment: when it changed within a period, that it has stayed as it was, or that nothing was known.
 """
@@ -26,6 +29,8 @@ PROBATION_MESSAGES = 200
 IDLE_PERIODS = 100  # rows of nothing but held values, after which rows pause until a reading comes
 SAMPLE_S = 300.0  # the longest time between two samples of values that are being held
 CLOCK_JUMP_S = 60.0
+WIDE = 16  # times the signals that one message brings
+TOGETHER_S = 0.1
 
 
 class Rows(NamedTuple):
@@ -48,7 +53,7 @@ class Aligner:
         self.tally = tally
         self.messages = 0
         self.columns: list[Signal] = []  # the signals that have had a value, and so a type
-        self.closes_s = inf  # the end of the open period, on the clock that joins
+        self.closes_s = inf  # the end of the open period or shared row, on the clock that joins
         self.idle_periods = 0
         self.sampled = Now(-inf, -inf)  # when the last row or sample was made, and the time that it bears
         self._sampled_values = [0.0]  # only whether they are known matters
@@ -72,8 +77,8 @@ class Aligner:
         wall_s = at.wall
         if self.device_time:
             clock_s = wall_s = at.wall if stamp is None else stamp
-        if self.period_s and not retained and (self.device_time or clock_s >= self.closes_s):
-            self._close_periods(clock_s, wall_s, now_s, self.period_s)
+        if (self.device_time or clock_s >= self.closes_s) and not retained:
+            self._close_rows(clock_s, wall_s, now_s)
         if wall_s - self.sampled.wall > self.next_look_s:
             self._mark_gap(Now(now_s, wall_s))
         wiring = self.roster.wiring(source)
@@ -89,6 +94,10 @@ class Aligner:
         if readings.get("", 0) is None:
             self._end_values(self._on_topics((source.topic,)), at, offline=False)
 
+        is_part = not (self.period_s or self.device_time) and len(self.columns) > WIDE * len(wiring.signals)
+        is_shared = not (self.period_s or retained) and self.closes_s < inf
+        if is_shared and any(signal.fresh and field in readings for field, signal in wiring.signals):
+            self.finish(at)  # so that no reading is overwritten
         if now_s < self._backlog.until_s and not retained:
             self._part_backlog([signal for field, signal in wiring.signals if field in readings], at)
 
@@ -109,7 +118,7 @@ class Aligner:
                 for _, signal in wiring.signals:
                     # A reading that comes late shows how long its device may keep readings before it uploads them.
                     signal.cadence.allow_for(min(at.wall - stamp, CHECK_IN_S))
-            self._count_message(clock_s, Now(now_s, wall_s) if self.device_time else at)
+            self._count_message(clock_s, Now(now_s, wall_s) if self.device_time else at, is_part)
         return news
 
     def _part_backlog(self, signals: list[Signal], now: Now) -> None:
@@ -120,9 +129,12 @@ class Aligner:
             else:
                 self.tally.update(("dropped", "backlog_dropped"))
 
-    def _count_message(self, clock_s: float, at: Now) -> None:
-        if not self.period_s:
+    def _count_message(self, clock_s: float, at: Now, is_part: bool) -> None:
+        if is_part:
+            self.closes_s = min(self.closes_s, clock_s + TOGETHER_S)
+        elif not self.period_s:
             self._append(at)
+            self.closes_s = inf
         else:
             self._sample(at, self._held(at.mono))
             if self.closes_s == inf:
@@ -162,8 +174,8 @@ class Aligner:
 
         On device time, only a reading ends a period.
         """
-        if now.mono >= self.closes_s and self.period_s and not self.device_time:
-            self._close_periods(now.mono, now.wall, now.mono, self.period_s)
+        if now.mono >= self.closes_s and not self.device_time:
+            self._close_rows(now.mono, now.wall, now.mono)
         if now.mono >= self.sampled.mono + SAMPLE_S and self._is_holding:
             # A device that uploads late has yet to say what happened meanwhile.
             if self.device_time and now.wall - self.sampled.wall > now.mono - self.sampled.mono + CLOCK_JUMP_S:
@@ -179,7 +191,8 @@ class Aligner:
             self._append(now)
         self.closes_s = inf
 
-    def _close_periods(self, clock_s: float, wall_s: float, now_s: float, period_s: float) -> None:
+    def _close_rows(self, clock_s: float, wall_s: float, now_s: float) -> None:
+        period_s = self.period_s or inf
         if self.device_time and self.closes_s < inf and not -IDLE_PERIODS < (clock_s - self.closes_s) / period_s < 1:
             # The device's clock jumped or it paused: end this row, and invent none for the time between.
             self.finish(Now(now_s, self.closes_s))

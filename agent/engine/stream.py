@@ -61,7 +61,6 @@ class Stream:
         topics = self.settings.topics[:1] if self.settings.max_silence else ()
         self._stand_ins = [Signal(topic, config.Signal(topic=topic), self.settings, 0) for topic in topics]
         self.saved_s = -inf  # the epoch time of the checkpoint that it was restored from
-        self.is_periodic = bool(self.settings.period) and not self.settings.device_time  # by the agent's own clock
         self.heard_s = 0.0  # its last reading, moved on by the time in which the agent was not listening
         self.revision = 0
         self._idle_rows = 0.0  # as of the last rows that were judged

@@ -50,7 +50,7 @@ class BetweenRows:
     def _matters(self, stream: Stream, signal: Signal, now: Now) -> bool:
         if signal.settings.role == "limits":
             return True
-        if not stream.is_periodic:
+        if not stream.settings.period or stream.settings.device_time:
             return False
         step = abs(signal.value - self._previous.get((stream.name, signal.name), signal.value))
         self._previous[stream.name, signal.name] = signal.value

@@ -15,6 +15,42 @@ def test_each_message_is_a_row_of_numbers_and_categories():
     assert rig.table() == [{"a": 1, "b.c": "auto", "on": True}, {"b.c": "eco", "on": False}]
 
 
+def wide(signals):
+    """A topic a signal, each of which has been heard."""
+    rig = joined(**{f"s{index}": {} for index in range(signals)})
+    for index in range(signals):
+        rig.send(f"s{index}", 0)
+    rig.wait(1)
+    return rig, len(rig.table())
+
+
+@pytest.mark.parametrize(("signals", "rows"), [(16, 16), (17, 1)])
+def test_messages_that_come_together_share_a_row_only_in_a_wide_stream(signals, rows):
+    rig, before = wide(signals)
+    for index in range(signals):
+        rig.send(f"s{index}", 1)
+    rig.wait(0.2)
+    assert len(rig.table()) == before + rows
+    assert rig.table()[-1] == {f"s{index}": 1 for index in range(signals)}
+
+
+def test_a_shared_row_loses_no_reading_of_a_signal_that_repeats():
+    rig, before = wide(20)
+    for value in 1, 2, 3:
+        rig.send("s0", value)
+        rig.send("s1", -value)
+    rig.wait(0.2)
+    assert [(row["s0"], row["s1"]) for row in rig.table()[before:]] == [(1, -1), (2, -2), (3, -3)]
+
+
+def test_a_shared_row_that_is_open_survives_a_restart():
+    rig, before = wide(20)
+    rig.send("s0", 1)
+    rig.restart()
+    rig.wait(0.2)
+    assert rig.status("s")["rows"] == before + 1
+
+
 def test_stray_text_in_a_numeric_signal_is_missing_even_when_it_comes_first():
     rig = joined(a={}, b={})
     for value in "starting", 1, 2, "broken", 3:

@@ -124,7 +124,7 @@ def wider(form: str, _: Path, signals: int) -> Costs:
 
 
 def without_period(_: Path, senders: int) -> Costs:
-    """Each message is then a row of all the senders' values, so the cells grow with the square of their number."""
+    """If each message were a row of all the senders' values, the cells would grow with the square of their number."""
     form = "capture of keyed senders"
     return {f"`replay`, {form}, no `period`": _replay_cost(form, ROWS, senders, None)}
 

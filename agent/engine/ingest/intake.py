@@ -1,6 +1,7 @@
 """Messages to streams: decode each, find whose it is, and hand over its readings."""
 
 from collections.abc import Mapping
+from math import inf
 
 from agent.align import Source
 from agent.align.roster import never_a_signal
@@ -95,7 +96,7 @@ class Intake:
             if stream.silent.missing:
                 wait_s = LOOK_S if at.mono - stream.heard_s < LOOK_S else 0.0
             self.deadlines.no_later(name, at.mono + wait_s)
-            if stream.is_periodic:
+            if aligner.closes_s < inf and not settings.device_time:
                 self.deadlines.no_later(stream.rows_deadline, aligner.closes_s)
             if stream.limit.thresholds:
                 self.deadlines.no_later(name, stream.limit.take(at, stamp))
