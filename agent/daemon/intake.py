@@ -14,9 +14,9 @@ from agent.config import Config
 from agent.events import Now
 
 GAP_S = 0.8  # between batches, so that an alarm is out within a second
-SHORTEST_NAP_S, BUSY_NAP_S, LONGEST_NAP_S = 0.0002, 0.02, GAP_S / 3  # a message is timed so much late, at most
+SHORTEST_NAP_S, BUSY_NAP_S, LONGEST_NAP_S = 0.0002, 0.02, GAP_S / 2  # a message is timed so much late, at most
 NAPS_A_PERIOD = 25  # so that a reading falls into the right row, and a counter's rate is right to 4%
-BUSY_MESSAGES = 32
+STEADY_MESSAGES, BUSY_MESSAGES = 4, 32  # in a batch
 OVERLOAD_S = 30
 LULL_S = 2
 
@@ -42,9 +42,10 @@ class Intake:
     def __init__(self, wake_fd: int, config: Config) -> None:
         self.behind, self.strain = False, Strain()
         self._wake_fd = wake_fd
-        self._nap_s = LONGEST_NAP_S
+        self._nap_s, self._has_napped = LONGEST_NAP_S, False
         self.configure(config)
         self._messages, self._full, self._handed_s = 0, False, clock().mono  # of the last batch
+        self._is_steady = False  # the next message will come soon, so it is not worth waking up for
         self._next_batch_s = -math.inf
         self.size_for(1)
 
@@ -71,7 +72,11 @@ class Intake:
             self._next_batch_s = self._handed_s + GAP_S
         wires = [link.connection.wire for link in links if link.connection and not link.connection.failure]
         timeout_s = 0 if self._full or any(wire.messages for wire in wires) else max(0, due_s - start_s)
-        now = self._fill(links, wires, is_urgent=self._sleep(wires, timeout_s) or due_s == -math.inf)
+        if self._is_steady and timeout_s and all(link.idle for link in links):
+            is_woken = self._nap(max(0, self._next_batch_s - start_s))
+        else:
+            is_woken = self._sleep(wires, timeout_s)
+        now = self._fill(links, wires, is_urgent=is_woken or due_s == -math.inf)
         # Work piles up when a batch fills in less time than the last one took.
         self.behind = self._full and now.mono - start_s < busy_s
         self.strain.note(self.behind, self._handed_s, now.mono)
@@ -80,12 +85,13 @@ class Intake:
 
     def _fill(self, links: list[Link], wires: list[Wire], is_urgent: bool) -> Now:
         first_bytes = read_bytes = sum(wire.received_bytes for wire in wires)
-        self._messages, counts = 0, [0] * len(wires)
+        self._messages, self._is_steady, counts = 0, False, [0] * len(wires)
         while True:
             now = clock()
             for link in links:
                 link.read(now, READ_BYTES)
                 is_urgent |= bool(link.connection and link.connection.failure and link.connection.wire in wires)
+            self._adapt_nap(wires)
             just_read = 0
             for place, wire in enumerate(wires):
                 new, counts[place] = wire.messages[counts[place] :], len(wire.messages)
@@ -98,16 +104,25 @@ class Intake:
                 return now
             if read_bytes - bytes_before < READ_BYTES:
                 if is_urgent or not self._messages or (left_s := self._next_batch_s - now.mono) <= 0:
+                    self._is_steady = self._messages >= STEADY_MESSAGES and not is_urgent
                     return now
-                is_urgent = self._nap(wires, left_s) if just_read else self._sleep(wires, left_s)
+                is_urgent = self._nap(left_s) if just_read else self._sleep(wires, left_s)
 
     def _sleep(self, wires: list[Wire], most_s: float) -> bool:
         """Until something comes. Returns whether that is a signal, or the end of a background job."""
         readers: list[int | Wire] = [self._wake_fd, *wires]
         return self._wake_fd in select.select(readers, [wire for wire in wires if wire.unsent], [], most_s)[0]
 
-    def _nap(self, wires: list[Wire], most_s: float) -> bool:
-        """A broker sends only so many messages before they are acknowledged, and naps must not hold it up."""
-        self._nap_s *= 0.5 if any(wire.may_be_held_up for wire in wires) else 1.25
+    def _nap(self, most_s: float) -> bool:
         self._nap_s = min(max(self._nap_s, SHORTEST_NAP_S), BUSY_NAP_S if self.busy else self._longest_nap_s)
+        self._has_napped = True
         return self._sleep([], min(self._nap_s, most_s))
+
+    def _adapt_nap(self, wires: list[Wire]) -> None:
+        """A broker sends only so many messages before they are acknowledged, and naps must not hold it up.
+
+        Only the read after a nap can tell. One that a message has woken up finds just that message.
+        """
+        if self._has_napped:
+            self._nap_s *= 0.5 if any(wire.may_be_held_up for wire in wires) else 2
+            self._has_napped = False

@@ -81,6 +81,7 @@ class Service:
                 self.engine.clock_is_set(True, now)
             self._feed_engine(now)
             self._take_output(now, is_patient=self._checkpointer.idle and now.mono < self._checkpointer.due_s)
+            self._tick_s = now.mono + self.engine.next_tick_s(now)
         self._recorder.step(now.mono)
         if self._retired and self._recorder.written_bytes:  # the first commit holds the farewells
             predecessors.mark(self._retired)
@@ -176,7 +177,6 @@ class Service:
                 self._receive(name, now)
         if engine.next_tick_s(now) <= 0:
             engine.tick(now)
-        self._tick_s = now.mono + engine.next_tick_s(now)
 
     def _receive(self, name: LinkName, now: Now) -> None:
         link = self.links[name]
