@@ -12,7 +12,7 @@ from agent import __version__
 from agent.broker.connection import clock
 from agent.config import Config
 from agent.daemon.background import spawner
-from agent.daemon.intake import Intake
+from agent.daemon.batching import Batcher
 from agent.daemon.service import Service
 from agent.errors import RunError, UsageError
 from agent.store.folder import claim, state_folder
@@ -67,7 +67,7 @@ def serve(read_config: Callable[[], Config]) -> None:
 class _Loop:
     def __init__(self, service: Service, wakeups: Wakeups, read_config: Callable[[], Config]) -> None:
         self._service, self._wakeups, self._read_config = service, wakeups, read_config
-        self._intake, self._systemd = Intake(wakeups.fd, service.config), ServiceManager()
+        self._batcher, self._systemd = Batcher(wakeups.fd, service.config), ServiceManager()
         self._longest_sleep_s = min(LONGEST_SLEEP_S, self._systemd.watchdog_period_s)
 
     def run(self) -> None:
@@ -85,14 +85,14 @@ class _Loop:
     def _turn(self) -> None:
         service = self._service
         due_s = min(service.due_s, time.monotonic() + self._longest_sleep_s)
-        now = self._intake.gather(list(service.links.values()), due_s)
+        now = self._batcher.gather(list(service.links.values()), due_s)
         self._wakeups.clear()
-        service.trouble("overload", OVERLOAD if self._intake.strain.overloaded else None, now)
-        if self._intake.behind:
+        service.trouble("overload", OVERLOAD if self._batcher.strain.overloaded else None, now)
+        if self._batcher.behind:
             service.count("batches_behind")
         service.turn(now)
-        if self._intake.busy:
-            self._intake.size_for(len(service.engine.piece_names()))
+        if self._batcher.busy:
+            self._batcher.size_for(len(service.engine.piece_names()))
         self._systemd.progress(now.mono)
 
     def _reload(self) -> None:
@@ -101,7 +101,7 @@ class _Loop:
         status = f"running as {self._service.config.agent_id}"
         try:
             self._service.reload(self._read_config(), clock())
-            self._intake.configure(self._service.config)
+            self._batcher.configure(self._service.config)
             log.info("reloaded the config")
         except UsageError as error:
             self._service.count("reload_failures")

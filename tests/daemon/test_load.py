@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from agent.broker.client import Client
-from agent.daemon import intake
+from agent.daemon import batching
 from agent.engine.memory import estimate
 from agent.loader import load
 from tools.bench import soak
@@ -62,7 +62,7 @@ def test_endless_topics_fields_categories_and_requests_stay_bounded(online, plan
 
 
 def test_overload_is_lasting_strain_and_ends_after_as_long_without():
-    meter = intake.Strain()
+    meter = batching.Strain()
 
     def run(start_s, end_s, strained):
         for second in range(start_s, end_s):

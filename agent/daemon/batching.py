@@ -38,7 +38,7 @@ class Strain:
             self.overloaded = False
 
 
-class Intake:
+class Batcher:
     def __init__(self, wake_fd: int, config: Config) -> None:
         self.behind, self.strain = False, Strain()
         self._wake_fd = wake_fd
