@@ -18,11 +18,11 @@ def promised_mb(agent):
     return int(re.search(r"at most (\d+) MB", rulewatch("check", "-c", agent.config).stdout)[1])
 
 
-def full_fleet(online, watcher, devices, signals, rows_each=20):
+def full_fleet(online, watcher, devices, signals, rows_each=20, level=0):
     fleet = {"topics": ["plant/+"], "max_signals": signals, "fleet": {"segment": 2, "max_devices": devices}}
     agent, rng = online({"f": fleet}, allow_commands=True), random.Random(0)
     for device in [*range(devices)] * rows_each:
-        watcher.publish(f"plant/{device}", {f"s{number}": rng.random() for number in range(signals)})
+        watcher.publish(f"plant/{device}", {f"s{number}": level + rng.random() for number in range(signals)})
     wait_for_count(watcher, "messages", devices * rows_each)
     return agent
 
@@ -45,7 +45,8 @@ def test_replacing_a_whole_fleets_models_takes_little_more_memory(online, watche
 
 
 def test_the_promise_is_true_and_tight_for_wide_streams_and_a_reset_gives_memory_back(online, watcher):
-    agent = full_fleet(online, watcher, devices=8, signals=64)
+    """Readings as large as a meter's need double precision, which is the worst case."""
+    agent = full_fleet(online, watcher, devices=8, signals=64, rows_each=40, level=1e9)
     replace_all_models(agent, watcher)
     assert 0.8 < megabytes(agent, "VmHWM") / promised_mb(agent) <= 1
     before = megabytes(agent, "VmRSS")
