@@ -73,7 +73,8 @@ class Stuck(RowMonitor):
 
     def _find_limits(self) -> Limits:
         if not self.armed.any():
-            return Limits(*np.full((2, len(self.columns)), np.inf), np.zeros(len(self.columns)))
+            never = np.full(len(self.columns), np.inf)
+            return Limits(never, never, np.zeros(len(self.columns)))
         readings, moves = self.settled[:2]
         record, moving = record_of(self.history.maxima), (moves + 1) / (readings + 2)
         # The more of its time a signal is flat, the less a flat stretch means; and least before it has seen a night.
