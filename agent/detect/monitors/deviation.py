@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from agent.detect import tuning, wording
-from agent.detect.arrays import TINY, Sources, average, median
+from agent.detect.arrays import NOTHING, TINY, Sources, average, median
 from agent.detect.episode import IDLE, Episode, Lesson, Policy
 from agent.detect.limits import History, record_of
 from agent.detect.monitors.monitor import Event, Evidence, RowMonitor, Setup, Steps, Terms
@@ -13,7 +13,7 @@ from agent.detect.residual.buffer import BLOCK, PAST
 from agent.detect.residual.isolation import isolate
 from agent.detect.residual.novelty import has_left_its_range, is_undetermined, was_seen
 from agent.detect.residual.predictor import Predictor
-from agent.detect.residual.residuals import Residuals
+from agent.detect.residual.residuals import Comparison, Residuals
 from agent.detect.residual.statistics import (
     CHANGE,
     CONTEXT,
@@ -35,6 +35,8 @@ from agent.detect.verdicts import Finding
 from agent.models.columns import Flags, Floats
 from agent.models.state import schema
 
+LEISURE_ROWS = 4096  # before it is armed: by then, how its first rows were learned hardly shows
+
 
 class Deviation(RowMonitor):
     name = kind = "deviation"
@@ -46,7 +48,7 @@ class Deviation(RowMonitor):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         width = len(self.columns)
-        self.predictor = Predictor(self.columns, self.settings.tsk, self.clock)
+        self.predictor = Predictor(self.columns, self.settings, self.clock)
         self.model, self.history = Residuals(self.predictor), History(SHAPE, width, BLOCK // 4)
         self.largest = np.zeros((2, *SHAPE, width))  # the statistics of the waiting block, and of the present one
         self.limits = np.full((*SHAPE, width), np.inf)
@@ -81,7 +83,8 @@ class Deviation(RowMonitor):
     def judge(self, steps: Steps) -> tuple[Floats, list[Event]]:
         (self.expected, self.band), self._first_row = np.empty((2, *steps.values.shape)), self.rows
         verdicts = super().judge(steps)
-        self._statistics = self._ratios = self._breaches = np.zeros(0)  # in a fleet, these would add up to megabytes
+        self._statistics = self._ratios = self._breaches = self._within_s = NOTHING
+        self._compared = Comparison(NOTHING, NOTHING, NOTHING)
         return verdicts
 
     def measure(self, steps: Steps) -> Evidence:
@@ -178,7 +181,7 @@ class Deviation(RowMonitor):
 
     def learn(self, time: float) -> None:
         if not self.model.buffer.room:
-            count = self.model.end_block(self.frozen, tolerant=self.history.allowed[LONG, LEVEL] > 0)
+            count = self.model.end_block(self.frozen, self.history.allowed[LONG, LEVEL] > 0, self._is_leisurely())
             self.history.note(self.largest[0], count)
             self.largest[0], self.largest[1] = self.largest[1], 0
             longest = np.maximum(tuning.LONGEST_ERA_S * self.rows / (self.age_s + 1), BLOCK)
@@ -190,6 +193,10 @@ class Deviation(RowMonitor):
                 self._set_limits()
             self.refresh()
         super().learn(time)
+
+    def _is_leisurely(self) -> bool:
+        """Whether a fast stream has thousands of rows to go before it is armed. Frequent updates are wasted on it."""
+        return not self.settings.warmup and (tuning.EARLY_S / (self.age_s + 1) - 1) * self.rows > LEISURE_ROWS
 
     def _is_early(self) -> bool:
         return not self.settings.warmup and tuning.EARLY_ROWS <= self.rows < tuning.EARLY_ROWS + 2 * BLOCK

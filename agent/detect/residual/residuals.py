@@ -72,8 +72,9 @@ class Residuals(Columnar):
         # A relation may go on beyond the range seen, or saturate there. Neither is a fault.
         expected = np.minimum(np.maximum(expected, np.fmin(self._range[0], values)), np.fmax(self._range[1], values))
         # Less is known under a rule with a large error, and much less where an input is missing.
-        gaps = np.isnan(buffer.values[wider]).any(axis=1, keepdims=True)
-        weight = np.minimum(self._spread / (spread + TINY), 1) ** np.where(gaps[1:] | gaps[:-1], 2, 0.5)
+        gaps = np.logical_or.reduce(np.isnan(buffer.values[wider]), axis=1, keepdims=True)
+        share = np.minimum(self._spread / (spread + TINY), 1)
+        weight = np.where(gaps[1:] | gaps[:-1], share * share, np.sqrt(share))
         buffer.residuals[rows] = np.where(doubted[1:] & ~suspects, np.nan, (values - expected) * weight)
         return Comparison(expected, spread, weight)
 
@@ -83,7 +84,7 @@ class Residuals(Columnar):
         self.sound[1] &= ~np.logical_or.reduce(buffer.doubted[buffer.end : buffer.end + count])
         buffer.end, buffer.rows = buffer.end + count, buffer.rows + count
 
-    def end_block(self, frozen: bool, tolerant: Flags) -> Floats:
+    def end_block(self, frozen: bool, tolerant: Flags, is_leisurely: bool) -> Floats:
         """Returns how many of the waiting rows (d,) were learned. The `tolerant` signals learn any error."""
         buffer, profile, sound = self.buffer, self.profile, self.sound[0] & self.sound[1]
         count = np.zeros(len(sound))
@@ -95,6 +96,7 @@ class Residuals(Columnar):
             robust = (profile.rows > tuning.RANGE_ROWS / 2) & profile.is_explained(tuning.ROBUST) & ~tolerant
             outliers = (np.abs(residuals) > np.maximum(tuning.OUTLIER * profile.error, profile.scale)) & robust
             outliers &= ~self.is_news[0]
+            self.predictor.bank.is_leisurely = is_leisurely
             self.predictor.learn(buffer, values, outliers)
             count += (residuals == residuals).sum(axis=0)
             profile.lose_track(sound & (count == 0))
@@ -107,7 +109,7 @@ class Residuals(Columnar):
         for pair, fresh in (self.spreads, 0), (self.sound, True), (self.is_news, False):
             pair[0], pair[1] = pair[1], fresh
         self.gap_s = max(SHORTEST_GAP_S, GAP_ROWS * buffer.period_s(buffer.latest(buffer.length)))
-        buffer.next_block()
+        buffer.next_block(is_leisurely)
         self.refresh()
         return count
 

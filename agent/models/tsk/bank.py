@@ -21,6 +21,7 @@ from agent.models.tsk.window import Window, gather
 
 LARGEST = 1e100  # anything larger counts as missing, so that squares stay finite
 CHUNK_CELLS = 1 << 16  # targets × rules × rows predicted at once, which bounds the temporaries
+LEISURELY_GROWTH = 3  # times the rows so far
 
 
 class Forecast(NamedTuple):
@@ -63,13 +64,14 @@ class Bank(Stateful):
                 "allowed needs a row for each target and a column for each input, and one of each at least"
             )
         terms = 1 + min(settings.max_inputs, int(self.allowed.sum(axis=1).max()))
-        self.window = Window(inputs, targets, settings.window)
+        self.window = Window(inputs, targets, settings.window, settings.compact)
         self.rulebase = RuleBase(targets, terms, settings)
         learner = LeastSquares if settings.learner == "least-squares" else PaperLearner
         self.learner = learner(
             self.rulebase, self.window, Roles(self.categorical, self.allowed, self.in_premises), settings
         )
         self.until_update = self.learner.block_rows(0)
+        self.is_leisurely = False  # no prediction is needed soon, so blocks grow quickly to their full length
         self.restarted = 0  # the row at which a target last began from nothing
         self._refresh()
 
@@ -183,9 +185,8 @@ class Bank(Stateful):
         bank._await_block()
         bank._refresh()
         waiting = slice(self.window.learned, self.window.size)
-        bank.absorb(
-            gather(self.window.x[:, waiting], input_sources).T, gather(self.window.y[:, waiting], target_sources).T
-        )
+        x, y = self.window.inputs(waiting), self.window.targets(waiting)
+        bank.absorb(gather(x, input_sources).T, gather(y, target_sources).T)
         return bank
 
     def restore(self, state: State) -> None:
@@ -213,7 +214,8 @@ class Bank(Stateful):
     def _learn_block(self, block: Evaluation | None) -> bool:
         """Returns whether a rule has drifted."""
         window, rules, settings = self.window, self.rulebase, self.settings
-        x, y = window.x[:, window.learned : window.size], window.y[:, window.learned : window.size]
+        waiting = slice(window.learned, window.size)
+        x, y = window.inputs(waiting), window.targets(waiting)
         block = block or self.evaluate(x, bool(np.isnan(x).any()))
         mse = rules.mse.copy()
         trust = rules.record(block, y, serial=settings.learner == "least-squares" and settings.drift_ratio < np.inf)
@@ -233,7 +235,9 @@ class Bank(Stateful):
         return bool(drifts)
 
     def _await_block(self) -> None:
-        self.until_update = self.learner.block_rows(self.window.rows - self.restarted)
+        age = self.window.rows - self.restarted
+        least = min(LEISURELY_GROWTH * age, self.settings.longest_block) if self.is_leisurely else 0
+        self.until_update = max(self.learner.block_rows(age), least)
         self.window.make_room(self.until_update)
 
 
