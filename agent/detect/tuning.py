@@ -136,7 +136,8 @@ RECENT_QUARTERS = 16  # over which a recovery must show
 # Load
 
 LOAD_ERAS = 10  # with running, before its level is taken as known
-LOAD_MARGIN, LOAD_CHANGE = 3.0, 0.2  # spreads, and of its record level at least: a compressor draws less on a cold day
+LOAD_MARGIN = 3.0  # spreads: a compressor draws less on a cold day
+LOAD_CHANGE = 0.25, 0.2  # of its record at least, down and up: a pump gives nearly a quarter less beside a second one
 STEADY_LOAD = 1.4  # times its usual lowest level: what has run higher than this has several modes
 HIGH_LOAD_SIZE = (
     1.9  # at most, so it stays mild: it may be a new setting, and a gross rise passes the signal's own limit

@@ -72,7 +72,7 @@ def test_what_cycles_only_in_its_hours_is_noticed_outside_them(seed):
 
 @pytest.mark.parametrize("pace_s", [MINUTE, 5 * MINUTE])
 def test_running_low_is_one_alarm_through_the_nights_until_it_runs_well(pace_s):
-    fault = Fault("dim", 22 * DAY + 10 * HOUR, 2 * DAY + 2 * HOUR, 0.5)
+    fault = Fault("dim", 22 * DAY + 10 * HOUR, 2 * DAY + 2 * HOUR, 0.6)
     (alarm,) = watch(shop, 26, [fault], pace_s=pace_s)
     assert alarm.text.startswith("lights has been running low for 45 min, at ")
     assert alarm.raised_s < fault.start_s + HOUR
@@ -80,7 +80,7 @@ def test_running_low_is_one_alarm_through_the_nights_until_it_runs_well(pace_s):
 
 
 def test_a_low_that_was_accepted_raises_nothing_again_but_a_lower_one_does():
-    faults = [Fault("dim", 22 * DAY, DAY, 0.3), Fault("dim", 24 * DAY, DAY, 0.3), Fault("dim", 26 * DAY, DAY, 0.55)]
+    faults = [Fault("dim", 22 * DAY, DAY, 0.35), Fault("dim", 24 * DAY, DAY, 0.35), Fault("dim", 26 * DAY, DAY, 0.55)]
     life = Watch(shop, 27, faults)
     life.until(22.5 * DAY)
     life.accept()
@@ -212,3 +212,7 @@ def test_a_night_flow_that_trebles_is_caught_though_the_peaks_are_far_higher():
     fault = Fault("burst", 24 * DAY, 3 * DAY)
     (alarm,) = watch(district, 28, [fault], pace_s=15 * MINUTE)
     assert fault.start_s < alarm.raised_s < fault.start_s + 1.5 * DAY
+
+
+def test_one_low_reading_of_a_slow_sensor_is_no_running_low():
+    assert not watch(shop, 24, [Fault("dim", 22 * DAY + 10 * HOUR, HOUR, 0.5)], pace_s=HOUR)

@@ -8,7 +8,7 @@ import numpy as np
 
 from agent.detect import tuning, wording
 from agent.detect.activity import QUARTER_S
-from agent.detect.arrays import TINY, tally
+from agent.detect.arrays import TINY, filled, tally
 from agent.detect.episode import Episode, Lesson, Policy
 from agent.detect.limits import History, record_of, youth
 from agent.detect.monitors.cycle import BLOCK
@@ -44,31 +44,37 @@ class Load(TimeMonitor):
     def refresh(self) -> None:
         history = self.history
         self.usual, self.limits = np.zeros(len(self.channels)), np.full(len(self.channels), np.inf)
-        if (ready := np.add.reduce(history.maxima == history.maxima) >= tuning.LOAD_ERAS).any():
-            wider = youth(history.age * QUARTER_S / DAY_S) / self.settings.sensitivity
+        days, eras = history.age * QUARTER_S / DAY_S, np.add.reduce(history.maxima == history.maxima)
+        if (ready := (eras >= tuning.LOAD_ERAS) & (days >= tuning.TIMETABLE_DAYS)).any():
+            wider, change = (
+                youth(days) / self.settings.sensitivity,
+                np.where(self.channels.sign > 0, *tuning.LOAD_CHANGE),
+            )
             record, older = record_of(history.maxima), record_of(history.before(tuning.CREEP_S / QUARTER_S))
             limits, earlier = (
-                each.limit(tuning.LOAD_MARGIN * wider, tuning.LOAD_CHANGE * wider * np.abs(each.second))
-                for each in (record, older)
+                each.limit(tuning.LOAD_MARGIN * wider, change * wider * np.abs(each.second)) for each in (record, older)
             )
             np.fmin(limits, earlier, out=limits, where=older.eras >= tuning.LOAD_ERAS)
-            limits = np.fmax(limits, history.allowed + np.abs(history.allowed) * tuning.LOAD_CHANGE / 2)
+            limits = np.fmax(limits, history.allowed + np.abs(history.allowed) * change / 2)
             # A higher level is judged only where there is just one: a dishwasher's heater is no fault of its pump.
             is_steady = record.second <= -tuning.STEADY_LOAD * record.usual[self.channels.opposite]
-            ready &= np.where(self.channels.sign > 0, limits < 0, is_steady)
+            ready &= np.where(self.channels.sign > 0, limits < tuning.STANDBY * record.usual, is_steady)
             self.usual, self.limits = record.usual, np.where(ready, limits, np.inf)
         self.armed = self.channels.any(self.limits < np.inf)
 
     def measure(self, steps: Steps) -> Evidence:
         levels = -self.channels.sign * np.fmax(steps.values, steps.values[:, self.channels.opposite])
-        self._levels = levels = np.where(steps.doubted[:, self.channels.signal], np.nan, levels)
+        self._levels = np.where(steps.doubted[:, self.channels.signal], np.nan, levels)
+        rests, known = self._levels != self._levels, np.concatenate((self.latest[-1:], self._levels))
+        # One reading of a slow sensor fills several quarters, and counts once.
+        levels = np.where(self._levels == filled(known, known == known)[:-1], np.nan, self._levels)
         runs, series = levels == levels, np.concatenate((self.latest, levels))
         # Each channel's quarters with running, moved to the front in their order.
         self._order = np.argsort(np.concatenate((np.zeros(self.latest.shape, bool), ~runs)), axis=0, kind="stable")
         self._packed, self._counts = np.take_along_axis(series, self._order, 0), runs.cumsum(axis=0)
         lasting = np.minimum.reduce([self._packed[back : back + len(levels) + 1] for back in range(RUNS)])
         self._held = np.where(runs, np.take_along_axis(lasting, self._counts, 0), np.nan)
-        self._idle = tally(~runs, runs, self.idle)
+        self._idle = tally(rests, ~rests, self.idle)
         score = np.fmax((self._held - self.usual) / (self.limits - self.usual + TINY), 0)
         return Evidence(self.channels.largest(score), self._size)
 
