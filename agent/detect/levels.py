@@ -80,6 +80,7 @@ class Survey:
         """A stop is news if it lasts several times as long as any before, however widely the signal wanders."""
         top, shorter = self.record.top, WINDOWS.searchsorted(WINDOWS / tuning.REST_TIMES, "right") - 1
         has_stopped = (self.channels.sign < 0) & (np.abs(top[INRUSH]) <= zero) & (self.days >= tuning.FLAT_DAYS)
+        has_stopped &= self.record.eras[-1] > 0  # of an inverter that is offline each night, the nights are unknown
         only_briefly = (top[shorter] < -zero) & ((shorter >= 0) & ~LONG[shorter])[:, None]
         return np.asarray(has_stopped & only_briefly & ~(self.history.allowed > -zero))
 

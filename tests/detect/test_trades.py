@@ -216,3 +216,11 @@ def test_a_night_flow_that_trebles_is_caught_though_the_peaks_are_far_higher():
 
 def test_one_low_reading_of_a_slow_sensor_is_no_running_low():
     assert not watch(shop, 24, [Fault("dim", 22 * DAY + 10 * HOUR, HOUR, 0.5)], pace_s=HOUR)
+
+
+def test_the_first_night_that_an_inverter_reports_through_is_no_stop():
+    def inverter(rng, t, faults):
+        columns, (watts,) = solar(rng, t, faults)
+        return columns, [np.where(between(t, 6, 18) | (t > 30 * DAY), watts, np.nan)]
+
+    assert not watch(inverter, 33, pace_s=2 * MINUTE)
