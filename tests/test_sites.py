@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 
-@pytest.fixture(params=["farm", "factory", "nursery", "bakery", "baths", "brewery"])
+@pytest.fixture(params=["farm", "factory", "nursery", "bakery", "baths", "brewery", "waterworks", "hotel"])
 def site(request, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "tools/sites")
     return import_module(request.param)

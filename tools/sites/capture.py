@@ -11,7 +11,7 @@ from pathlib import Path
 from agent.text import duration, iso
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-parser.add_argument("site", choices=("farm", "factory", "nursery", "bakery", "baths", "brewery"))
+parser.add_argument("site", choices=("farm", "factory", "nursery", "bakery", "baths", "brewery", "waterworks", "hotel"))
 parser.add_argument("capture", type=Path)
 parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--faults", action="store_true", help="without it the site is healthy, and any alarm is false")
