@@ -139,9 +139,7 @@ LOAD_ERAS = 10  # with running, before its level is taken as known
 LOAD_MARGIN = 3.0  # spreads: a compressor draws less on a cold day
 LOAD_CHANGE = 0.25, 0.2  # of its record at least, down and up: a pump gives nearly a quarter less beside a second one
 STEADY_LOAD = 1.4  # times its usual lowest level: what has run higher than this has several modes
-HIGH_LOAD_SIZE = (
-    1.9  # at most, so it stays mild: it may be a new setting, and a gross rise passes the signal's own limit
-)
+HIGH_LOAD_SIZE = 1.9  # at most, so it stays mild: it may be a new setting, and a gross rise passes another limit
 LOAD_OFF_DELAY, LOAD_IDLE_S = (1, 1, 0.0), 3 * DAY_S  # quarter hours of running; and a rest longer than a weekend
 LOAD_PASSING = 12  # quarter hours of running: a low that is over so soon was another mode, or a valve on its way
 LEAST_RUN_S = 20.0  # in a quarter hour; less is only a start or a stop
