@@ -96,9 +96,9 @@ def test_a_live_scan_publishes_nothing_and_its_draft_gives_rows_in_every_stream(
     sent = [devices.publish(topic, payload, retain=True) for topic, payload in site.retained().items()]
     sent[-1].wait_for_publish()
     options = ["--host", "127.0.0.1", "--port", str(mosquitto.port), "--seconds", "600", "--record", "out.jsonl"]
-    with subprocess.Popen(
-        [*RULEWATCH, "scan", *options], cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-    ) as scanner:
+    # A shell makes its background jobs ignore Ctrl-C, and the scan would inherit that.
+    command = ["env", "--default-signal=INT", *RULEWATCH, "scan", *options]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as scanner:
         try:
             assert b"Listening" in scanner.stderr.readline()
             for each in [*site.births().items(), *(each for n in range(6) for each in site.step(n))]:
@@ -107,7 +107,7 @@ def test_a_live_scan_publishes_nothing_and_its_draft_gives_rows_in_every_stream(
             eventually(lambda: record.exists() and record.read_text().count("\n") == len(sent))
         finally:
             scanner.send_signal(signal.SIGINT)
-            scanner.communicate()
+            scanner.communicate(timeout=60)
     assert scanner.returncode == 0
     eventually(lambda: len(devices.messages) >= len(sent))
     assert [m.topic for m in devices.messages] == [m.topic for m in read_capture(record)]
