@@ -74,3 +74,12 @@ def test_a_coarse_sensor_that_lingers_and_moves_on_by_one_step_is_no_fault_next_
 
     flats = [Fault("flat", day * DAY, 2 * HOUR) for day in (3, 5, 7)]
     assert [alarm.kind for alarm in watch(panel, 8, flats, pace_s=5 * MINUTE)] == ["stuck"] * alarms
+
+
+def test_a_frozen_sensor_that_then_sends_only_its_heartbeat_is_caught_in_hours():
+    rng, frozen_s = np.random.default_rng(0), 10 * DAY
+    t = np.append(np.arange(0, frozen_s, 5 * MINUTE), np.arange(frozen_s, 11 * DAY, 30 * MINUTE))
+    values = np.where(t < frozen_s, 20 + rng.normal(0, 0.5, len(t)), 20.1).round(2)[:, None]
+    watcher = detector([Column("air", "°C")], warmup=None)
+    raised = watcher.observe(values, values == values, MONDAY_S + t).changes[0]
+    assert (raised.kind, raised.time - MONDAY_S - frozen_s) == ("stuck", 3 * HOUR)

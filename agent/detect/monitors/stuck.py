@@ -10,7 +10,7 @@ from agent.detect.episode import Episode, Lesson, Policy
 from agent.detect.limits import History, record_of
 from agent.detect.monitors.monitor import Event, Evidence, RowMonitor, Setup, Steps, Terms
 from agent.detect.verdicts import Finding
-from agent.models.columns import Flags, Floats
+from agent.models.columns import Flags, Floats, Ints
 from agent.models.state import schema
 from agent.text import duration
 
@@ -83,8 +83,7 @@ class Stuck(RowMonitor):
         )
         limits = record.limit(tuning.STUCK_MARGIN, (tuning.STUCK_TIMES - 1) * record.second)
         limits *= (1 + young * (1 - moving)) / np.sqrt(moving)
-        fewest = np.clip(tuning.STUCK_S * readings / (self._life_s + TINY), tuning.SLOW_REPEATS, tuning.FEWEST_REPEATS)
-        limits = np.fmax(limits, np.maximum(fewest, np.log(tuning.CHANCE) / np.log1p(-moving)))
+        limits = np.fmax(limits, np.maximum(tuning.SLOW_REPEATS, np.log(tuning.CHANCE) / np.log1p(-moving)))
         limits = np.fmax(limits / self.settings.sensitivity, 2 * self.history.allowed)
         limits, longest = np.where(self.armed, limits, np.inf), np.fmax(record.second, 0)
         return Limits(limits, np.where(limits <= tuning.SUSPICIOUS_LIMIT, np.maximum(longest + 1, 2), np.inf), longest)
@@ -124,8 +123,18 @@ class Stuck(RowMonitor):
         self._repeats = self._runs * self._weights(self._x)
         # A coarse sensor on something that is settling stays longer at each step than at the last.
         ended = np.vstack((self.run, self._runs[:-1])) * (self._steps < tuning.ONE_STEP * self.resolution[1])
-        self._prior = filled(np.vstack((self.prior, ended)), np.vstack((self.run >= 0, self._moved)))[1:]
-        return Evidence(self._repeats / np.maximum(self.limits.alarm, tuning.SETTLES * self._prior), self._size)
+        moves = np.vstack((self.run >= 0, self._moved))
+        self._prior = filled(np.vstack((self.prior, ended)), moves)[1:]
+        # By the run's own pace: a sensor that reports on change sends only its heartbeat once it has frozen.
+        since = filled(np.vstack((self.since, steps.times[:, None] + 0 * self._runs)), moves)[1:]
+        hiccup = self._hiccup(self._runs, steps.times[:, None] - since)
+        limits = np.fmax(np.maximum(self.limits.alarm, tuning.SETTLES * self._prior), hiccup)
+        return Evidence(self._repeats / limits, self._size)
+
+    def _hiccup(self, readings: Floats | Ints, over_s: Floats) -> Floats:
+        """How often a logger may repeat itself at this pace."""
+        repeats = np.minimum(tuning.STUCK_S * readings / np.maximum(over_s, TINY), tuning.FEWEST_REPEATS)
+        return np.asarray(repeats / self.settings.sensitivity)
 
     def _size(self, signal: int) -> Floats:
         size: Floats = tuning.GROSS * (self._x[:, signal] == self.episodes.open[signal].check["value"])
@@ -213,7 +222,7 @@ class Stuck(RowMonitor):
                 "" if self.settings.warmup else f" in {tuning.STUCK_READINGS} readings"
             )
             return self.warming(signal) or Terms(f"Arms once it has shown {needed} or more.")
-        repeats = int(self.limits.alarm[signal]) + 2
+        repeats = int(np.maximum(self.limits.alarm, self._hiccup(self.settled[0], self._life_s))[signal]) + 2
         about = duration(repeats * self._life_s[signal] / readings)
         text = f"Alarms if it sends the same value {repeats} times in a row (about {about})"
         if (value := float(self.accepted[signal])) == value:
