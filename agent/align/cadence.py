@@ -9,6 +9,7 @@ CHECK_IN_S = 25 * 3600.0  # battery devices that report on events check in about
 MEMORY_S = 30 * 86400.0
 FEWEST_GAPS = 20
 MISSED_REPORTS, SKIPPED_REPORTS = 4.0, 20.0  # how many usual gaps a value holds for; see `hold_s`
+SLOW_S = 900.0  # a gap that outlasts the usual outage of a network, so that reports are lost one by one
 # One event often makes a few messages in a row, as in Zigbee2MQTT. After a pause, such a burst counts as one report.
 BURST_GAP_S, PAUSE_S, LONGEST_BURST = 0.5, 2.0, 10
 REPEATING = 0.05  # of reports; fewer repeats than that come from reboots and redeliveries
@@ -154,7 +155,9 @@ class Cadence(Stateful):
             return inf
         even = 2 * self.even_gaps >= self.gaps
         if self.has_heartbeat or (even and (repeats or self.even_gaps >= 0.99 * self.gaps or self.gap_s <= PAUSE_S)):
-            return max(MISSED_REPORTS * self.usual_s, self.shortest_hold_s)
+            # Where reports are often lost, the usual longest gap is two of them, and a slow sensor's wait would double.
+            step_s = min(self.mean_gap_s, self.usual_s) if even and self.mean_gap_s >= SLOW_S else self.usual_s
+            return max(self.usual_s + (MISSED_REPORTS - 1) * step_s, self.shortest_hold_s)
         if even:  # it misses a beat now and then, yet never repeats: it may be leaving out the unchanged values
             return SKIPPED_REPORTS * self.longest_s
         return max(CHECK_IN_S, MISSED_REPORTS * self.longest_s) if repeats else inf

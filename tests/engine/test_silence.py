@@ -43,6 +43,17 @@ def test_a_second_silent_signal_joins_the_same_episode():
     assert (second["id"], second["signals"]) == (first["id"], ["a", "b"])
 
 
+def test_a_slow_sensor_that_loses_reports_may_miss_only_three_more_than_usual():
+    rig = Rig(TWO)
+    for index in range(200):
+        rig.send("a", 20 + index % 7 // 2)
+        rig.wait(HOUR_S * (1 + (index % 12 == 5)))
+    rig.wait(4 * HOUR_S)
+    assert rig.alarms() == []
+    rig.wait(HOUR_S / 2)
+    assert rig.alarms() == [("s", "silent", "raised")]
+
+
 def test_silence_is_never_judged_under_ten_seconds():
     rig = Rig(TWO)
     report(rig, "ab", 100, every_s=0.01)
