@@ -35,8 +35,8 @@ class Switches(Columnar):
     def modulates(self) -> Flags:
         return self.credit < 0
 
-    def calibrate(self, minutes: Floats, sound: Flags) -> None:
-        """From the latest minutes (n, d) of the signals that are `sound`."""
+    def calibrate(self, minutes: Floats, sound: Flags) -> Flags:
+        """From the latest minutes (n, d) of the signals that are `sound`. Returns whose threshold has moved far."""
         rest, high, top = quantiles(minutes, tuning.REST_QUANTILE, 1 - tuning.REST_QUANTILE, 1 - 2 / len(minutes))
         floor = rest + tuning.OFF_THE_FLOOR * (top - rest)
         running = median(np.where(minutes > floor, minutes, np.nan))
@@ -57,12 +57,15 @@ class Switches(Columnar):
         # A power cut must not make the level of standby pass for that of running.
         stays = (rest < self.off) & (self.on < np.fmax(running, high))
         stays &= learned > tuning.NOISE * running  # or else it was set by noise at rest
-        new = switches & ~stays & (self.credit > 0)
+        # A run that the window cuts short may show one stage of a programme: its heater, or its last few watts.
+        is_whole = (minutes > floor)[len(minutes) // 3 : -len(minutes) // 3].any(axis=0)
+        new, before = switches & ~stays & (self.credit > 0) & is_whole, self.on.copy()
         for threshold, level in (self.on, tuning.ON_LEVEL), (self.off, tuning.OFF_LEVEL):
             threshold[new] = (rest + level * (running - rest))[new]
             low = rest + level * tuning.LOWEST_RUN * (high - rest)
             np.fmax(threshold, low, out=threshold, where=modulates & (self.credit < 0))
             threshold[self.credit == 0] = np.nan
+        return np.asarray(np.maximum(self.on / before, before / self.on) > tuning.NEW_THRESHOLD)
 
 
 class Activity(Columnar):

@@ -190,11 +190,16 @@ class Detector:
             if trace.passes(BLOCK * MINUTE_S) and not self.duration.frozen:
                 is_sound = ~batch.doubted[span.stop - 1]
                 self.diary.note(self.timeline.time_s, self.duration.minutes.values, self.cycle, is_sound)
-                self.switches.calibrate(
-                    self.duration.minutes.values[-tuning.SWITCHING_MINUTES :].astype(float), is_sound
-                )
+                minutes = self.duration.minutes.values[-tuning.SWITCHING_MINUTES :].astype(float)
+                if (moved := self.switches.calibrate(minutes, is_sound)).any():
+                    self._count_anew(moved)
                 self._follow_switches()
             start = span.stop
+
+    def _count_anew(self, signals: Flags) -> None:
+        """Starts and shares that were counted under another threshold say nothing about those to come."""
+        old, self.cycle = self.cycle, Cycle(Setup(self.columns, self.cycle.channels, self.settings, self.clock))
+        self.cycle.inherit(old, [None if is_new else j for j, is_new in enumerate(signals.tolist())])
 
     def _follow_labels(self) -> None:
         """A state has a channel for each label, and labels come at any time."""

@@ -25,6 +25,28 @@ class Schedule(NamedTuple):
     straying: Floats  # the weight of a quarter hour of running
 
 
+def aligned(today: int, shares: Floats, faulty: Flags) -> Floats:
+    """The `shares` of `Days`. If a timer was moved within the slack, as by summer time, its earlier days move too."""
+    weekend = is_weekend(np.arange(today - len(shares), today) * tuning.DAY_S)
+    kinds = np.stack((weekend, ~weekend), axis=1)[:, :, None, None]
+    totals = (np.nan_to_num(shares * ~faulty[:, None])[:, None] * kinds).cumsum(axis=0)
+    before = totals[: -tuning.MOVED_DAYS]  # for each day that may have been the last of the old times
+    after, shifts = totals[-1] - before, range(-SLACK, SLACK + 1)
+
+    def overlap(a: Floats, b: Floats) -> Floats:
+        return np.asarray(np.einsum("dkqc,dkqc->dkc", a, b))
+
+    overlaps = np.array([overlap(np.roll(before, shift, axis=2), after).sum(axis=1) for shift in shifts])
+    whole = np.sqrt(overlap(before, before) * overlap(after, after)).sum(axis=1)
+    fits, better = tuning.MOVED_FIT
+    gains = (overlaps - better * overlaps[SLACK]) * (overlaps >= fits * whole)
+    shares = shares.copy()
+    for channel in np.flatnonzero(gains.max(axis=(0, 1)) > 0).tolist():
+        shift, last = np.unravel_index(gains[..., channel].argmax(), gains.shape[:2])
+        shares[: last + 1, :, channel] = np.roll(shares[: last + 1, :, channel], shifts[shift], axis=1)
+    return shares
+
+
 class Days:
     """The four weeks before today: the `shares` (days, quarters, c) of running, and the days (days, c) in alarm."""
 

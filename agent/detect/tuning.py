@@ -78,6 +78,7 @@ IDLE_SHARE = 0.1  # of the time, at least: what rests so much and runs at any le
 STAYS_MODULATING = 3  # times more cleanly before it counts as a switch: a clear day's sun rises steeply too
 LOWEST_RUN = 0.08  # of its highest level, in place of the level of running: an overcast day still counts
 SWITCHING_MINUTES = 1080  # that are looked at for a switch: more than a night's rest, or a day's run
+NEW_THRESHOLD = 2.0  # times higher or lower: other stages of a programme now count as running
 SWITCHING_BLOCKS = 12  # three days of not switching cleanly end a signal's standing as a switch
 
 # Duration
@@ -153,6 +154,9 @@ REGULAR = 0.8  # from here on it is a timer, and any missed hour counts; else it
 LOST_SHARE = 0.5  # this share of a stretch in which it is due, or miss a punctual start:
 SOLID, QUIET_BEFORE = 0.7, 12  # so much of an hour's running, after so many quarter hours in which it never runs
 TIMETABLE_DAYS = 7  # so that a weekend has been seen
+FEWEST_RUNS, WEEKLY_DAYS = 5, 21  # days with running, or days in all: two washes may share an hour by chance
+MOVED_DAYS = 2  # at the new times, before a timer is taken to have been moved; one may be a late morning
+MOVED_FIT = 0.8, 1.5  # its old days, once moved, overlap the new ones so well, and so many times better than before
 LIKE_DAYS, MANY_DAYS = 4, 12  # the fewest that a rule stands on; and among so many, one exception is a holiday
 LAPSES = 0.15  # of the days, and one at least: a rule with more alarms than this was no timetable
 TIMED_SHARE = 0.7  # what runs for more of the time than this keeps no timetable, but rests now and then
@@ -231,6 +235,7 @@ LIVELY, BASE_SCORE = 0.05, 0.1  # steps in standard deviations, for flatness to 
 ACCOUNTS = 0.75  # a quiet suspect must bring the loudest residual down to this share
 RIVAL = 0.25  # another signal that explains all but this share as well is named too
 PINNED = 0.02  # of its range: an input so near to either end is at rest or saturated
+BAND, BAND_ROWS = 1.0, 30  # standard deviations, over so many rows: a signal that varies less follows from one input
 NEW_REGION = 0.25  # of its range: an input so far outside shows a young stream a new mode
 STRAYS = 0.03  # of the readings in a situation, at either end, which may have been faults
 NEAR, FAR = 0.1, 0.35  # standard deviations between two rows' inputs: the same situation, and one never seen

@@ -224,3 +224,20 @@ def test_the_first_night_that_an_inverter_reports_through_is_no_stop():
         return columns, [np.where(between(t, 6, 18) | (t > 30 * DAY), watts, np.nan)]
 
     assert not watch(inverter, 33, pace_s=2 * MINUTE)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("power_lost", [0, 0.3])
+def test_half_the_flow_at_full_speed_is_caught_even_if_the_power_falls_with_it(seed, power_lost):
+    def circulation(rng, t, faults):
+        speed = np.where(between(t, 6, 22), 46.0, 36.0) * (t % (3 * DAY) > 20 * MINUTE)
+        blocked, noise = during(faults, "blocked", t), 1 + 0.01 * rng.normal(size=(2, len(t)))
+        flow, power = 3 * speed * (1 - 0.4 * blocked), 8 * (speed / 46) ** 3 * (1 - power_lost * blocked)
+        columns = [Column("speed", "Hz"), Column("flow", "m³/h"), Column("power", "kW")]
+        return columns, [speed, (flow * noise[0]).round(1), (power * noise[1]).round(2)]
+
+    fault = Fault("blocked", 22 * DAY + 9 * HOUR, 8 * HOUR)
+    (alarm,) = [a for a in watch(circulation, 24, [fault], seed=seed, pace_s=2 * MINUTE) if a.raised_s > 7 * DAY]
+    assert (alarm.kind, alarm.findings[0].signal) == ("deviation", "flow")
+    assert fault.start_s < alarm.raised_s < fault.start_s + 1.5 * HOUR
+    assert fault.end_s < alarm.cleared_s < fault.end_s + 2 * HOUR

@@ -11,7 +11,7 @@ from agent.detect.limits import History, record_of
 from agent.detect.monitors.monitor import Event, Evidence, RowMonitor, Setup, Steps, Terms
 from agent.detect.residual.buffer import BLOCK, PAST
 from agent.detect.residual.isolation import isolate
-from agent.detect.residual.novelty import has_left_its_range, is_undetermined, was_seen
+from agent.detect.residual.novelty import defies, has_left_its_range, is_undetermined, was_seen
 from agent.detect.residual.predictor import Predictor
 from agent.detect.residual.residuals import Comparison, Residuals
 from agent.detect.residual.statistics import (
@@ -235,7 +235,10 @@ class Deviation(RowMonitor):
         is_complete = bool(self.is_vouched[signal])  # then a situation that was never seen is itself a fault
         if self.mature[signal]:
             seen = was_seen(self.model, signal, rows, tuning.DAY_S * self.rows / self.age_s)
-            return not is_complete if seen is None else seen
+            if seen is None:  # perhaps because the fault has moved another signal too
+                causes = self.predictor.inputs_of(signal)
+                return not (is_complete or any(defies(self.model, signal, cause) for cause in causes))
+            return seen
         others = has_left_its_range(self.model) & ~self.only(signal) & ~self.episodes.flags
         return not is_complete and (bool(others.any()) or was_seen(self.model, signal, rows, 0) is not False)
 

@@ -147,9 +147,9 @@ class Duration(TimeMonitor):
         window, place = map(int, np.unravel_index(ratios.argmax(), ratios.shape))
         channel, latest = own.start + place, self._latest(WINDOWS[window])[:, own.start + place]
         level, usual = self.levels[window, channel], record.usual[window, channel]
-        # Running in place of rest, or the reverse, is never a mere change of level.
-        zero = near_zero(record, self.channels)[channel]
-        switched = self.channels.is_state[channel] or min(abs(usual), abs(latest[-1])) <= zero
+        # Running in place of rest, or the reverse, is never a mere change of level. Running higher than before is.
+        zero, before = near_zero(record, self.channels)[channel], max(abs(usual), record.second[window, channel])
+        switched = self.channels.is_state[channel] or min(before, abs(latest[-1])) <= zero
         lowest = record.usual[INRUSH, own.stop - 1]  # for a number; it rests at zero if this is near it
         # Nor is going further than the rare, deep dips that made the limit so wide.
         is_extreme = record.second[window, channel] - usual > tuning.HEAVY_TAIL[1] / 2 * record.bulk[window, channel]

@@ -31,12 +31,13 @@ class Load(TimeMonitor):
 
     name, kind = "load", "duration"
     step_s, block, policy = QUARTER_S, BLOCK, Policy(*tuning.LOAD_OFF_DELAY, "major")
-    saved = schema("history", "latest", "times", "idle")
+    saved = schema("history", "briefly", "latest", "times", "idle")
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         width = len(self.channels)
         self.history = History((), width, BLOCK)
+        self.briefly = History((), width, BLOCK)  # of single quarters, where a brief stage shows
         self.latest, self.times = np.full((2, RUNS, width), np.nan)  # of the last quarters with running
         self.idle = np.zeros(width, np.intp)  # quarters since
         self.refresh()
@@ -57,7 +58,8 @@ class Load(TimeMonitor):
             np.fmin(limits, earlier, out=limits, where=older.eras >= tuning.LOAD_ERAS)
             limits = np.fmax(limits, history.allowed + np.abs(history.allowed) * change / 2)
             # A higher level is judged only where there is just one: a dishwasher's heater is no fault of its pump.
-            is_steady = record.second <= -tuning.STEADY_LOAD * record.usual[self.channels.opposite]
+            highest = np.fmax(record.second, record_of(self.briefly.maxima).usual)
+            is_steady = highest <= -tuning.STEADY_LOAD * record.usual[self.channels.opposite]
             ready &= np.where(self.channels.sign > 0, limits < tuning.STANDBY * record.usual, is_steady)
             self.usual, self.limits = record.usual, np.where(ready, limits, np.inf)
         self.armed = self.channels.any(self.limits < np.inf)
@@ -96,12 +98,14 @@ class Load(TimeMonitor):
             levels = self._levels[:count, self.channels.of(signal).start + episode.way]
             episode.check["worst"] = float(np.fmax.reduce(levels, initial=episode.check["worst"]))
         if not self.frozen:
-            self.history.note(np.fmax.reduce(self._held[:count]), np.full(len(self.channels), count))
+            for history, levels in (self.history, self._held), (self.briefly, self._levels):
+                history.note(np.fmax.reduce(levels[:count]), np.full(len(self.channels), count))
 
     def learn(self, time: float) -> None:
         if time // QUARTER_S % BLOCK or self.frozen:
             return
-        if self.history.close(~self.episodes.flags[self.channels.signal], tuning.LONGEST_ERA_S / QUARTER_S):
+        free, longest = ~self.episodes.flags[self.channels.signal], tuning.LONGEST_ERA_S / QUARTER_S
+        if self.history.close(free, longest) | self.briefly.close(free, longest):
             self.refresh()
 
     def episode(self, signal: int, time: float) -> Episode:

@@ -13,7 +13,7 @@ from agent.detect.arrays import first, tally
 from agent.detect.clock import is_weekend, local_s
 from agent.detect.episode import Episode, Lesson, Policy
 from agent.detect.monitors.monitor import Evidence, Setup, Steps, Terms, TimeMonitor
-from agent.detect.schedule import CORE, DAY, SLACK, WEEKS, Days, Schedule
+from agent.detect.schedule import CORE, DAY, SLACK, WEEKS, Days, Schedule, aligned
 from agent.detect.tuning import DAY_S
 from agent.detect.verdicts import Finding
 from agent.models.columns import Flags, Floats, Ints
@@ -49,6 +49,7 @@ class Timetable(TimeMonitor):
         dates = np.arange(self.today - DAYS + 1, self.today)
         if len(self.channels) and np.isin(self.dates, dates).sum() >= tuning.TIMETABLE_DAYS:
             shares, faulty = self._days(dates)
+            shares = aligned(self.today, shares, faulty)
             days = Days(self.today, shares, faulty)
             # The state that a signal is mostly in is its rest.
             agreement = days.agreement(np.where(self.channels.is_state, 0.5, tuning.TIMED_SHARE))
@@ -56,6 +57,7 @@ class Timetable(TimeMonitor):
             is_timed |= (days.agreement(tuning.TIMED_SHARE, True) >= tuning.HOURLY_AGREEMENT) & ~self.modulates
             seen = (days.sound == days.sound).any(axis=1).sum(axis=0)
             is_timed &= (seen >= tuning.TIMETABLE_DAYS * (1 + self.modulates)) & (self.channels.sign > 0)
+            is_timed &= ((days.sound > 0).any(axis=1).sum(axis=0) >= tuning.FEWEST_RUNS) | (seen >= tuning.WEEKLY_DAYS)
             if is_timed.any():
                 days = Days(self.today, shares[..., is_timed], faulty[:, is_timed])
                 rules = days.schedule(agreement[is_timed], self.modulates[is_timed], self.settings.sensitivity)

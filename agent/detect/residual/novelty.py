@@ -34,12 +34,26 @@ def was_seen(model: Residuals, signal: int, rows: slice, skipped_rows: float) ->
 
 
 def is_undetermined(model: Residuals, signal: int) -> bool:
-    """Whether its main input is missing, at rest or saturated, and so says little: rated power goes with any gale."""
+    """Whether its main input is missing, or at an end of its range where it says little.
+
+    Rated power goes with any gale, but a pump at full speed always gives much the same flow.
+    """
     profile, main = model.profile, model.predictor.main_input(signal)
     if main is None or not model.predictor.numeric[main]:
         return False
     now, low, high = model.buffer.values[model.buffer.end - 1, main], profile.low[main], profile.high[main]
-    return not min(abs(now - low), abs(now - high)) > tuning.PINNED * (high - low)
+    is_inside = min(abs(now - low), abs(now - high)) > tuning.PINNED * (high - low)
+    return not (is_inside or defies(model, signal, main))
+
+
+def defies(model: Residuals, signal: int, cause: int) -> bool:
+    """Whether the signal has always been in a narrow band while `cause` read as it does now, and is far from that."""
+    (x,), y = model.predictor.remembered([cause], signal, 0)
+    now, scale = model.buffer.values[model.buffer.end - 1], model.profile.scale
+    if len(y := y[np.abs(x - now[cause]) <= tuning.NEAR * scale[cause]]) < tuning.BAND_ROWS:
+        return False
+    low, high = quantiles(y, tuning.STRAYS, 1 - tuning.STRAYS)
+    return bool(high - low < tuning.BAND * scale[signal] < max(low - now[signal], now[signal] - high))
 
 
 def has_left_its_range(model: Residuals) -> Flags:
