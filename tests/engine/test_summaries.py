@@ -31,7 +31,8 @@ def test_a_stream_without_rules_has_a_summary_that_is_repeated_only_for_news():
     (habit,) = summary["habits"]
     assert habit["text"].startswith("power runs for 20 min and rests for 30 min on average, about 29 times a day")
     assert summary["text"] == f"fridge: {habit['text']}."
-    assert rig.engine.snapshot()["streams"]["fridge"]["habits"][0]["run_s"] == 1200
+    # One run in 140 may straddle the start or the end of the days that are counted.
+    assert rig.engine.snapshot()["streams"]["fridge"]["habits"][0]["run_s"] == pytest.approx(1200, rel=0.01)
     state = rig.retained()["rulewatch/pi1/homeassistant/fridge"]
     assert (state["habit"], state["habits"]) == (habit["text"], {"usually": [habit["text"]], "changed": []})
 
