@@ -124,11 +124,11 @@ class Detector:
     @property
     def idle_rows(self) -> float:
         """For so many more rows, nothing that is armed now can move an alarm before the present minute ends."""
-        if self.deviation.armed.any() or self.pattern.armed.any():
+        if self.pattern.armed.any() or not (rows := self.deviation.idle_rows):
             return 0
         if self.incidents.waiting or any(each.episodes.open for each in (self.stuck, self.deviation, self.pattern)):
             return 0
-        rows = float((self.stuck.limits.alarm - self.stuck.run).min())
+        rows = min(rows, float((self.stuck.limits.alarm - self.stuck.run).min()))
         return min(rows, self.settings.warmup - self.rows - 1) if self.settings.warmup else rows
 
     @property

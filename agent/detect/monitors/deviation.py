@@ -13,6 +13,7 @@ from agent.detect.residual.buffer import BLOCK, PAST
 from agent.detect.residual.isolation import isolate
 from agent.detect.residual.novelty import defies, has_left_its_range, is_undetermined, was_seen
 from agent.detect.residual.predictor import Predictor
+from agent.detect.residual.relation import is_related
 from agent.detect.residual.residuals import Comparison, Residuals
 from agent.detect.residual.statistics import (
     CHANGE,
@@ -28,14 +29,16 @@ from agent.detect.residual.statistics import (
     SPANS,
     WINDOWS,
     statistics,
+    zigzags,
 )
-from agent.detect.residual.thresholds import thresholds
+from agent.detect.residual.thresholds import noise_limits, thresholds
 from agent.detect.sentences import deviation as sentences
 from agent.detect.verdicts import Finding
 from agent.models.columns import Flags, Floats
 from agent.models.state import schema
 
 LEISURE_ROWS = 4096  # before it is armed: by then, how its first rows were learned hardly shows
+NOISE = np.outer(np.arange(SHAPE[0]) == LONG, np.arange(SHAPE[1]) == JITTER)[..., None]
 
 
 class Deviation(RowMonitor):
@@ -62,20 +65,40 @@ class Deviation(RowMonitor):
         self.model.refresh()
         if (self.vouched() != self.is_vouched).any():
             self._set_limits()
-        self.armed = self.watched & self.predictor.numeric & (self.is_vouched | self.is_armed)
+        numbers = self.watched & self.predictor.numeric
+        self.armed = numbers & (self.is_vouched | self.is_armed)
+        self._only_noise = numbers & self._is_unrelated & (self.limits[LONG, JITTER] < np.inf)
+        self._is_scored = self.armed | self._only_noise
         self.has_been_armed |= bool(self.armed.any())
 
+    @property
+    def _rows_a_day(self) -> float:
+        return tuning.DAY_S * self.rows / (self.age_s + TINY)
+
+    @property
+    def _is_unrelated(self) -> Flags:
+        return np.asarray(self.mature & ~self.is_armed & ~self.is_vouched & (not self.settings.warmup))
+
+    @property
+    def idle_rows(self) -> float:
+        """For so many more rows it can raise nothing. Noise must fill three long windows."""
+        is_noisy = self.largest[:, MEDIUM, JITTER].max(axis=0) > self.limits[LONG, JITTER] / 2
+        if (self.armed | is_noisy & self._only_noise).any():
+            return 0
+        return float(WINDOWS[LONG]) if self._only_noise.any() else np.inf
+
     def _set_limits(self) -> None:
-        """Unless it is vouched for, only a signal that the others explain is watched: the rest is for `duration`."""
+        """A signal that is neither vouched for nor explained is watched only for noise: its level is for `duration`."""
         profile, self.is_vouched = self.model.profile, self.vouched()
         varied = (self.history.maxima[:, MEDIUM, JITTER] > 0).sum(axis=0) >= tuning.FEWEST_ERAS
         self.mature = (self.life_s >= tuning.MATURE_S) & (profile.rows >= tuning.RANGE_ROWS / 2)
         early = (self.life_s >= tuning.EARLY_S) & (self.rows - self.born_row >= tuning.EARLY_ROWS)
-        related = (self.mature | early) & profile.is_explained(tuning.RELATED)
-        # The clock alone does not say when equipment starts: that is for the timetable.
-        related &= self.predictor.has_inputs | (np.abs(profile.low) > tuning.AT_REST * profile.high)
-        self.is_armed = varied & related & (not self.settings.warmup)
+        due = varied & (self.mature | early) & (not self.settings.warmup)
+        self.is_armed = is_related(self.model, due, self.mature, self._rows_a_day)
         self.limits = thresholds(self.history, profile, self.is_vouched, self.mature, self.settings.sensitivity)
+        if self._is_unrelated.any():
+            limits = np.where(varied, noise_limits(self.history, profile, self.settings.sensitivity), np.inf)
+            np.copyto(self.limits[LONG, JITTER], limits, where=self._is_unrelated)
 
     def room(self, times: Floats) -> int:
         return self.model.room(times[: super().room(times)], self.episodes.flags)
@@ -96,13 +119,14 @@ class Deviation(RowMonitor):
         context = slice(rows.start - CONTEXT, rows.stop)
         self._statistics, now = statistics(buffer.values[context], buffer.residuals[context], self.model.profile)
         self._ratios = self._statistics / self.limits
-        score = np.maximum.reduce(self._ratios, axis=(1, 2)) * self.armed
+        self._ratios *= ~self._only_noise | NOISE
+        score = np.maximum.reduce(self._ratios, axis=(1, 2)) * self._is_scored
         self._within_s = steps.times[:, None]
         if score.max() > 1:  # an alarm quotes the row that raised it, so that row must itself be beyond the limit
             within_s = np.where(score > 1, self.within_s, self._within_s)
             self._within_s = np.maximum.accumulate(within_s)
             self._breaches = np.minimum(self._ratios, np.maximum(now[:, None] / self.limits, 1))
-            score = np.maximum.reduce(self._breaches, axis=(1, 2)) * self.armed
+            score = np.maximum.reduce(self._breaches, axis=(1, 2)) * self._is_scored
             is_early = (steps.times[:, None] - self._within_s < tuning.ON_DELAY_S) & (score < tuning.GROSS)
             np.minimum(score, 1, out=score, where=is_early & self.mature & ~self.is_vouched)
             if len(self.episodes.open) >= tuning.MOST_SUSPECTS:
@@ -115,6 +139,8 @@ class Deviation(RowMonitor):
             self._offsets(signal, slice(rows.start - WINDOWS[-1] + 1, rows.stop)),
             self._ratios[..., signal],
         )
+        if self._only_noise[signal]:  # its residual says nothing
+            return np.asarray(ratios[:, LONG, JITTER])
         size, now = ratios.max(axis=(1, 2)), np.abs(offsets[WINDOWS[-1] - 1 :])
         if check["view"] in (LEVEL, CHANGE):
             # A change alone is never gross, as a signal that wanders may have got there by itself.
@@ -205,6 +231,9 @@ class Deviation(RowMonitor):
         """Only one suspect a row: the others may be its victims."""
         model, buffer, ratios = self.model, self.model.buffer, self._breaches[self._last]
         scores = ratios.max(axis=(0, 1))
+        for signal in signals:
+            if self._only_noise[signal] and zigzags(buffer.values[buffer.latest(CONTEXT), signal]):
+                return {signal: self._episode(signal, ratios[..., signal], SPANS[LONG], time)}
         eligible = (
             self.armed
             & ~buffer.doubted[buffer.end - 1]
@@ -234,7 +263,7 @@ class Deviation(RowMonitor):
         """A young stream has modes yet to show. An older one leaves out its last day, which may hold a slow fault."""
         is_complete = bool(self.is_vouched[signal])  # then a situation that was never seen is itself a fault
         if self.mature[signal]:
-            seen = was_seen(self.model, signal, rows, tuning.DAY_S * self.rows / self.age_s)
+            seen = was_seen(self.model, signal, rows, self._rows_a_day)
             if seen is None:  # perhaps because the fault has moved another signal too
                 causes = self.predictor.inputs_of(signal)
                 return not (is_complete or any(defies(self.model, signal, cause) for cause in causes))
@@ -267,7 +296,8 @@ class Deviation(RowMonitor):
             baseline = before if before == before else profile.usual_residual[signal]
         sizes = np.fmax(np.abs(series[::-1] - baseline), 0)
         # The onset: from there it has been nearer to its present size than to nothing.
-        since = buffer.times[buffer.end - 1 - int(np.cumsum(sizes - sizes[:span].mean() / 2).argmax())]
+        shown = np.fmax(np.abs(np.diff(series[::-1])), 0) if view == JITTER else sizes
+        since = buffer.times[buffer.end - 1 - int(np.cumsum(shown - shown[:span].mean() / 2).argmax())]
         # A suspect may be within its limit if the others gave it away. Then it must fall further to be calm.
         limit = min(self.limits[window, view, signal], self._statistics[self._last, window, view, signal])
         check = {
@@ -335,6 +365,8 @@ class Deviation(RowMonitor):
     def terms(self, signal: int) -> Terms | None:
         if self.columns[signal].categorical:
             return None
+        if self._only_noise[signal]:
+            return Terms(sentences.would_be_erratic(self.columns[signal], float(self.limits[LONG, JITTER, signal])))
         if self.armed[signal]:
             inputs = [self.columns[j].name for j in self.predictor.inputs_of(signal)]
             limits, profile = self.limits[:, LEVEL, signal], self.model.profile

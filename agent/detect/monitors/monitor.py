@@ -69,7 +69,7 @@ class Monitor(Columnar, ABC):
     def __init__(self, setup: Setup) -> None:
         self.columns, self.channels, self.settings, self.clock = setup
         self.watched = np.array([column.watched for column in self.columns])
-        self.armed = np.zeros(len(self.columns), bool)  # the signals that it could raise an alarm for
+        self.armed = np.zeros(len(self.columns), bool)  # the signals that it watches in full
         self.episodes = Episodes(len(self.columns), self.policy)
         self.score = np.nan  # the latest step's largest
         self.peaks = Peaks(len(self.columns))
@@ -128,7 +128,7 @@ class Monitor(Columnar, ABC):
             count, moves = self.episodes.follow(part.times, score, size, not self.frozen)
             for signal, episode in self.episodes.open.items():
                 score[:, signal] *= not episode.is_muted
-            if self.armed.any():
+            if self.armed.any() or moves or self.episodes.open:
                 scores[start : start + count] = np.fmax.reduce(score[:count], axis=1)
                 self.peaks.note(part.times[:count], score[:count], scores[start : start + count])
             self.take(part.part(0, count))

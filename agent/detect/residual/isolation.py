@@ -37,6 +37,7 @@ def isolate(model: Residuals, rows: slice, scores: Floats) -> tuple[int, list[in
         left = values - predictor.predict_without(without, baseline, buffer, rows).mean - baseline
         # A signal that is well within its limits must at least account for the one that is not.
         accounts = _size(left)[loudest] <= tuning.ACCOUNTS * _size(residuals)[loudest]
+        accounts &= _size(residuals)[signal] > tuning.ABOVE_NOISE * profile.noise[signal]
         if signal == loudest or scores[signal] >= tuning.CALM or accounts:
             unexplained[signal] = float(_surprise(left, profile.usual_spread)[~without].sum())
     suspect = max(unexplained, key=lambda signal: conduct[signal] - unexplained[signal])

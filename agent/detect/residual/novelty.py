@@ -4,6 +4,7 @@ import numpy as np
 
 from agent.detect import tuning
 from agent.detect.arrays import TINY, median, quantiles
+from agent.detect.residual.relation import is_predictable
 from agent.detect.residual.residuals import Residuals
 from agent.models.columns import Flags
 
@@ -26,7 +27,7 @@ def was_seen(model: Residuals, signal: int, rows: slice, skipped_rows: float) ->
     nearest = np.sort(distances, axis=0)[:NEIGHBOURS]
     if median(nearest[1:2].T)[0] > tuning.FAR:
         return None
-    neighbours = np.where(distances <= np.maximum(nearest[-1], tuning.NEAR), y[:, None], np.nan)
+    neighbours = np.where(distances <= np.clip(nearest[-1], tuning.NEAR, tuning.UNLIKE), y[:, None], np.nan)
     low, high = quantiles(neighbours, tuning.STRAYS, 1 - tuning.STRAYS)
     beyond = np.maximum(now[:, signal] - high, low - now[:, signal])
     gap, residual = median(np.stack((beyond, np.abs(model.buffer.residuals[rows, signal])), axis=1))
@@ -40,7 +41,7 @@ def is_undetermined(model: Residuals, signal: int) -> bool:
     """
     profile, main = model.profile, model.predictor.main_input(signal)
     if main is None or not model.predictor.numeric[main]:
-        return False
+        return not is_predictable(model)[signal]
     now, low, high = model.buffer.values[model.buffer.end - 1, main], profile.low[main], profile.high[main]
     is_inside = min(abs(now - low), abs(now - high)) > tuning.PINNED * (high - low)
     return not (is_inside or defies(model, signal, main))

@@ -11,6 +11,7 @@ import numpy as np
 
 from agent import config
 from agent.detect import clock, wording
+from agent.detect.arrays import TINY, average
 from agent.detect.residual.buffer import Buffer
 from agent.models import tsk
 from agent.models.columns import Column, Flags, Floats
@@ -112,6 +113,16 @@ class Predictor(Stateful):
         y = window.y[signal, : window.learned]
         kept = np.flatnonzero((y == y) & (window.stamps[: window.learned] < window.rows - skipped_rows))
         return window.x[inputs][:, kept].astype(float), y[kept].astype(float)
+
+    def past_errors(self, skipped_rows: float) -> Floats:
+        """(d,) the mean error of today's rules on the rows of TSK's window, but for the latest `skipped_rows`."""
+        window = self.bank.window
+        rows = slice(int(window.stamps[: window.learned].searchsorted(window.rows - skipped_rows)))
+        if not rows.stop:
+            return np.zeros(len(self.columns))
+        errors = np.abs(window.targets(rows).T - self.bank.predict(window.inputs(rows).T).mean)
+        ages = float(window.rows) - window.stamps[rows, None]  # as weights, since the window thins out with age
+        return average(ages * errors) / (average(ages + 0 * errors) + TINY)
 
     def rules(self) -> dict[str, list[dict[str, Any]]]:
         inputs, seen = self._inputs, self.bank.rulebase.seen

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from agent.detect import tuning
 from agent.detect.arrays import smaller
 from agent.detect.residual.profile import Profile
 from agent.models.columns import Floats
@@ -50,3 +51,10 @@ def statistics(values: Floats, residuals: Floats, profile: Profile) -> tuple[Flo
             means[back, :, index] = series[stop - rows : stop]
     lasting: Floats = np.maximum(np.minimum.reduce(means), -np.maximum.reduce(means))
     return np.maximum(lasting, 0, out=lasting), np.abs(views[-rows:])
+
+
+def zigzags(values: Floats) -> bool:
+    """Whether these readings keep turning back, as noise does. A steep ramp or a fast cycle has large steps too."""
+    steps = np.nan_to_num(np.diff(values))
+    ways = np.sign(steps[np.abs(steps) > np.abs(steps).mean() / 4])  # a few starts and stops dwarf all other steps
+    return bool((ways[1:] != ways[:-1]).sum() > tuning.TURNS * len(values))

@@ -6,7 +6,7 @@ from agent.detect import tuning
 from agent.detect.arrays import TINY
 from agent.detect.limits import History, record_of
 from agent.detect.residual.profile import Profile
-from agent.detect.residual.statistics import CHANGE, JITTER, LEVEL, OWN, SHORT, WINDOWS
+from agent.detect.residual.statistics import CHANGE, JITTER, LEVEL, LONG, OWN, SHORT, WINDOWS
 from agent.models.columns import Flags, Floats
 
 
@@ -46,3 +46,13 @@ def thresholds(history: History, profile: Profile, vouched: Flags, mature: Flags
     np.minimum(limits[:, LEVEL], broken, out=limits[:, LEVEL], where=is_tight)
     limits = np.fmax(limits / sensitivity, tuning.ALLOWANCE * history.allowed)
     return np.where((profile.rows > 0) & (limits == limits), limits, np.inf)
+
+
+def noise_limits(history: History, profile: Profile, sensitivity: float) -> Floats:
+    """(d,) on the jitter in the long window, for a signal of which nothing is known but how smoothly it moves."""
+    record = record_of(history.maxima[:, LONG, JITTER])
+    times, steps, deviations = tuning.ERRATIC
+    least = np.maximum(steps * profile.resolution, deviations * profile.scale)
+    limits = np.maximum(np.maximum(times * record.second, tuning.TOP_MARGIN * record.top), least) / sensitivity
+    limits = np.fmax(limits, tuning.ALLOWANCE * history.allowed[LONG, JITTER])
+    return np.where(limits > 0, limits, np.inf)

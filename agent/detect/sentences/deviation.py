@@ -31,6 +31,11 @@ def erratic(column: Column, lasted: str, step: float, usual: float) -> tuple[str
     return f"{text}, where it usually {normally}.", f"{column.name} {normally} between readings"
 
 
+def would_be_erratic(column: Column, limit: float) -> str:
+    step, rows = wording.amount(float(f"{limit:.2g}"), column), 3 * WINDOWS[LONG]
+    return f"No other signal explains it, so it alarms only if it jumps by about {step} for {rows} readings in a row."
+
+
 def would_take(column: Column, limits: Floats, row_s: float, delay_s: float, inputs: list[str]) -> str:
     """From the limits on the residual, by window. A statistic is the least of three windows in a row."""
     slower = LONG if limits[LONG] < 0.8 * limits[SHORT] else SHORT

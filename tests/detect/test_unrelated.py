@@ -1,0 +1,71 @@
+"""Signals that nothing explains: they only seem related while they drift together, and are watched for noise alone."""
+
+import numpy as np
+import pytest
+
+from agent.models.columns import Column
+from tests.detect.equipment import DAY, HOUR, MINUTE, Fault, Watch, during, kitchen, wander, watch
+from tests.detect.plants import MONDAY_S
+
+
+def cellar(rng, t, faults):
+    """Faults: loose (the probe's contact), and flushed, in which cold air pours in and the cellar soon recovers."""
+    air = 12 + 0.5 * wander(rng, t, 5 * HOUR) + 1.5 * wander(rng, t, 2 * DAY) + rng.normal(0, 0.02, len(t))
+    air += during(faults, "loose", t) * rng.normal(size=len(t))
+    air -= during(faults, "flushed", t) * np.abs(t / (10 * MINUTE) % 2 - 1)
+    return [Column("air", "°C")], [air.round(2)]
+
+
+def rooms(rng, t, faults):
+    airs = [20 + np.sin(t * 2 * np.pi / DAY + rng.uniform(0, 2)) + 0.5 * wander(rng, t, 4 * HOUR) for _ in range(3)]
+    return [Column(name, "°C") for name in "abc"], [(air + rng.normal(0, 0.02, len(t))).round(2) for air in airs]
+
+
+def weather(rng, t, faults):
+    air = 20 + 2 * np.sin(t * 2 * np.pi / DAY) + 0.5 * wander(rng, t, 4 * HOUR)
+    series = air, 90 - 2 * air + 3 * wander(rng, t, 3 * HOUR), 1010 + 6 * wander(rng, t, DAY)
+    columns = [Column("air", "°C"), Column("humidity", "%"), Column("pressure", "hPa")]
+    return columns, [(each + rng.normal(0, 0.03, len(t))).round(2) for each in series]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("plant", [rooms, weather])
+def test_slow_drifts_that_happen_to_fit_each_other_raise_nothing_in_the_first_night(plant, seed):
+    assert not watch(plant, 1.2, seed=seed, pace_s=3)
+
+
+@pytest.mark.parametrize("seed", [3, 4])
+def test_rules_that_only_follow_a_fast_sensor_s_drift_do_not_explain_it(seed):
+    assert "deviation" not in [alarm.kind for alarm in watch(cellar, 21, seed=seed, pace_s=10)]
+
+
+@pytest.mark.parametrize(("pace_s", "seed"), [(5, 1), (20, 0), (20, 1)])
+def test_a_kettle_that_is_read_every_few_seconds_raises_nothing(pace_s, seed):
+    assert not watch(kitchen, 21, seed=seed, pace_s=pace_s)
+
+
+@pytest.mark.parametrize("pace_s", [MINUTE, 5 * MINUTE])
+def test_a_loose_probe_is_called_erratic_each_time_for_as_long_as_it_is_loose(pace_s):
+    faults = [Fault("loose", day * DAY, 20 * HOUR, 1.5) for day in (15, 22)]
+    alarms = watch(cellar, 25, faults, pace_s=pace_s)
+    assert [alarm.kind for alarm in alarms] == ["deviation"] * 2
+    for alarm, fault in zip(alarms, faults, strict=True):
+        assert "erratic" in alarm.text
+        assert fault.start_s < alarm.raised_s < fault.start_s + 50 * pace_s
+        assert alarm.findings[0].since - MONDAY_S == pytest.approx(fault.start_s, abs=10 * pace_s)
+        assert fault.end_s < alarm.cleared_s < fault.end_s + 4 * HOUR
+
+
+def test_large_steps_that_keep_their_direction_are_not_erratic():
+    alarms = watch(cellar, 16, [Fault("flushed", 15 * DAY, 2 * HOUR, 6)])
+    assert not [alarm for alarm in alarms if "erratic" in alarm.text]
+
+
+def test_explain_says_what_noise_it_would_take():
+    life = Watch(cellar, 15)
+    life.until()
+    (check,) = [each for each in life.detector.checks(0, life.detector.last_s) if each.kind == "deviation"]
+    assert not check.armed
+    step = float(check.text.partition("by about ")[2].split()[0])
+    for times, alarms in (0.5, 0), (2, 1):  # the mean step of white noise is 1.13 of its standard deviation
+        assert len(watch(cellar, 16, [Fault("loose", 15 * DAY, 3 * HOUR, times * step)])) == alarms
