@@ -1,7 +1,7 @@
 """The page's own words for what a reader may not know, and its advice."""
 
 KINDS = {
-    "deviation": "not what the other signals imply",
+    "deviation": "not what the other signals imply, or erratic",
     "duration": "high, low or in one state for much longer than ever",
     "cycle": "starts far more often, or runs a far different share of the time",
     "pattern": "off its timetable, or against a reliable rule",
