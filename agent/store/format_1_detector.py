@@ -95,7 +95,7 @@ def _deviation(old: Json, names: list[str]) -> tuple[Json, dict[int, Json]]:
         "limits": np.full((3, 4, width), inf),  # they are set from the history as soon as a signal is vouched for
         "has_been_armed": False,
         "within_s": np.zeros(width),
-    } | dict.fromkeys(("is_armed", "mature", "is_vouched"), np.zeros(width, bool))
+    } | dict.fromkeys(("is_armed", "is_proven", "mature", "is_vouched"), np.zeros(width, bool))
     episodes = {}
     for signal in _ranked(episode["rank"]):
         offset = float(np.nan_to_num(trail["residuals"][trail["end"] - 3 : trail["end"], signal]).mean())

@@ -28,10 +28,53 @@ def weather(rng, t, faults):
     return columns, [(each + rng.normal(0, 0.03, len(t))).round(2) for each in series]
 
 
+def machine(load):
+    """Faults: clogged, and fouling, which sets in over ten minutes."""
+
+    def plant(rng, t, faults):
+        series = np.outer([1500, 40, 600], load(rng, t)) * rng.normal(1, 0.003, (3, len(t)))
+        fouling = np.minimum(np.cumsum(during(faults, "fouling", t)) * t[1] / (10 * MINUTE), 1)
+        series[1] *= 1 - 0.4 * (during(faults, "clogged", t) + fouling)
+        return [Column("speed", "rpm"), Column("flow", "l/min"), Column("power", "W")], list(series)
+
+    return plant
+
+
+def deviation_check(life, signal):
+    (check,) = [each for each in life.detector.checks(signal, life.detector.last_s) if each.kind == "deviation"]
+    return check
+
+
+def slow(rng, t):
+    return 1 + 0.2 * np.sin(t * 2 * np.pi / (4 * HOUR))
+
+
+def restless(rng, t):
+    return slow(rng, t) + rng.normal(0, 0.02, len(t))
+
+
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("pace_s", [3, 20, MINUTE])
 @pytest.mark.parametrize("plant", [rooms, weather])
-def test_slow_drifts_that_happen_to_fit_each_other_raise_nothing_in_the_first_night(plant, seed):
-    assert not watch(plant, 1.2, seed=seed, pace_s=3)
+def test_slow_drifts_that_happen_to_fit_each_other_raise_nothing_in_the_first_night(plant, pace_s, seed):
+    assert not watch(plant, 1.2, seed=seed, pace_s=pace_s)
+
+
+@pytest.mark.parametrize(
+    ("load", "name", "start_h"), [(slow, "clogged", 2), (restless, "fouling", 2), (slow, "fouling", 11)]
+)
+def test_a_young_relation_shows_a_jump_at_once_and_a_drift_after_shared_steps_or_swings(load, name, start_h):
+    fault = Fault(name, start_h * HOUR, HOUR)
+    (alarm,) = watch(machine(load), (start_h + 0.5) / 24, [fault], pace_s=2)
+    assert (alarm.kind, alarm.findings[0].signal) == ("deviation", "flow")
+    assert fault.start_s <= alarm.raised_s < fault.start_s + 10 * MINUTE
+
+
+def test_explain_says_that_only_jumps_count_so_far():
+    life = Watch(machine(slow), 0.5, pace_s=2)
+    for hours, words in (2, "alone jumps by"), (11, "off by"):
+        life.until(hours * HOUR)
+        assert words in deviation_check(life, 1).text
 
 
 @pytest.mark.parametrize("seed", [3, 4])
@@ -64,7 +107,7 @@ def test_large_steps_that_keep_their_direction_are_not_erratic():
 def test_explain_says_what_noise_it_would_take():
     life = Watch(cellar, 15)
     life.until()
-    (check,) = [each for each in life.detector.checks(0, life.detector.last_s) if each.kind == "deviation"]
+    check = deviation_check(life, 0)
     assert not check.armed
     step = float(check.text.partition("by about ")[2].split()[0])
     for times, alarms in (0.5, 0), (2, 1):  # the mean step of white noise is 1.13 of its standard deviation

@@ -13,7 +13,7 @@ from agent.detect.residual.buffer import BLOCK, PAST
 from agent.detect.residual.isolation import isolate
 from agent.detect.residual.novelty import defies, has_left_its_range, is_undetermined, was_seen
 from agent.detect.residual.predictor import Predictor
-from agent.detect.residual.relation import is_related
+from agent.detect.residual.relation import is_no_chance, is_related
 from agent.detect.residual.residuals import Comparison, Residuals
 from agent.detect.residual.statistics import (
     CHANGE,
@@ -38,14 +38,17 @@ from agent.models.columns import Flags, Floats
 from agent.models.state import schema
 
 LEISURE_ROWS = 4096  # before it is armed: by then, how its first rows were learned hardly shows
-NOISE = np.outer(np.arange(SHAPE[0]) == LONG, np.arange(SHAPE[1]) == JITTER)[..., None]
+# The statistics that count for a signal that nothing explains, and for one whose relation may be chance.
+NOISE, SUDDEN = np.zeros((2, *SHAPE, 1), bool)
+NOISE[LONG, JITTER] = SUDDEN[:, JITTER] = SUDDEN[SHORT, CHANGE] = True
 
 
 class Deviation(RowMonitor):
     name = kind = "deviation"
     policy = Policy(*tuning.DEVIATION_OFF_DELAY, "critical", swings=True)
     saved = RowMonitor.saved | schema(
-        "model", "history", "largest", "limits", "is_armed", "mature", "is_vouched", "has_been_armed", "within_s"
+        *("model", "history", "largest", "limits", "within_s"),
+        *("is_armed", "is_proven", "mature", "is_vouched", "has_been_armed"),
     )
 
     def __init__(self, setup: Setup) -> None:
@@ -55,7 +58,7 @@ class Deviation(RowMonitor):
         self.model, self.history = Residuals(self.predictor), History(SHAPE, width, BLOCK // 4)
         self.largest = np.zeros((2, *SHAPE, width))  # the statistics of the waiting block, and of the present one
         self.limits = np.full((*SHAPE, width), np.inf)
-        self.is_armed, self.mature, self.is_vouched = np.zeros((3, width), bool)  # as of the last block
+        self.is_armed, self.is_proven, self.mature, self.is_vouched = np.zeros((4, width), bool)  # as of the last block
         self.has_been_armed = False
         self.within_s = np.zeros(width)  # when each signal was last within its limits
         self.expected, self.band = np.zeros((2, 0, width))  # for the rows of the last call
@@ -68,7 +71,9 @@ class Deviation(RowMonitor):
         numbers = self.watched & self.predictor.numeric
         self.armed = numbers & (self.is_vouched | self.is_armed)
         self._only_noise = numbers & self._is_unrelated & (self.limits[LONG, JITTER] < np.inf)
+        self._only_sudden = self.armed & ~(self.is_proven | self.is_vouched)
         self._is_scored = self.armed | self._only_noise
+        self._counted = np.where(self._only_noise, NOISE, SUDDEN | ~self._only_sudden)
         self.has_been_armed |= bool(self.armed.any())
 
     @property
@@ -94,8 +99,12 @@ class Deviation(RowMonitor):
         self.mature = (self.life_s >= tuning.MATURE_S) & (profile.rows >= tuning.RANGE_ROWS / 2)
         early = (self.life_s >= tuning.EARLY_S) & (self.rows - self.born_row >= tuning.EARLY_ROWS)
         due = varied & (self.mature | early) & (not self.settings.warmup)
-        self.is_armed = is_related(self.model, due, self.mature, self._rows_a_day)
+        self.is_armed = is_related(self.model, due, self._rows_a_day)
+        self.is_proven |= self.mature
+        self.is_proven |= is_no_chance(self.model, self.is_armed & ~self.is_proven)
         self.limits = thresholds(self.history, profile, self.is_vouched, self.mature, self.settings.sensitivity)
+        jumps = self.limits[SHORT, CHANGE]  # while they alone count, they are judged as finely as the level
+        np.minimum(jumps, self.limits[SHORT, LEVEL], out=jumps, where=~(self.is_proven | self.is_vouched))
         if self._is_unrelated.any():
             limits = np.where(varied, noise_limits(self.history, profile, self.settings.sensitivity), np.inf)
             np.copyto(self.limits[LONG, JITTER], limits, where=self._is_unrelated)
@@ -119,7 +128,7 @@ class Deviation(RowMonitor):
         context = slice(rows.start - CONTEXT, rows.stop)
         self._statistics, now = statistics(buffer.values[context], buffer.residuals[context], self.model.profile)
         self._ratios = self._statistics / self.limits
-        self._ratios *= ~self._only_noise | NOISE
+        self._ratios *= self._counted
         score = np.maximum.reduce(self._ratios, axis=(1, 2)) * self._is_scored
         self._within_s = steps.times[:, None]
         if score.max() > 1:  # an alarm quotes the row that raised it, so that row must itself be beyond the limit
@@ -367,6 +376,8 @@ class Deviation(RowMonitor):
             return None
         if self._only_noise[signal]:
             return Terms(sentences.would_be_erratic(self.columns[signal], float(self.limits[LONG, JITTER, signal])))
+        if self._only_sudden[signal]:
+            return Terms(sentences.would_jump(self.columns[signal], float(self.limits[SHORT, CHANGE, signal])))
         if self.armed[signal]:
             inputs = [self.columns[j].name for j in self.predictor.inputs_of(signal)]
             limits, profile = self.limits[:, LEVEL, signal], self.model.profile

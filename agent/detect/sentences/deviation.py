@@ -36,6 +36,11 @@ def would_be_erratic(column: Column, limit: float) -> str:
     return f"No other signal explains it, so it alarms only if it jumps by about {step} for {rows} readings in a row."
 
 
+def would_jump(column: Column, limit: float) -> str:
+    step = wording.amount(float(f"{limit:.2g}"), column)
+    return f"Alarms if it alone jumps by about {step}. A slow drift passes until it has varied more, or for a week."
+
+
 def would_take(column: Column, limits: Floats, row_s: float, delay_s: float, inputs: list[str]) -> str:
     """From the limits on the residual, by window. A statistic is the least of three windows in a row."""
     slower = LONG if limits[LONG] < 0.8 * limits[SHORT] else SHORT
