@@ -112,3 +112,11 @@ def test_explain_says_what_noise_it_would_take():
     step = float(check.text.partition("by about ")[2].split()[0])
     for times, alarms in (0.5, 0), (2, 1):  # the mean step of white noise is 1.13 of its standard deviation
         assert len(watch(cellar, 16, [Fault("loose", 15 * DAY, 3 * HOUR, times * step)])) == alarms
+
+
+def test_noise_that_was_accepted_raises_nothing_again_but_far_more_does():
+    faults = [Fault("loose", day * DAY, 10 * HOUR, size) for day, size in [(15, 0.5), (17, 0.5), (19, 3)]]
+    life = Watch(cellar, 20, faults)
+    life.until(15 * DAY + 3 * HOUR)
+    life.accept()
+    assert [alarm.raised_s // DAY for alarm in life.until()] == [15, 19]

@@ -9,6 +9,7 @@ from agent.detect.arrays import NOTHING, TINY, Sources, average, median
 from agent.detect.episode import IDLE, Episode, Lesson, Policy
 from agent.detect.limits import History, record_of
 from agent.detect.monitors.monitor import Event, Evidence, RowMonitor, Setup, Steps, Terms
+from agent.detect.residual.adoption import adopt, allow, follows_back
 from agent.detect.residual.buffer import BLOCK, PAST
 from agent.detect.residual.isolation import isolate
 from agent.detect.residual.novelty import defies, has_left_its_range, is_undetermined, was_seen
@@ -144,12 +145,10 @@ class Deviation(RowMonitor):
 
     def _size(self, signal: int, rows: slice) -> Floats:
         check, profile = self.episodes.open[signal].check, self.model.profile
-        offsets, ratios = (
-            self._offsets(signal, slice(rows.start - WINDOWS[-1] + 1, rows.stop)),
-            self._ratios[..., signal],
-        )
+        ratios = self._ratios[..., signal]
         if self._only_noise[signal]:  # its residual says nothing
             return np.asarray(ratios[:, LONG, JITTER])
+        offsets = self._offsets(signal, slice(rows.start - WINDOWS[-1] + 1, rows.stop))
         size, now = ratios.max(axis=(1, 2)), np.abs(offsets[WINDOWS[-1] - 1 :])
         if check["view"] in (LEVEL, CHANGE):
             # A change alone is never gross, as a signal that wanders may have got there by itself.
@@ -258,7 +257,7 @@ class Deviation(RowMonitor):
             model.is_news[:] = True
             return {}
         model.sound[:] = False
-        if self._follows_back(signal, buffer.latest(span)):
+        if follows_back(model, self.limits, self.only(signal), self.episodes.flags, buffer.latest(span)):
             buffer.wipe(~self.episodes.flags)
             return {}
         episode = self._episode(signal, ratios[..., signal], span, time)
@@ -279,21 +278,6 @@ class Deviation(RowMonitor):
             return seen
         others = has_left_its_range(self.model) & ~self.only(signal) & ~self.episodes.flags
         return not is_complete and (bool(others.any()) or was_seen(self.model, signal, rows, 0) is not False)
-
-    def _follows_back(self, suspect: int, rows: slice) -> bool:
-        """Shifts the model if these rows only take a signal back to a level that was once normal."""
-        (lowest, highest), profile = self.model.levels, self.model.profile
-        if (lowest == highest).all():
-            return False
-        offsets, limits = self.model.plain(rows)[0], self.limits
-        # The return of one signal may show first in another.
-        moved = np.abs(median(self.model.buffer.values[rows]) - profile.usual_value) > (highest - lowest) / 2
-        back = (lowest < highest) & (moved | self.only(suspect)) & ~self.episodes.flags
-        back &= (lowest - limits[SHORT, LEVEL] < offsets) & (offsets < highest + limits[SHORT, LEVEL])
-        back &= 2 * np.abs(offsets) > limits[LONG, :JITTER].min(axis=0)
-        for signal in np.flatnonzero(back)[:1].tolist():
-            self.model.shift(signal, offsets[signal])
-        return bool(back.any())
 
     def _episode(self, signal: int, ratios: Floats, span: int, time: float) -> Episode:
         buffer, profile = self.model.buffer, self.model.profile
@@ -411,40 +395,11 @@ class Deviation(RowMonitor):
         elif lesson == "habit":
             self.history.allow(self.history.present, own)
         elif lesson == "normal":
-            self._adopt(signal, buffer.latest(min(CONTEXT, episode.steps + SPANS[SHORT])))
+            rows = buffer.latest(min(CONTEXT, episode.steps + SPANS[SHORT]))
+            adopt(self.model, self.history, self.limits, signal, rows, is_only_fault=not self.episodes.open)
         if lesson in ("habit", "normal"):
             self._set_limits()
         buffer.wipe(own | (lesson == "normal") & ~self.episodes.flags)
-
-    def _adopt(self, signal: int, rows: slice) -> None:
-        """One sensor's steady offset moves the model, and nothing is lost. Anything else is allowed for."""
-        model, limits, own = self.model, self.limits[LONG], self.only(signal)
-        offset, scatter = model.plain(rows)
-        values = model.buffer.values[rows]
-        without = model.predictor.predict_without(own, model.profile.usual_residual, model.buffer, rows).mean
-        alone = (np.abs(average(values - without)) - np.abs(offset) < limits[LEVEL] / 2)[
-            ~own
-        ].all() and not self.episodes.open
-        steady = (
-            scatter[signal] < limits[LEVEL, signal]
-            and not self.history.present[LONG, JITTER, signal] > limits[JITTER, signal]
-        )
-        if alone and steady and abs(offset[signal]) > limits[:JITTER, signal].min():
-            self.history.present[..., signal] = np.nan
-            model.shift(signal, offset[signal])
-        else:
-            self._allow(offset, scatter, own, rows)
-
-    def _allow(self, offset: Floats, scatter: Floats, own: Flags, rows: slice) -> None:
-        """What more rows like these would show, for the signals that they take over a limit."""
-        model = self.model
-        likely = np.abs(offset) + scatter * np.array(tuning.WHITE)[:, :, None] / 2
-        likely[:, OWN] = np.fmax.reduce(np.abs(model.buffer.values[rows] - model.profile.mean))
-        over = (
-            own | (np.abs(offset) + scatter > self.limits[LONG, LEVEL]) | (likely[LONG, OWN] > self.limits[LONG, OWN])
-        )
-        self.history.allow(np.fmax(likely, np.where(own, self.history.present, np.nan)), over)
-        model.profile.settle(model.buffer.values[rows], model.buffer.values[rows] * 0 + offset, model.profile.rows > 0)
 
     def inherit(self, old: Self, sources: Sources) -> None:
         self.predictor.inherit(old.predictor, sources)
@@ -453,7 +408,8 @@ class Deviation(RowMonitor):
             rows = self.model.buffer.latest(CONTEXT)
             offset, scatter = self.model.plain(rows)
             sound = ~self.model.buffer.doubted[rows].any(axis=0)
-            self._allow(offset * sound, scatter * sound, np.zeros(len(sources), bool), rows)
+            errors = offset * sound, scatter * sound
+            allow(self.model, self.history, self.limits, errors, np.zeros(len(sources), bool), rows)
         self._set_limits()
         self.refresh()
 

@@ -69,7 +69,7 @@ class Monitor(Columnar, ABC):
     def __init__(self, setup: Setup) -> None:
         self.columns, self.channels, self.settings, self.clock = setup
         self.watched = np.array([column.watched for column in self.columns])
-        self.armed = np.zeros(len(self.columns), bool)  # the signals that it watches in full
+        self.armed = np.zeros(len(self.columns), bool)  # the signals that the status lists as watched
         self.episodes = Episodes(len(self.columns), self.policy)
         self.score = np.nan  # the latest step's largest
         self.peaks = Peaks(len(self.columns))

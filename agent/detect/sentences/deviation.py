@@ -32,12 +32,12 @@ def erratic(column: Column, lasted: str, step: float, usual: float) -> tuple[str
 
 
 def would_be_erratic(column: Column, limit: float) -> str:
-    step, rows = wording.amount(float(f"{limit:.2g}"), column), 3 * WINDOWS[LONG]
+    step, rows = _roughly(limit, column), 3 * WINDOWS[LONG]
     return f"No other signal explains it, so it alarms only if it jumps by about {step} for {rows} readings in a row."
 
 
 def would_jump(column: Column, limit: float) -> str:
-    step = wording.amount(float(f"{limit:.2g}"), column)
+    step = _roughly(limit, column)
     return f"Alarms if it alone jumps by about {step}. A slow drift passes until it has varied more, or for a week."
 
 
@@ -49,9 +49,13 @@ def would_take(column: Column, limits: Floats, row_s: float, delay_s: float, inp
         limits[SHORT] * (GROSS if delay_s else 1): 3 * WINDOWS[SHORT] * row_s,
     }
     told = [
-        f"{wording.amount(float(f'{limit:.2g}'), column)} for {duration(wait_s)}"
+        f"{_roughly(limit, column)} for {duration(wait_s)}"
         for limit, wait_s in reversed(checks.items())
         if limit < np.inf
     ]
     source = f"what {listing(inputs, 3)} would imply" if inputs else "its usual value"
     return f"Alarms if it is off by {wording.either(told)} from {source}." if told else "Arms with the next rows."
+
+
+def _roughly(limit: float, column: Column) -> str:
+    return wording.amount(float(f"{limit:.2g}"), column)
