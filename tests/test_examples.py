@@ -10,6 +10,7 @@ from agent.broker.client import Client
 from agent.broker.outbox import Outbox
 from agent.config import Broker, Config
 from agent.decode import Decoder
+from agent.engine import Engine
 from agent.replay.table import Table
 from agent.scan.survey import Survey
 from agent.topics import Filters
@@ -20,7 +21,7 @@ def run_example(public, **names):
     assert doctest.testmod(sys.modules[public.__module__], extraglobs=names).failed == 0
 
 
-@pytest.mark.parametrize("public", [Board, Config, Decoder, Filters, FloodGate, Outbox, Survey])
+@pytest.mark.parametrize("public", [Board, Config, Decoder, Engine, Filters, FloodGate, Outbox, Survey])
 def test_each_public_class_has_an_example_that_runs(public):
     run_example(public)
 

@@ -24,6 +24,20 @@ LONGEST_WAIT_S = 60.0  # of a row that can move no alarm; status and summaries l
 
 
 class Engine:
+    """Its driver hands in each event with the time, and then drains what is to be published.
+
+    >>> from agent import config
+    >>> door = config.Signal(topic="shed/door", max_silence=600)
+    >>> start = Now(0, 1.8e9)
+    >>> engine = Engine(Config(id="pi1", streams={"shed": config.Stream(signals={"door": door})}), start)
+    >>> engine.connection("broker", True, start)
+    >>> engine.receive([Message("shed/door", b"closed", False, start)])
+    >>> for second in range(0, 601, 10):
+    ...     engine.tick(Now(second, 1.8e9 + second))
+    >>> engine.drain().alarms[0]["text"]
+    'shed: no usable reading from door for 10 min; your limit is 10 min. Since 08:00:00 UTC.'
+    """
+
     def __init__(
         self, config: Config, now: Now, on_rows: Callable[[Judged], None] | None = None, copies: Copies | None = None
     ) -> None:
