@@ -22,7 +22,11 @@ class Absences:
 
     def tolerated_s(self) -> float:
         """How long a device may be away that comes and goes at no set time."""
-        recent = (end - start for start, end in self.spans if self.now_s - end < tuning.WEEK_S)
+        recent = (
+            end - start
+            for start, end in self.spans
+            if self.now_s - end < (tuning.DROPOUTS_S if end - start <= tuning.DROPOUT_S else tuning.WEEK_S)
+        )
         lengths = sorted(length for length in recent if length < NIGHT_S or not self.keeps_hours)
         return 2 * lengths[-tuning.RECURRING_ABSENCES] if len(lengths) >= tuning.RECURRING_ABSENCES else 0.0
 

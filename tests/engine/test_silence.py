@@ -90,6 +90,17 @@ def test_two_outages_are_no_habit_but_a_pause_that_keeps_recurring_is():
     assert [event for _, _, event in rig.alarms()] == ["raised", "cleared"] * 3
 
 
+@pytest.mark.parametrize(("away_s", "alarms"), [(600, 3), (3600, 4)])
+def test_a_weak_link_that_drops_briefly_every_eight_days_is_a_habit_and_longer_outages_are_not(away_s, alarms):
+    rig = Rig(TWO)
+    for _ in range(4):
+        report(rig, "a", 8 * DAY_S // 120, every_s=120)
+        rig.wait(away_s)
+    assert [event for _, _, event in rig.alarms()].count("raised") == alarms
+    rig.wait(1200)
+    assert rig.alarms()[-1] == ("s", "silent", "raised")
+
+
 def test_a_broker_outage_or_a_restart_is_not_every_sensor_dying():
     rig = Rig(TWO)
     report(rig, "ab", 30)
