@@ -35,10 +35,14 @@ class Switches(Columnar):
     def modulates(self) -> Flags:
         return self.credit < 0
 
-    def calibrate(self, minutes: Floats, sound: Flags) -> Flags:
-        """From the latest minutes (n, d) of the signals that are `sound`. Returns whose threshold has moved far."""
+    def calibrate(self, minutes: Floats, step: Floats, sound: Flags) -> Flags:
+        """From the latest minutes (n, d) of the signals that are `sound`. Returns whose threshold has moved far.
+
+        A counter with a coarse `step` (d,) turns a trickle into pulses of one step, which are no starts.
+        """
         rest, high, top = quantiles(minutes, tuning.REST_QUANTILE, 1 - tuning.REST_QUANTILE, 1 - 2 / len(minutes))
-        floor = rest + tuning.OFF_THE_FLOOR * (top - rest)
+        floor, pulse = rest + tuning.OFF_THE_FLOOR * (top - rest), tuning.ONE_STEP * step
+        sound = sound & ~((top < pulse) & (top < self.on))
         running = median(np.where(minutes > floor, minutes, np.nan))
         position = (minutes - rest) / (running - rest)
         resting, below_half, known = ((position < share).sum(axis=0) for share in (tuning.RESTING, 0.5, np.inf))
@@ -65,6 +69,7 @@ class Switches(Columnar):
             low = rest + level * tuning.LOWEST_RUN * (high - rest)
             np.fmax(threshold, low, out=threshold, where=modulates & (self.credit < 0))
             threshold[self.credit == 0] = np.nan
+        np.maximum(self.on, pulse, out=self.on, where=sound & (top - rest > tuning.FINE_STEPS * step))
         return np.asarray(np.maximum(self.on / before, before / self.on) > tuning.NEW_THRESHOLD)
 
 

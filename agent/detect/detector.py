@@ -191,7 +191,7 @@ class Detector:
                 is_sound = ~batch.doubted[span.stop - 1]
                 self.diary.note(self.timeline.time_s, self.duration.minutes.values, self.cycle, is_sound)
                 minutes = self.duration.minutes.values[-tuning.SWITCHING_MINUTES :].astype(float)
-                if (moved := self.switches.calibrate(minutes, is_sound)).any():
+                if (moved := self.switches.calibrate(minutes, self.duration.minutes.step, is_sound)).any():
                     self._count_anew(moved)
                 self._follow_switches()
             start = span.stop

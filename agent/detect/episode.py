@@ -60,6 +60,7 @@ class Episode:
     others: list[str] = field(default_factory=list)  # signals that may as well be at fault
     steadiness: float = 1.0  # less for a signal whose levels have never lasted
     delay: float = 1.0  # multiplies the wait for adoption
+    is_repeat: bool = False  # the signal has had an earlier one, which its history may leave out
     steps: int = 0
     calm: int = 0  # steps of late
     lull: int = 0  # the longest calm that did not last
@@ -175,7 +176,7 @@ class Episodes(Columnar):
         is_like = self.calm[signal] < inf and (self.policy.swings or episode.way == self.way[signal])
         if is_like and away_s < min(tuning.RELAPSE_TIMES * self.lasted_s[signal], tuning.RELAPSE_S):
             episode.lull = int(self.calm[signal] * tuning.LULL_S / max(away_s, tuning.LULL_S))
-        episode.seen_s = episode.raised_s
+        episode.seen_s, episode.is_repeat = episode.raised_s, bool(away_s < episode.learned_s)
         episode.escalate(episode.raised_s, self.policy.worst)
         self.open[signal], self.flags[signal] = episode, True
 

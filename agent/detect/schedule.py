@@ -97,12 +97,12 @@ class Days:
         # Days in alarm are left out, or a fault would be learned. Yet a rule that fails again and again was a chance.
         lapses = (core == 0) & self.faulty & ~np.roll(self.faulty, 1, axis=0)
         core = np.where(self.faulty, np.nan, core)
+        holds = lapses.sum(axis=0) <= np.maximum(tuning.LAPSES * (core == core).sum(axis=0), 1)
         for days, fewest in (self.alike, tuning.LIKE_DAYS), (self.same_weekday, tuning.LIKE_DAYS - 1):
             record = record_of(np.where(days, -core, np.nan))  # the least running is the largest shortfall
             least = -np.where(record.eras >= tuning.MANY_DAYS, record.second, record.top)
             sure = (record.limit(tuning.DUE_MARGIN / sensitivity, 0) < 0) & (least >= tuning.SHORTEST_DUE)
-            sure &= (lapses & days).sum(axis=0) <= np.maximum(tuning.LAPSES * record.eras, 1)
-            due = np.where(sure & (record.eras >= fewest), -record.usual, due)
+            due = np.where(sure & holds & (record.eras >= fewest), -record.usual, due)
         # The one exception may be no holiday, but this day of every week.
         return np.asarray(due * (np.fmax.reduce(np.where(self.same_weekday, core, np.nan)) != 0))
 

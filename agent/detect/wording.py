@@ -43,6 +43,11 @@ def span(seconds: float) -> str:
     return f"{seconds / WEEK_S:.0f} weeks" if seconds >= 3 * WEEK_S else duration(seconds)
 
 
+def past(learned_s: float, is_repeat: bool) -> str:
+    """What a claim about a signal's history holds for. Times in alarm are not learned."""
+    return f"in {span(learned_s)}{', earlier alarms aside,' * is_repeat}"
+
+
 def series(parts: list[str], conjunction: str) -> str:
     return f" {conjunction} ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 

@@ -74,7 +74,7 @@ def test_a_share_of_running_that_creeps_up_over_days_is_caught(seed):
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
-        (Fault("off", 16 * DAY, 15 * HOUR), "overdue: it has not been running, as it always is between "),
+        (Fault("off", 16 * DAY, 15 * HOUR), "overdue: it has not been running, as it usually is between "),
         (Fault("on", 16 * DAY + 23 * HOUR, 5 * HOUR), "fan has been running out of hours for "),
         (Fault("on", 19 * DAY + 7 * HOUR, 11 * HOUR), "at weekends"),
     ],

@@ -59,7 +59,26 @@ def test_a_closed_day_is_learned_and_watched(fault, words):
 def test_a_run_that_is_skipped_again_and_again_stops_being_due():
     days = [24, 29, 37, 39, 44, 46]
     alarms = watch(shop, 48, [Fault("off", day * DAY, DAY) for day in days], pace_s=5 * MINUTE)
-    assert [alarm.raised_s // DAY for alarm in alarms] == days[:4]
+    assert [alarm.raised_s // DAY for alarm in alarms] == days[:3]
+
+
+def test_a_second_alarm_does_not_claim_that_it_has_never_happened():
+    faults = [Fault("on", day * DAY + 21 * HOUR, 5 * HOUR) for day in (22, 30)]
+    first, second = watch(shop, 32, faults, pace_s=5 * MINUTE)
+    assert "in 3 weeks it never" in first.text
+    assert "in 4 weeks, earlier alarms aside, it never" in second.text
+
+
+def submeter(rng, t, faults):
+    """Whole watt-hours a minute, of a small fridge and a daily wash. Faults: lamp, which draws 25 W, and hunting."""
+    watts = 80 * (t % (2 * HOUR) < 30 * MINUTE) + 2000 * between(t, 10, 10.5) + 25 * during(faults, "lamp", t)
+    watts += 150 * during(faults, "hunting", t) * (t % (8 * MINUTE) < 3 * MINUTE)
+    return [Column("laundry", "Wh")], [np.diff((watts.cumsum() / 60).round(), prepend=0)]
+
+
+@pytest.mark.parametrize(("fault", "kinds"), [("lamp", []), ("hunting", ["cycle"])])
+def test_the_pulses_of_a_coarse_counter_are_no_starts(fault, kinds):
+    assert [alarm.kind for alarm in watch(submeter, 15, [Fault(fault, 14 * DAY, 8 * HOUR)])] == kinds
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -120,3 +120,24 @@ def test_noise_that_was_accepted_raises_nothing_again_but_far_more_does():
     life.until(15 * DAY + 3 * HOUR)
     life.accept()
     assert [alarm.raised_s // DAY for alarm in life.until()] == [15, 19]
+
+
+@pytest.mark.parametrize(("full_circle", "watched"), [(360, None), (400, ["upper", "lower"])])
+def test_vanes_that_fill_the_compass_are_not_compared_and_other_twins_are(full_circle, watched):
+    def mast(rng, t, faults):
+        wind = 180 + 60 * wander(rng, t, 8 * HOUR) + 360 * (t / DAY - 1).clip(0, 1)
+        vanes = [(wind + offset + rng.normal(0, 0.3, len(t))) % 360 * full_circle / 360 for offset in (0, 2)]
+        return [Column("upper"), Column("lower")], vanes
+
+    run = Watch(mast, 21, seed=2, pace_s=2 * MINUTE)
+    run.until()
+    assert run.detector.armed.get("deviation") == watched
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_gas_meter_is_not_erratic_when_the_heating_season_begins(seed):
+    def gas(rng, t, faults):
+        burner = np.where(t < 40 * DAY, 500, 6000) * rng.random(len(t))
+        return [Column("gas", "W")], [(burner * (rng.random(len(t)) < 0.5)).round()]
+
+    assert not [alarm.text for alarm in watch(gas, 44, seed=seed, pace_s=HOUR) if "erratic" in alarm.text]

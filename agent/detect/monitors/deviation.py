@@ -97,6 +97,7 @@ class Deviation(RowMonitor):
         """A signal that is neither vouched for nor explained is watched only for noise: its level is for `duration`."""
         profile, self.is_vouched = self.model.profile, self.vouched()
         varied = (self.history.maxima[:, MEDIUM, JITTER] > 0).sum(axis=0) >= tuning.FEWEST_ERAS
+        varied &= ~profile.is_bearing
         self.mature = (self.life_s >= tuning.MATURE_S) & (profile.rows >= tuning.RANGE_ROWS / 2)
         early = (self.life_s >= tuning.EARLY_S) & (self.rows - self.born_row >= tuning.EARLY_ROWS)
         due = varied & (self.mature | early) & (not self.settings.warmup)

@@ -152,12 +152,12 @@ class Timetable(TimeMonitor):
         rule = f"IF the time is {hours} on a day like this THEN {name} is"
         if episode.way == MISSED:
             late = duration(time - episode.since)
-            text = f"{name} is {late} overdue: it has not been {state}, as it always is {hours} on a day like this."
+            text = f"{name} is {late} overdue: it has not been {state}, as it usually is {hours} on a day like this."
             rule += f" {state} for about {duration(check['due'] * QUARTER_S)}"
             return Finding(name, [name], f"not {state}", state, rule, text, present=f"not {state}")
         when = days if is_closed else f"{hours} {days}"
-        lasted, learned = duration(time - episode.since), wording.span(episode.learned_s)
-        text = f"{name} has been {state} out of hours for {lasted}; in {learned} it never was {when}."
+        lasted, past = duration(time - episode.since), wording.past(episode.learned_s, episode.is_repeat)
+        text = f"{name} has been {state} out of hours for {lasted}; {past} it never was {when}."
         return Finding(name, [name], state, f"not {state}", f"{rule} not {state}", text, present=state)
 
     def accept(self, signal: int, time: float) -> None:

@@ -38,6 +38,16 @@ class Profile(Columnar):
         """Near 0 where the residual is white noise, and near 1 where it stays on one side for long."""
         return np.asarray((self.bias / (self.error + TINY)) ** 2)
 
+    @property
+    def rests(self) -> Flags:
+        """Whether it comes down to zero and no further, as a power or a flow does."""
+        return np.asarray(np.abs(self.low) <= tuning.AT_REST * self.high)
+
+    @property
+    def is_bearing(self) -> Flags:
+        """Whether it has filled the compass, as a wind vane does. At north it leaps, though nothing has moved."""
+        return np.asarray((np.abs(self.low) <= tuning.NORTH) & (np.abs(self.high - 360) <= tuning.NORTH))
+
     def is_explained(self, share: float) -> Flags:
         """Whether the others leave less than this share of its swing unexplained, and most of its rare peaks too."""
         return np.asarray((self.error < share * self.swing) & (self.squared_error < self.variance / 2))

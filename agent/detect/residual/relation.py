@@ -29,8 +29,7 @@ def is_no_chance(model: Residuals, young: Flags) -> Flags:
 
 def is_predictable(model: Residuals) -> Flags:
     """(d,) The clock alone does not say when equipment starts: that is for the timetable."""
-    profile = model.profile
-    return np.asarray(model.predictor.has_inputs | (np.abs(profile.low) > tuning.AT_REST * profile.high))
+    return np.asarray(model.predictor.has_inputs | ~model.profile.rests)
 
 
 def _shares_steps(model: Residuals) -> Flags:

@@ -39,7 +39,7 @@ def thresholds(history: History, profile: Profile, vouched: Flags, mature: Flags
     # readings in like situations can still acquit it.
     least = tuning.BROKEN_TIMES * record.usual[:, LEVEL]
     least[SHORT] = tuning.SUDDEN_TIMES * record.second[SHORT, LEVEL]  # transients do fill a few rows
-    running = tuning.SELDOM * profile.high * (np.abs(profile.low) <= tuning.AT_REST * profile.high)
+    running = tuning.SELDOM * profile.high * profile.rests
     lowest, highest = (np.outer(each, np.maximum(scale, running)) for each in tuning.BROKEN)
     broken = np.maximum(np.clip(tuning.RECURRING * record.second[:, LEVEL], lowest, highest), least)
     is_tight = mature & ~vouched & profile.is_explained(tuning.RELATED)
@@ -49,10 +49,13 @@ def thresholds(history: History, profile: Profile, vouched: Flags, mature: Flags
 
 
 def noise_limits(history: History, profile: Profile, sensitivity: float) -> Floats:
-    """(d,) on the jitter in the long window, for a signal of which nothing is known but how smoothly it moves."""
+    """(d,) on the jitter in the long window, for a signal of which nothing is known but how smoothly it moves.
+
+    One that rests has none: it zigzags whenever the demand does, and `cycle` counts its starts.
+    """
     record = record_of(history.maxima[:, LONG, JITTER])
     times, steps, deviations = tuning.ERRATIC
     least = np.maximum(steps * profile.resolution, deviations * profile.scale)
     limits = np.maximum(np.maximum(times * record.second, tuning.TOP_MARGIN * record.top), least) / sensitivity
     limits = np.fmax(limits, tuning.ALLOWANCE * history.allowed[LONG, JITTER])
-    return np.where(limits > 0, limits, np.inf)
+    return np.where((limits > 0) & ~profile.rests, limits, np.inf)

@@ -37,7 +37,7 @@ def too_long(column: Column, episode: Episode, latest: float, time: float) -> Fi
     past = f"{'never' if is_record else 'seldom'} stayed {there} for more than {longest}"
     if check["longest"] <= MOMENT_MINUTES:
         past = f"was never {there} for more than a moment"
-    past = f"in {wording.span(episode.learned_s)} it {past}."
+    past = f"{wording.past(episode.learned_s, episode.is_repeat)} it {past}."
     if column.labels is not None:
         state, observed = wording.label(column, episode.way), column.labels[episode.way]
         text, rule = (
