@@ -47,7 +47,8 @@ class Timetable(TimeMonitor):
         self.rules = Schedule(*np.zeros((3, DAY, len(self.channels)), np.float32))
         is_timed = np.zeros(len(self.channels), bool)
         dates = np.arange(self.today - DAYS + 1, self.today)
-        if len(self.channels) and np.isin(self.dates, dates).sum() >= tuning.TIMETABLE_DAYS:
+        known = (self.dates >= max(dates[0], 0)) & (self.dates < self.today)
+        if len(self.channels) and known.sum() >= tuning.TIMETABLE_DAYS:
             shares, faulty = self._days(dates)
             shares = aligned(self.today, shares, faulty)
             days = Days(self.today, shares, faulty)
