@@ -34,6 +34,12 @@ class Change(NamedTuple):
     wall_s: float
 
 
+def is_history(record: Json) -> bool:
+    """Not a renewal, nor a shelf with no fault on it: shelving a fleet would push out all that had happened."""
+    is_idle = record["event"] in ("shelved", "unshelved") and record["stage"] not in FAULTY
+    return record["event"] != "ongoing" and not is_idle
+
+
 class Board:
     """Holds the `latest` record of each stream and kind, and moves it through the life cycle.
 
@@ -170,7 +176,7 @@ class Board:
         self._announce(record, wall_s, public)
 
     def _announce(self, record: Json, wall_s: float, public: bool) -> None:
-        if record["event"] != "ongoing":
+        if is_history(record):
             self.history.append(record)
         self._changes.append(Change(record, public, wall_s))
 

@@ -5,6 +5,7 @@ from collections import deque
 from concurrent.futures import Future
 from typing import NamedTuple
 
+from agent.alarms import is_history
 from agent.broker.outbox import Outbox
 from agent.config import Limits, LinkName
 from agent.daemon.background import Spawn, disk_problem
@@ -65,7 +66,7 @@ class Recorder:
             outbox.limit = limits.queued_publications
 
     def record(self, alarms: list[Json]) -> None:
-        self._history += (record for record in alarms if record["event"] != "ongoing")
+        self._history += filter(is_history, alarms)
         self._latest |= {(record["stream"], record["kind"]): record for record in alarms}
 
     def step(self, mono_s: float, hurry: bool = False) -> None:

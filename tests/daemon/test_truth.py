@@ -95,8 +95,8 @@ def test_a_command_that_has_been_answered_outlives_a_power_cut(online, plant, wa
     restart(agent, watcher)
     assert watcher.ask("pi1", verb)["ok"]
     restart(agent, watcher, kill=True)
-    pump, history = status(watcher)["streams"]["pump"], watcher.ask("pi1", "alarms")["data"]["history"]
-    found = {"freeze": pump["phase"] == "frozen", "reset": pump["rows"] == 0, "shelve": bool(history)}
+    pump, told = status(watcher)["streams"]["pump"], str(watcher.ask("pi1", "explain")["data"])
+    found = {"freeze": pump["phase"] == "frozen", "reset": pump["rows"] == 0, "shelve": "are shelved" in told}
     assert found == {each: each == verb for each in found}
 
 

@@ -19,6 +19,17 @@ def test_each_device_has_its_own_models_and_alarms():
     assert rig.status("pump:b")["signals"] == ["speed", "flow", "power", "pressure"]
 
 
+def test_shelving_a_whole_fleet_pushes_no_alarm_out_of_the_history():
+    rig = Rig(fleet(), allow_commands=True)
+    for device in range(200):
+        rig.send(f"plant/{device}/data", {"flow": 1})
+    rig.engine.trouble("storage", "the disk is full", rig.now)
+    assert rig.ask("shelve", stream="pump")["ok"]
+    assert len(rig.engine.board.shelved_until_s) > 1000
+    assert rig.ask("resume", stream="pump")["ok"]
+    assert [record["kind"] for record in rig.engine.history()] == ["storage"]
+
+
 def test_a_name_from_the_payload_is_always_one_topic_level():
     rig = Rig({"probe": {"topics": ["all"], "fleet": {"fields": ["site", "unit"]}}})
     rig.send("all", {"site": "a/b+#%\nc", "unit": 7, "t": 1})
